@@ -1,0 +1,1 @@
+"""Buffer optimisation passes for xDSL."""

@@ -1,0 +1,1 @@
+"""Read-only analyses: they take IR and return plain data."""

@@ -1,0 +1,3 @@
+from xdsl.dialects import affine
+
+DIALECT = affine.Affine

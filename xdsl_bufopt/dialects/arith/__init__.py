@@ -1,0 +1,3 @@
+from xdsl.dialects import arith
+
+DIALECT = arith.Arith

@@ -1,0 +1,3 @@
+from xdsl.dialects import bufferization
+
+DIALECT = bufferization.Bufferization

@@ -1,0 +1,3 @@
+from xdsl.dialects import cf
+
+DIALECT = cf.Cf

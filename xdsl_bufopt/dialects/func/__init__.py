@@ -1,0 +1,3 @@
+from xdsl.dialects import func
+
+DIALECT = func.Func

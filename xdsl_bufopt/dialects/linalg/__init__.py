@@ -1,0 +1,3 @@
+from xdsl.dialects import linalg
+
+DIALECT = linalg.Linalg

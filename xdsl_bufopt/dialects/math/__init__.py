@@ -1,0 +1,3 @@
+from xdsl.dialects import math
+
+DIALECT = math.Math

@@ -1,0 +1,3 @@
+from xdsl.dialects import memref
+
+DIALECT = memref.MemRef

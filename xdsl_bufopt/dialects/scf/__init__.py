@@ -1,0 +1,3 @@
+from xdsl.dialects import scf
+
+DIALECT = scf.Scf

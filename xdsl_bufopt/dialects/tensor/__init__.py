@@ -1,0 +1,3 @@
+from xdsl.dialects import tensor
+
+DIALECT = tensor.Tensor

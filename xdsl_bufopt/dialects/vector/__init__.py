@@ -1,0 +1,3 @@
+from xdsl.dialects import vector
+
+DIALECT = vector.Vector

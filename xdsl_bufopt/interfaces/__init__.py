@@ -1,0 +1,1 @@
+"""The questions that an op can answer, as xDSL traits."""

@@ -1,0 +1,75 @@
+"""
+Memory effects that name their buffer.
+
+xDSL's `dce` and `cse` act on `MemoryEffect`, so attaching that trait to an op of xDSL's changes
+what those passes do to existing programs. `BufferEffects` states the same facts to our analyses
+alone. An op of a user's own dialect needs only `MemoryEffect`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+from xdsl.traits import (
+    EffectInstance,
+    MemoryEffect,
+    MemoryEffectKind,
+    OpTrait,
+    RecursiveMemoryEffect,
+)
+
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+
+
+class BufferEffects(OpTrait, ABC):
+    """What the op itself does to memory. Whatever its regions hold happens as well."""
+
+    @abstractmethod
+    def effects(self, op: Operation) -> Iterable[EffectInstance]: ...
+
+
+@dataclass(frozen=True)
+class OperandEffects(BufferEffects):
+    """
+    Effects on the operands with the given indices, where those are buffers. With no arguments
+    it says that the op has no effect of its own.
+    """
+
+    reads: tuple[int, ...] = ()
+    writes: tuple[int, ...] = ()
+    frees: tuple[int, ...] = ()
+    allocates: bool = False
+    """Whether the op's buffer results are new."""
+
+    def effects(self, op: Operation) -> Iterable[EffectInstance]:
+        operands = op.operands
+        for kind, indices in (
+            (MemoryEffectKind.READ, self.reads),
+            (MemoryEffectKind.WRITE, self.writes),
+            (MemoryEffectKind.FREE, self.frees),
+        ):
+            for index in indices:
+                if is_buffer(operands[index].type):
+                    yield EffectInstance(kind, operands[index])
+        if self.allocates:
+            for result in op.results:
+                if is_buffer(result.type):
+                    yield EffectInstance(MemoryEffectKind.ALLOC, result)
+
+
+def own_effects(op: Operation) -> list[EffectInstance] | None:
+    """The op's effects, leaving out those of its regions. `None` if they are unknown."""
+    if (stated := trait_of(op, BufferEffects)) is not None:
+        return list(stated.effects(op))
+    if not has(op, MemoryEffect):
+        return None
+    found: list[EffectInstance] = []
+    for trait in op.get_traits_of_type(MemoryEffect):
+        if isinstance(trait, RecursiveMemoryEffect):
+            continue
+        if (effects := trait.get_effects(op)) is None:
+            return None
+        found.extend(effects)
+    return found
