@@ -1,3 +1,11 @@
+"""MLIR 22's bufferization dialect."""
+
 from xdsl.dialects import bufferization
 
-DIALECT = bufferization.Bufferization
+from xdsl_bufopt.dialects.bufferization import traits
+from xdsl_bufopt.dialects.bufferization.ops import DeallocOp, DeallocTensorOp
+from xdsl_bufopt.dialects.completion import extended
+
+__all__ = ["DIALECT", "DeallocOp", "DeallocTensorOp", "traits"]
+
+DIALECT = extended(bufferization.Bufferization, (DeallocOp, DeallocTensorOp))

@@ -1,3 +1,40 @@
+"""MLIR 22's memref dialect."""
+
 from xdsl.dialects import memref
 
-DIALECT = memref.MemRef
+from xdsl_bufopt.dialects.completion import extended
+from xdsl_bufopt.dialects.memref import traits
+from xdsl_bufopt.dialects.memref.ops import (
+    AtomicYieldOp,
+    DistinctObjectsOp,
+    GenericAtomicRMWOp,
+    PrefetchOp,
+    ReallocOp,
+    ReshapeOp,
+    TransposeOp,
+)
+
+__all__ = [
+    "DIALECT",
+    "AtomicYieldOp",
+    "DistinctObjectsOp",
+    "GenericAtomicRMWOp",
+    "PrefetchOp",
+    "ReallocOp",
+    "ReshapeOp",
+    "TransposeOp",
+    "traits",
+]
+
+DIALECT = extended(
+    memref.MemRef,
+    (
+        AtomicYieldOp,
+        DistinctObjectsOp,
+        GenericAtomicRMWOp,
+        PrefetchOp,
+        ReallocOp,
+        ReshapeOp,
+        TransposeOp,
+    ),
+)
