@@ -1,1 +1,107 @@
-"""Buffer optimisation passes for xDSL."""
+"""
+Buffer optimisation passes for xDSL.
+
+`xdsl-opt` imports this package at every start, so each public name is imported on first use.
+To add one, import it below and list it in `__all__`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from xdsl_bufopt.dialects.registration import register
+    from xdsl_bufopt.errors import BufoptError
+    from xdsl_bufopt.interfaces.buffers import (
+        Allocation,
+        BufferView,
+        Deallocation,
+        InspectsShape,
+        KeepsBuffers,
+        SelectsOperand,
+        YieldsExtent,
+    )
+    from xdsl_bufopt.interfaces.control_flow import (
+        AffineOperands,
+        BranchOperands,
+        DirectCall,
+        EntryCondition,
+        FunctionReturn,
+        HoldsManyBlocks,
+        ParallelLoop,
+        RegionOperands,
+        StackScope,
+    )
+    from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+    from xdsl_bufopt.transforms.buffer_hoisting import BufferHoistingPass, HoistBuffers
+    from xdsl_bufopt.transforms.buffer_loop_hoisting import (
+        BufferLoopHoistingPass,
+        HoistBuffersFromLoops,
+    )
+    from xdsl_bufopt.transforms.control_flow_sink import ControlFlowSinkPass, SinkIntoRegions
+    from xdsl_bufopt.transforms.execute_region_forwarding import (
+        ExecuteRegionForwardingPass,
+        ForwardExecuteRegionResults,
+    )
+    from xdsl_bufopt.transforms.lower_execute_region import LowerExecuteRegionPass
+    from xdsl_bufopt.transforms.verify_dominance import VerifyDominancePass
+
+__all__ = [
+    "AffineOperands",
+    "Allocation",
+    "BranchOperands",
+    "BufferEffects",
+    "BufferHoistingPass",
+    "BufferLoopHoistingPass",
+    "BufferView",
+    "BufoptError",
+    "ControlFlowSinkPass",
+    "Deallocation",
+    "DirectCall",
+    "EntryCondition",
+    "ExecuteRegionForwardingPass",
+    "ForwardExecuteRegionResults",
+    "FunctionReturn",
+    "HoistBuffers",
+    "HoistBuffersFromLoops",
+    "HoldsManyBlocks",
+    "InspectsShape",
+    "KeepsBuffers",
+    "LowerExecuteRegionPass",
+    "OperandEffects",
+    "ParallelLoop",
+    "RegionOperands",
+    "SelectsOperand",
+    "SinkIntoRegions",
+    "StackScope",
+    "VerifyDominancePass",
+    "YieldsExtent",
+    "register",
+]
+
+
+def _modules_by_name() -> dict[str, str]:
+    """Reads the imports above, so that Python and type checkers go by the same list."""
+    import ast
+    import inspect
+
+    source = ast.parse(inspect.getsource(import_module(__name__)))
+    return {
+        alias.name: node.module
+        for node in ast.walk(source)
+        if isinstance(node, ast.ImportFrom) and node.module
+        for alias in node.names
+    }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+# Hidden from type checkers, which would otherwise accept any misspelled name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_modules_by_name()[name]), name)
+        return value

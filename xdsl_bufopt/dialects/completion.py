@@ -12,6 +12,8 @@ from xdsl.ir import Attribute, Dialect, Operation
 from xdsl.irdl import IRDLOperation, OptPropertyDef, irdl_to_attr_constraint
 from xdsl.traits import OpTrait
 
+from xdsl_bufopt.dialects.generic_form import keep_generic_form
+
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 
@@ -55,4 +57,7 @@ def extended(
     attributes: Iterable[type[Attribute]] = (),
 ) -> Dialect:
     """xDSL's dialect, with the ops and attributes that it lacks."""
-    return Dialect(dialect.name, [*dialect.operations, *ops], [*dialect.attributes, *attributes])
+    added = list(ops)
+    for op in added:
+        keep_generic_form(op)
+    return Dialect(dialect.name, [*dialect.operations, *added], [*dialect.attributes, *attributes])

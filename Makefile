@@ -1,0 +1,26 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .demo-venv/installed
+	.demo-venv/bin/xdsl-opt -p 'buffer-loop-hoisting{explain}' examples/scratch_in_loop.mlir
+
+test: .venv/installed
+	PATH="$(CURDIR)/.venv/bin:$$PATH" .venv/bin/pytest -n auto
+	.venv/bin/lit -sv --show-unsupported tests/filecheck
+
+# The variable stops pyright's launcher from looking online for a newer version.
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 .venv/bin/pyright
+
+.demo-venv/installed: pyproject.toml
+	$(PYTHON) -m venv .demo-venv
+	.demo-venv/bin/pip install --quiet --disable-pip-version-check -e .
+	touch $@
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check -e '.[dev]'
+	touch $@
