@@ -1,0 +1,180 @@
+"""`scf.execute_region`: `no_inline`, attributes, many blocks, effects and a verifier."""
+
+from collections.abc import Sequence, Set
+from itertools import zip_longest
+from typing import Any
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Attribute, Block, IRNode, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import Parser
+from xdsl.pattern_rewriter import RewritePattern
+from xdsl.printer import Printer
+from xdsl.traits import (
+    EffectInstance,
+    HasCanonicalizationPatternsTrait,
+    InvocationBounds,
+    RecursiveMemoryEffect,
+    RegionBranchOpTrait,
+    RegionBranchPoint,
+    RegionSuccessor,
+    get_effects,
+)
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_bufopt.dialects.completion import add_property, add_traits, method_of, parser_of
+from xdsl_bufopt.dialects.scf.syntax import parse_result_types, set_attributes
+from xdsl_bufopt.dialects.scf.trip_counts import ONCE
+from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks, RegionOperands
+from xdsl_bufopt.interfaces.effects import own_effects
+
+NO_INLINE = "no_inline"
+
+
+def is_no_inline(op: Operation) -> bool:
+    return NO_INLINE in op.properties
+
+
+def yields_of(op: scf.ExecuteRegionOp) -> list[scf.YieldOp]:
+    return [last for block in op.region.blocks if isinstance(last := block.last_op, scf.YieldOp)]
+
+
+def leaves_by_yield_only(op: scf.ExecuteRegionOp) -> bool:
+    """False if a block ends in a foreign op that might leave the region too."""
+    return all(
+        last is not None and (last.successors or last.name in ("scf.yield", "llvm.unreachable"))
+        for last in (block.last_op for block in op.region.blocks)
+    )
+
+
+class ExecuteRegionFlow(RegionBranchOpTrait):
+    @classmethod
+    def successor_regions(
+        cls, op: Operation, point: RegionBranchPoint
+    ) -> Sequence[RegionSuccessor]:
+        return (RegionSuccessor(op.regions[0] if point.is_parent() else op),)
+
+    @classmethod
+    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
+        return op.results if successor.is_operation() else ()
+
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Sequence[Attribute | None]
+    ) -> Sequence[InvocationBounds]:
+        return (ONCE,)
+
+
+class BodyEffects(RecursiveMemoryEffect):
+    """
+    The effects of the body. They count as unknown, so that xDSL neither erases nor merges the op
+    or one around it, if it is `no_inline` or branches backwards and so may never finish.
+    """
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> Set[EffectInstance] | None:
+        if is_no_inline(op):
+            return None
+        found: set[EffectInstance] = set()
+        passed: set[Block] = set()
+        for block in op.regions[0].blocks:
+            passed.add(block)
+            for child in block.ops:
+                if not passed.isdisjoint(child.successors):
+                    return None
+                # xDSL's branches state no effects to xDSL itself.
+                is_branch = child.successors and not child.regions
+                effects = own_effects(child) if is_branch else get_effects(child)
+                if effects is None:
+                    return None
+                found.update(effects)
+        return found
+
+
+class ExecuteRegionCanonicalization(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        from xdsl_bufopt.transforms.execute_region_forwarding import ForwardExecuteRegionResults
+        from xdsl_bufopt.transforms.execute_region_inlining import InlineManyBlocks, InlineOneBlock
+
+        return InlineOneBlock(), ForwardExecuteRegionResults(), InlineManyBlocks()
+
+
+@method_of(scf.ExecuteRegionOp, "__init__")
+def initialize(
+    op: scf.ExecuteRegionOp,
+    result_types: Sequence[Attribute],
+    region: Region,
+    attr_dict: dict[str, Attribute] | None = None,
+) -> None:
+    IRDLOperation.__init__(op, result_types=(result_types,), regions=(region,))
+    set_attributes(op, attr_dict or {})
+
+
+@parser_of(scf.ExecuteRegionOp)
+def parse(cls: type[scf.ExecuteRegionOp], parser: Parser) -> scf.ExecuteRegionOp:
+    types = parse_result_types(parser)
+    mark = {NO_INLINE: UnitAttr()} if parser.parse_optional_keyword(NO_INLINE) else {}
+    region = parser.parse_region()
+    return cls(types, region, {**mark, **parser.parse_optional_attr_dict()})
+
+
+@method_of(scf.ExecuteRegionOp, "print")
+def print_custom(op: scf.ExecuteRegionOp, printer: Printer) -> None:
+    if op.results:
+        printer.print_string(" -> ")
+        with printer.in_parens():
+            printer.print_list(op.result_types, printer.print_attribute)
+    printer.print_string(f" {NO_INLINE} " if is_no_inline(op) else " ")
+    printer.print_region(op.region)
+    printer.print_op_attributes(op.attributes)
+
+
+_verify_has_block = scf.ExecuteRegionOp.verify_
+
+
+@method_of(scf.ExecuteRegionOp, "verify_")
+def verify(op: scf.ExecuteRegionOp) -> None:
+    _verify_has_block(op)
+    if op.region.blocks[0].args:
+        raise VerifyException("scf.execute_region op region cannot have any arguments")
+    for terminator in yields_of(op):
+        if terminator.operand_types != op.result_types:
+            given, expected = (
+                ", ".join(map(str, types)) for types in (terminator.operand_types, op.result_types)
+            )
+            raise VerifyException(
+                f"scf.execute_region op has results ({expected}) but yields ({given})"
+            )
+
+
+@method_of(scf.YieldOp, "is_structurally_equivalent")
+def ends_equivalent_block(
+    op: scf.YieldOp, other: IRNode, context: dict[Any, Any] | None = None
+) -> bool:
+    """
+    xDSL compares regions without the result types of the ops in them, so `cse` would merge a
+    region that truncates to `i8` with one that truncates to `i16`. It asks the op that holds the
+    region nothing, which leaves the terminator to compare them.
+    """
+    if not Operation.is_structurally_equivalent(op, other, context):
+        return False
+    if op.parent is None or not isinstance(block := other.parent_node, Block):
+        return True
+    return all(
+        left is not None and right is not None and left.result_types == right.result_types
+        for left, right in zip_longest(op.parent.walk(), block.walk())
+    )
+
+
+add_property(scf.ExecuteRegionOp, NO_INLINE, UnitAttr)
+add_traits(
+    scf.ExecuteRegionOp,
+    ExecuteRegionFlow(),
+    RegionOperands(),
+    HoldsManyBlocks(),
+    BodyEffects(),
+    ExecuteRegionCanonicalization(),
+    without=(scf.ExecuteRegionOpHasCanonicalizationPatternsTrait,),
+)

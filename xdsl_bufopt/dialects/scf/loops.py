@@ -1,0 +1,172 @@
+"""Control flow of `scf.for`, `scf.while` and `scf.parallel`."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.builder import Builder
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IntegerType, UnitAttr
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.traits import (
+    HasCanonicalizationPatternsTrait,
+    InvocationBounds,
+    RegionBranchOpTrait,
+    RegionBranchPoint,
+    RegionBranchTerminatorOpTrait,
+    RegionSuccessor,
+)
+
+from xdsl_bufopt.dialects.completion import add_property, add_traits
+from xdsl_bufopt.dialects.scf.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
+from xdsl_bufopt.interfaces.control_flow import (
+    EntryCondition,
+    ParallelLoop,
+    RegionOperands,
+    StackScope,
+)
+
+UNSIGNED = "unsignedCmp"
+
+
+def is_unsigned(loop: Operation) -> bool:
+    """Whether the `scf.for` compares its bounds as unsigned integers."""
+    return UNSIGNED in loop.properties
+
+
+class CountedFlow(RegionBranchOpTrait):
+    """A loop of one region, whose last arguments and whose results are the carried values."""
+
+    @classmethod
+    def successor_regions(
+        cls, op: Operation, point: RegionBranchPoint
+    ) -> Sequence[RegionSuccessor]:
+        return RegionSuccessor(op.regions[0]), RegionSuccessor(op)
+
+    @classmethod
+    def entry_successor_regions(
+        cls, op: Operation, operands: Sequence[Attribute | None]
+    ) -> Sequence[RegionSuccessor]:
+        (bounds,) = cls.region_invocation_bounds(op, operands)
+        if bounds == NEVER:
+            return (RegionSuccessor(op),)
+        # The initial values of a parallel loop reach its results however often it runs.
+        if bounds.lower > 0 and not (op.results and op.has_trait(ParallelLoop)):
+            return (RegionSuccessor(op.regions[0]),)
+        return cls.successor_regions(op, RegionBranchPoint.PARENT)
+
+    @classmethod
+    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
+        if successor.is_operation():
+            return op.results
+        arguments = op.regions[0].block.args
+        return arguments[len(arguments) - len(op.results) :]
+
+
+class ForFlow(CountedFlow):
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Sequence[Attribute | None]
+    ) -> Sequence[InvocationBounds]:
+        counter = op.operands[0].type
+        width = counter.bitwidth if isinstance(counter, IntegerType) else INDEX_WIDTH
+        lower, upper, step = map(integer, operands[:3])
+        return (trips(lower, upper, step, width, is_unsigned(op)),)
+
+
+class ForCondition(EntryCondition):
+    def inputs(self, op: Operation) -> Sequence[SSAValue]:
+        return op.operands[0], op.operands[1]
+
+    def build(self, op: Operation, target: Region | int, builder: Builder) -> SSAValue:
+        from xdsl.dialects import arith
+
+        lower, upper = self.inputs(op)
+        return builder.insert(
+            arith.CmpiOp(lower, upper, "ult" if is_unsigned(op) else "slt")
+        ).result
+
+
+class SimplifySignedLoop(RewritePattern):
+    """xDSL's removal of loops that run at most once, which reads every bound as signed."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        from xdsl.transforms.canonicalization_patterns.scf import SimplifyTrivialLoops
+
+        if not is_unsigned(op):
+            SimplifyTrivialLoops().match_and_rewrite(op, rewriter)
+
+
+class ForCanonicalization(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        from xdsl.transforms.canonicalization_patterns.scf import SimplifyTrivialLoops
+
+        return tuple(
+            SimplifySignedLoop() if isinstance(pattern, SimplifyTrivialLoops) else pattern
+            for pattern in scf.ForOpHasCanonicalizationPatternsTrait.get_canonicalization_patterns()
+        )
+
+
+class WhileFlow(RegionBranchOpTrait):
+    @classmethod
+    def successor_regions(
+        cls, op: Operation, point: RegionBranchPoint
+    ) -> Sequence[RegionSuccessor]:
+        before, after = op.regions
+        if point.terminator is not None and point.terminator.parent_region() is before:
+            return RegionSuccessor(after), RegionSuccessor(op)
+        return (RegionSuccessor(before),)
+
+    @classmethod
+    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
+        return op.results if successor.region is None else successor.region.block.args
+
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Sequence[Attribute | None]
+    ) -> Sequence[InvocationBounds]:
+        return InvocationBounds(1, None), InvocationBounds.UNKNOWN
+
+
+class ParallelFlow(CountedFlow):
+    @classmethod
+    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
+        return op.results if successor.is_operation() else ()
+
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Sequence[Attribute | None]
+    ) -> Sequence[InvocationBounds]:
+        rank = len(cast(scf.ParallelOp, op).step)
+        known = [integer(operand) for operand in operands]
+        return (
+            nest_trips(trips(known[i], known[rank + i], known[2 * rank + i]) for i in range(rank)),
+        )
+
+
+class InitialValues(RegionOperands):
+    """The op's last operands, one for each result, go to every successor that takes values."""
+
+    def forwarded(self, op: Operation, successor: RegionSuccessor) -> range:
+        if successor.is_region() and isinstance(op, scf.ParallelOp):
+            return range(0)
+        return range(len(op.operands) - len(op.results), len(op.operands))
+
+
+add_property(scf.ForOp, UNSIGNED, UnitAttr)
+add_traits(
+    scf.ForOp,
+    ForFlow(),
+    RegionOperands(skip=3),
+    ForCondition(),
+    ForCanonicalization(),
+    without=(scf.ForOpHasCanonicalizationPatternsTrait,),
+)
+add_traits(scf.WhileOp, WhileFlow(), RegionOperands())
+add_traits(scf.ConditionOp, RegionBranchTerminatorOpTrait(), RegionOperands(skip=1))
+add_traits(scf.YieldOp, RegionBranchTerminatorOpTrait(), RegionOperands())
+add_traits(scf.ParallelOp, ParallelFlow(), InitialValues(), ParallelLoop(), StackScope())
+# A reduction mixes its operands with those of other iterations, so no edge describes it: its
+# regions stay opaque, and any operand may reach any result of the loop.
+add_traits(scf.ReduceOp, RegionBranchTerminatorOpTrait(), ParallelLoop())

@@ -1,0 +1,34 @@
+"""Removes the `scf.execute_region` ops that `convert-scf-to-cf` leaves behind."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.pattern_rewriter import PatternRewriter
+
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.transforms.base import BufferPass
+from xdsl_bufopt.transforms.execute_region_inlining import InlineManyBlocks, InlineOneBlock
+
+
+@dataclass(frozen=True)
+class LowerExecuteRegionPass(BufferPass):
+    """
+    Inlines `scf.execute_region`, `no_inline` or not. A region of many blocks stays where its
+    parent may hold only one.
+    """
+
+    name = "lower-execute-region"
+
+    def run(self, module: ModuleOp) -> None:
+        inliners = (
+            InlineOneBlock(respect_no_inline=False),
+            InlineManyBlocks(respect_no_inline=False),
+        )
+        # Outer regions go first, so that each op is tried in the parent that it ends up in.
+        for op in nested_ops(module):
+            if not isinstance(op, scf.ExecuteRegionOp):
+                continue
+            for inliner in inliners:
+                if op.parent is not None:
+                    inliner.match_and_rewrite(op, PatternRewriter(op))
