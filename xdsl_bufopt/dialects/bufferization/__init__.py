@@ -2,10 +2,10 @@
 
 from xdsl.dialects import bufferization
 
-from xdsl_bufopt.dialects.bufferization import traits
+from xdsl_bufopt.dialects.bufferization import syntax, traits
 from xdsl_bufopt.dialects.bufferization.ops import DeallocOp, DeallocTensorOp
 from xdsl_bufopt.dialects.completion import extended
 
-__all__ = ["DIALECT", "DeallocOp", "DeallocTensorOp", "traits"]
+__all__ = ["DIALECT", "DeallocOp", "DeallocTensorOp", "syntax", "traits"]
 
 DIALECT = extended(bufferization.Bufferization, (DeallocOp, DeallocTensorOp))

@@ -82,7 +82,7 @@ class DeallocOp(IRDLOperation):
         memrefs: Sequence[SSAValue],
         conditions: Sequence[SSAValue],
         retained: Sequence[SSAValue] = (),
-    ):
+    ) -> None:
         super().__init__(
             operands=(memrefs, conditions, retained), result_types=([i1] * len(retained),)
         )
@@ -130,5 +130,5 @@ class DeallocTensorOp(IRDLOperation):
     traits = traits_def(_DeallocTensorEffects(), NamedEffects())
     assembly_format = "$tensor attr-dict `:` type($tensor)"
 
-    def __init__(self, tensor: SSAValue):
+    def __init__(self, tensor: SSAValue) -> None:
         super().__init__(operands=(tensor,))

@@ -3,7 +3,7 @@
 from xdsl.dialects import memref
 
 from xdsl_bufopt.dialects.completion import extended
-from xdsl_bufopt.dialects.memref import traits
+from xdsl_bufopt.dialects.memref import dma, syntax, traits, verifiers
 from xdsl_bufopt.dialects.memref.ops import (
     AtomicYieldOp,
     DistinctObjectsOp,
@@ -23,7 +23,10 @@ __all__ = [
     "ReallocOp",
     "ReshapeOp",
     "TransposeOp",
+    "dma",
+    "syntax",
     "traits",
+    "verifiers",
 ]
 
 DIALECT = extended(

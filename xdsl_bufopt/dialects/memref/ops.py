@@ -78,7 +78,7 @@ class ReallocOp(IRDLOperation):
         result_type: MemRefType,
         size: SSAValue | None = None,
         alignment: int | None = None,
-    ):
+    ) -> None:
         super().__init__(
             operands=(source, size),
             result_types=(result_type,),
@@ -112,7 +112,7 @@ class DistinctObjectsOp(IRDLOperation):
     traits = traits_def(OperandEffects(), Pure())
     assembly_format = "$sources attr-dict `:` type($sources)"
 
-    def __init__(self, sources: Sequence[SSAValue]):
+    def __init__(self, sources: Sequence[SSAValue]) -> None:
         super().__init__(operands=(sources,), result_types=([each.type for each in sources],))
 
     def verify_(self) -> None:
@@ -135,7 +135,7 @@ class ReshapeOp(IRDLOperation):
 
     def __init__(
         self, source: SSAValue, shape: SSAValue, result_type: MemRefType | UnrankedMemRefType
-    ):
+    ) -> None:
         super().__init__(operands=(source, shape), result_types=(result_type,))
 
     def verify_(self) -> None:
@@ -163,7 +163,7 @@ class TransposeOp(IRDLOperation):
 
     traits = traits_def(OperandEffects(), Pure(), BufferView())
 
-    def __init__(self, source: SSAValue, permutation: AffineMap, result_type: Attribute):
+    def __init__(self, source: SSAValue, permutation: AffineMap, result_type: Attribute) -> None:
         super().__init__(
             operands=(source,),
             result_types=(result_type,),
@@ -223,7 +223,7 @@ class PrefetchOp(IRDLOperation):
         is_write: bool = False,
         locality: int = 3,
         is_data_cache: bool = True,
-    ):
+    ) -> None:
         super().__init__(
             operands=(memref, indices),
             properties={
@@ -281,7 +281,9 @@ class GenericAtomicRMWOp(IRDLOperation):
 
     traits = traits_def(OperandEffects(reads=(0,), writes=(0,)), NamedEffects())
 
-    def __init__(self, memref: SSAValue, indices: Sequence[SSAValue], body: Region | None = None):
+    def __init__(
+        self, memref: SSAValue, indices: Sequence[SSAValue], body: Region | None = None
+    ) -> None:
         element = SSAValue.get(memref, type=MemRefType).type.element_type
         if body is None:
             body = Region(Block(arg_types=(element,)))
@@ -326,5 +328,5 @@ class AtomicYieldOp(IRDLOperation):
     traits = traits_def(OperandEffects(), Pure(), IsTerminator(), HasParent(GenericAtomicRMWOp))
     assembly_format = "$value attr-dict `:` type($value)"
 
-    def __init__(self, value: SSAValue):
+    def __init__(self, value: SSAValue) -> None:
         super().__init__(operands=(value,))

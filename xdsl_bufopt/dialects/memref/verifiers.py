@@ -1,0 +1,99 @@
+"""Lets xDSL's memref ops take every type and property that MLIR allows."""
+
+from typing import cast
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    MemRefType,
+    StringAttr,
+    UnitAttr,
+)
+from xdsl.dialects.utils import verify_dynamic_index_list
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_bufopt.dialects.buffer_checks import (
+    ALIGNMENT,
+    ANY_MEMREF,
+    has_identity_layout,
+    memory_space,
+    verify_alignment,
+    verify_indices,
+    verify_same_contents,
+)
+from xdsl_bufopt.dialects.redefinition import (
+    add_dictionary_property,
+    allow_types,
+    optional_property,
+    verifier_of,
+)
+
+allow_types(memref.CopyOp, source=ANY_MEMREF, destination=ANY_MEMREF)
+allow_types(memref.ExtractAlignedPointerAsIndexOp, source=ANY_MEMREF)
+allow_types(memref.RankOp, source=ANY_MEMREF)
+allow_types(memref.ReinterpretCastOp, source=ANY_MEMREF)
+
+add_dictionary_property(memref.LoadOp, "alignment", ALIGNMENT)
+add_dictionary_property(memref.StoreOp, "alignment", ALIGNMENT)
+optional_property(memref.GlobalOp, "sym_visibility", StringAttr)
+optional_property(
+    memref.GlobalOp, "initial_value", UnitAttr | DenseIntOrFPElementsAttr | DenseResourceAttr
+)
+
+
+@verifier_of(memref.LoadOp)
+@verifier_of(memref.StoreOp)
+def _(op: memref.LoadOp | memref.StoreOp) -> None:
+    verify_indices(op.memref, op.indices)
+    verify_alignment(op)
+
+
+@verifier_of(memref.CopyOp)
+def _(op: memref.CopyOp) -> None:
+    verify_same_contents(op.source.type, op.destination.type)
+
+
+@verifier_of(memref.MemorySpaceCastOp)
+def _(op: memref.MemorySpaceCastOp) -> None:
+    verify_same_contents(op.source.type, op.dest.type)
+
+
+@verifier_of(memref.ReinterpretCastOp)
+def _(op: memref.ReinterpretCastOp) -> None:
+    for kind, static, dynamic in (
+        ("size", op.static_sizes, op.sizes),
+        ("offset", op.static_offsets, op.offsets),
+        ("stride", op.static_strides, op.strides),
+    ):
+        where = f" in the {kind} arguments"
+        verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX, where)
+    shape, sizes = op.result.type.get_shape(), op.static_sizes.get_values()
+    if len(shape) != len(sizes):
+        raise VerifyException(f"Expected {len(shape)} size values but got {len(sizes)}")
+    for dim, (actual, given) in enumerate(zip(shape, sizes, strict=True)):
+        if actual not in (DYNAMIC_INDEX, given):
+            size = "dynamic size" if given == DYNAMIC_INDEX else f"size = {given}"
+            raise VerifyException(
+                f"Expected result type with {size} instead of {actual} in dim = {dim}"
+            )
+
+
+@verifier_of(memref.ViewOp)
+def _(op: memref.ViewOp) -> None:
+    source, result = cast(MemRefType, op.source.type), op.result.type
+    if source.get_num_dims() != 1:
+        raise VerifyException("memref.view source must be a 1-D memref of i8")
+    for role, type in (("source", source), ("result", result)):
+        if not has_identity_layout(type):
+            raise VerifyException(f"memref.view {role} must have identity layout (no layout map)")
+    if memory_space(source) != memory_space(result):
+        raise VerifyException(
+            f"different memory spaces specified for base memref type '{source}' "
+            f"and view memref type '{result}'"
+        )
+    if result.get_shape().count(DYNAMIC_INDEX) != len(op.sizes):
+        raise VerifyException(
+            "number of size operands must match number of dynamic dims in result type"
+        )
