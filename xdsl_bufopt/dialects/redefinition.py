@@ -35,15 +35,16 @@ def optional_property(op: type[IRDLOperation], name: str, constraint: Any) -> No
     setattr(op, name, OptionalPropertyAccessor(name, None))
 
 
-def verifier_of(op: type[OpT]) -> Callable[[Callable[[OpT], None]], Callable[[OpT], None]]:
-    """Makes the decorated function what is checked after the op's IRDL constraints."""
+def verifier_of(*ops: type[OpT]) -> Callable[[Callable[[OpT], None]], Callable[[OpT], None]]:
+    """Makes the decorated function what is checked after each op's IRDL constraints."""
 
     def install(check: Callable[[OpT], None]) -> Callable[[OpT], None]:
-        @method_of(op, "verify_")
-        def _(self: OpT) -> None:
-            op.get_irdl_definition().verify(self)
+        def verify(self: OpT) -> None:
+            self.get_irdl_definition().verify(self)
             check(self)
 
+        for op in ops:
+            method_of(op, "verify_")(verify)
         return check
 
     return install

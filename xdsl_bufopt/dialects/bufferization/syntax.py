@@ -25,8 +25,7 @@ allow_types(
 )
 
 
-@verifier_of(bufferization.ToTensorOp)
-@verifier_of(bufferization.ToBufferOp)
+@verifier_of(bufferization.ToTensorOp, bufferization.ToBufferOp)
 def _(op: bufferization.ToTensorOp | bufferization.ToBufferOp) -> None:
     verify_same_contents(op.tensor.type, op.memref.type)
 

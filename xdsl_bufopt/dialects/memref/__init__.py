@@ -2,6 +2,7 @@
 
 from xdsl.dialects import memref
 
+from xdsl_bufopt.dialects import semi_affine
 from xdsl_bufopt.dialects.completion import extended
 from xdsl_bufopt.dialects.memref import dma, syntax, traits, verifiers
 from xdsl_bufopt.dialects.memref.ops import (
@@ -28,6 +29,9 @@ __all__ = [
     "traits",
     "verifiers",
 ]
+
+# Layout maps multiply dimensions by symbols.
+semi_affine.install()
 
 DIALECT = extended(
     memref.MemRef,

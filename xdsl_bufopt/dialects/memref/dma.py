@@ -43,7 +43,7 @@ def _operand_group(name: str, op: DmaStartOp) -> SSAValue | Sequence[SSAValue]:
     return _operand_groups(op)[name]
 
 
-for _name, _ in DmaStartOp.get_irdl_definition().operands:
+for _name in dict(DmaStartOp.get_irdl_definition().operands):
     setattr(DmaStartOp, _name, property(partial(_operand_group, _name)))
 
 

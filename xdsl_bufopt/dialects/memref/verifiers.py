@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     MemRefType,
+    StridedLayoutAttr,
     StringAttr,
     UnitAttr,
 )
@@ -43,8 +44,7 @@ optional_property(
 )
 
 
-@verifier_of(memref.LoadOp)
-@verifier_of(memref.StoreOp)
+@verifier_of(memref.LoadOp, memref.StoreOp)
 def _(op: memref.LoadOp | memref.StoreOp) -> None:
     verify_indices(op.memref, op.indices)
     verify_alignment(op)
@@ -85,9 +85,11 @@ def _(op: memref.ViewOp) -> None:
     source, result = cast(MemRefType, op.source.type), op.result.type
     if source.get_num_dims() != 1:
         raise VerifyException("memref.view source must be a 1-D memref of i8")
-    for role, type in (("source", source), ("result", result)):
-        if not has_identity_layout(type):
-            raise VerifyException(f"memref.view {role} must have identity layout (no layout map)")
+    # MLIR takes a `strided<[1]>` source, but existing tests expect xDSL to refuse it.
+    if isinstance(source.layout, StridedLayoutAttr) or not has_identity_layout(source):
+        raise VerifyException("memref.view source must have identity layout (no layout map)")
+    if not has_identity_layout(result):
+        raise VerifyException("memref.view result must have identity layout (no layout map)")
     if memory_space(source) != memory_space(result):
         raise VerifyException(
             f"different memory spaces specified for base memref type '{source}' "
