@@ -21,14 +21,12 @@ class LowerExecuteRegionPass(BufferPass):
     name = "lower-execute-region"
 
     def run(self, module: ModuleOp) -> None:
-        inliners = (
+        ops = [op for op in nested_ops(module) if isinstance(op, scf.ExecuteRegionOp)]
+        # Regions of one block go first, so that the others are found in their final blocks.
+        for inliner in (
             InlineOneBlock(respect_no_inline=False),
             InlineManyBlocks(respect_no_inline=False),
-        )
-        # Outer regions go first, so that each op is tried in the parent that it ends up in.
-        for op in nested_ops(module):
-            if not isinstance(op, scf.ExecuteRegionOp):
-                continue
-            for inliner in inliners:
+        ):
+            for op in ops:
                 if op.parent is not None:
                     inliner.match_and_rewrite(op, PatternRewriter(op))

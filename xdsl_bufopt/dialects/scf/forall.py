@@ -72,7 +72,7 @@ class InParallelOp(IRDLOperation):
         )
     )
 
-    def __init__(self, ops: Sequence[Operation] = ()):
+    def __init__(self, ops: Sequence[Operation] = ()) -> None:
         super().__init__(regions=[Region(Block(ops))])
 
     @classmethod
@@ -131,7 +131,7 @@ class ForallOp(IRDLOperation):
         body: Region | Block,
         outputs: Sequence[SSAValue] = (),
         mapping: ArrayAttr[Attribute] | None = None,
-    ):
+    ) -> None:
         """The body takes an `index` for each dimension, then a tensor for each output."""
         static_lower, lower = split_dynamic_index_list(lower_bounds, DYNAMIC_INDEX)
         static_upper, upper = split_dynamic_index_list(upper_bounds, DYNAMIC_INDEX)
