@@ -73,3 +73,7 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
             return None
         found.extend(effects)
     return found
+
+
+def frees_memory(op: Operation) -> bool:
+    return any(effect.kind is MemoryEffectKind.FREE for effect in own_effects(op) or ())

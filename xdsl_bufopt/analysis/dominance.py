@@ -1,0 +1,42 @@
+"""Finds uses that their definition does not dominate. xDSL's verifier does not look for them."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from xdsl_bufopt.analysis.cfg import Cfg
+from xdsl_bufopt.analysis.walk import nested_ops
+
+
+def undominated_uses(root: Operation) -> Iterator[tuple[Operation, SSAValue]]:
+    """As in MLIR, anything goes in an unreachable block, and in a region that may be a graph."""
+    ops = nested_ops(root)
+    position = {op: n for n, op in enumerate(ops)}
+    cfgs = {region: Cfg(region) for op in ops for region in op.regions}
+
+    def dominates(value: SSAValue, user: Operation | None) -> bool:
+        owner = value.owner
+        block = owner if isinstance(owner, Block) else owner.parent
+        if block is None or (region := block.parent) not in cfgs:
+            return False
+        assert region is not None
+        while user is not None and user.parent_region() is not region:
+            user = user.parent_op()
+        if user is None or user.parent is None:
+            return False
+        if user.parent not in cfgs[region].predecessors:
+            return True
+        if user.parent is not block:
+            return cfgs[region].dominates(block, user.parent)
+        return isinstance(owner, Block) or position[owner] < position[user] or _may_be_graph(region)
+
+    for op in ops:
+        yield from ((op, value) for value in op.operands if not dominates(value, op))
+
+
+def _may_be_graph(region: Region) -> bool:
+    return (
+        isinstance(region.parent, ModuleOp | UnregisteredOp)
+        and region.first_block is region.last_block
+    )

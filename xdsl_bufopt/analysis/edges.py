@@ -1,0 +1,89 @@
+"""The ways on from an op, between regions and between blocks, and the values that each carries."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import (
+    IsolatedFromAbove,
+    RegionBranchOpTrait,
+    RegionBranchPoint,
+    RegionBranchTerminatorOpTrait,
+)
+
+from xdsl_bufopt.interfaces.control_flow import BranchOperands, RegionOperands
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+
+
+class Edge(NamedTuple):
+    origin: Operation
+    target: Block | Region | Operation
+    """An operation stands for the point just after it."""
+    inputs: Sequence[SSAValue]
+    """The block arguments or results that receive values."""
+    operands: range | None
+    """The operands of `origin` that they receive, or `None` if it does not say."""
+
+
+def region_flow(op: Operation) -> RegionBranchOpTrait | None:
+    """How control moves through the op's regions, if they are part of the body around it."""
+    return None if has(op, IsolatedFromAbove) else trait_of(op, RegionBranchOpTrait)
+
+
+def edges_from(op: Operation) -> list[Edge]:
+    """The edges of a branch, of a region's terminator, or into a region op."""
+    if op.next_op is None:
+        if op.successors:
+            return _branch_edges(op)
+        owner = op.parent_op()
+        if has(op, RegionBranchTerminatorOpTrait) and owner is not None:
+            return _region_edges(owner, op)
+    return _region_edges(op, op) if op.regions else []
+
+
+def exits(region: Region) -> list[Operation]:
+    """The last ops of those blocks that leave the region."""
+    return [op for block in region.blocks if (op := block.last_op) and not op.successors]
+
+
+def states_all_edges(op: Operation) -> bool:
+    """Whether every way into, between and out of the op's regions is among the edges."""
+    return region_flow(op) is not None and all(
+        has(last, RegionBranchTerminatorOpTrait) for region in op.regions for last in exits(region)
+    )
+
+
+def _branch_edges(op: Operation) -> list[Edge]:
+    trait = trait_of(op, BranchOperands)
+    return [
+        _edge(op, block, block.args, trait and trait.forwarded(op, n))
+        for n, block in enumerate(op.successors)
+    ]
+
+
+def _region_edges(owner: Operation, origin: Operation) -> list[Edge]:
+    if (flow := region_flow(owner)) is None:
+        return []
+    point = RegionBranchPoint.PARENT if origin is owner else RegionBranchPoint(origin)
+    trait = trait_of(origin, RegionOperands)
+    return [
+        _edge(
+            origin,
+            successor.successor,
+            flow.successor_inputs(owner, successor),
+            trait and trait.forwarded(origin, successor),
+        )
+        for successor in flow.successor_regions(owner, point)
+    ]
+
+
+def _edge(
+    origin: Operation,
+    target: Block | Region | Operation,
+    inputs: Sequence[SSAValue],
+    operands: range | None,
+) -> Edge:
+    if not inputs:
+        return Edge(origin, target, inputs, range(0))
+    fits = operands is not None and len(operands) == len(inputs)
+    return Edge(origin, target, inputs, operands if fits else None)

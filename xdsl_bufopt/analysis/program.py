@@ -1,0 +1,149 @@
+"""The analyses of a whole module, made when first asked for, and the summaries that link calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import permutations
+from operator import or_
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import CallableOpInterface
+from xdsl.utils.symbol_table import SymbolTableCollection
+
+from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
+from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.body import Body, isolated_ops
+from xdsl_bufopt.analysis.graphs import components
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
+from xdsl_bufopt.interfaces.effects import frees_memory
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+
+
+class Program:
+    """What it has said of a function holds until that function is changed."""
+
+    def __init__(self, module: Operation) -> None:
+        self.module = module
+        self._symbols = SymbolTableCollection()
+        self._bodies: dict[Operation, Body] = {}
+        self._aliases: dict[Operation, Aliases] = {}
+        self._summaries: dict[Operation, Summary] = {}
+
+    def bodies(self) -> Iterator[Body]:
+        return map(self.body, isolated_ops(self.module))
+
+    def body(self, root: Operation) -> Body:
+        if root not in self._bodies:
+            self._bodies[root] = Body(root)
+        return self._bodies[root]
+
+    def aliases(self, body: Body) -> Aliases:
+        if body.root not in self._aliases:
+            for group in components([body.root], self._unsummarised_callees):
+                self._summarise(group)
+        return self._aliases[body.root]
+
+    def forget(self, root: Operation) -> None:
+        """Call after changing a function in a way that leaves its summary true."""
+        self._bodies.pop(root, None)
+        self._aliases.pop(root, None)
+
+    def callee(self, call: Operation) -> Operation | None:
+        """The function that the op calls, with or without a body."""
+        if (trait := trait_of(call, DirectCall)) is None:
+            return None
+        found = self._symbols.lookup_nearest_symbol_from(call, trait.callee(call))
+        return found if found is not None and has(found, CallableOpInterface) else None
+
+    def summary(self, call: Operation) -> Summary:
+        callee = self.callee(call)
+        if callee is None or not has_body(callee):
+            return _summary_without_body(call)
+        return self._summaries[callee]
+
+    @cached_property
+    def frees_buffers(self) -> bool:
+        """Whether the module has begun to free its buffers, so that a new leak would stay."""
+        return any(map(frees_memory, nested_ops(self.module)))
+
+    def _defined_callees(self, function: Operation) -> list[Operation]:
+        callees = map(self.callee, self.body(function).ops)
+        return [callee for callee in callees if callee is not None and has_body(callee)]
+
+    def _unsummarised_callees(self, function: Operation) -> Iterable[Operation]:
+        return [c for c in self._defined_callees(function) if c not in self._summaries]
+
+    def _summarise(self, group: list[Operation]) -> None:
+        """Functions that call one another start from doing nothing, and grow to a fixed point."""
+        callers: dict[Operation, dict[Operation, None]] = {function: {} for function in group}
+        for function in group:
+            self._summaries.setdefault(function, Summary())
+            for callee in self._defined_callees(function):
+                if callee in callers:
+                    callers[callee][function] = None
+        pending = dict.fromkeys(reversed(group))
+        while pending:
+            function, _ = pending.popitem()
+            body = self.body(function)
+            aliases = self._aliases[function] = build_aliases(body, self.summary)
+            summary = _summary_of(body, aliases)
+            if summary != self._summaries[function]:
+                self._summaries[function] = summary
+                pending.update(callers[function])
+
+
+def has_body(function: Operation) -> bool:
+    return any(region.first_block is not None for region in function.regions)
+
+
+def returns_of(body: Body) -> list[Operation]:
+    """The reachable terminators that return from the function."""
+    lasts = (block.last_op for block in body.places)
+    return [op for op in lasts if op is not None and has(op, FunctionReturn)]
+
+
+def _buffers(types: Iterable[Attribute]) -> list[int]:
+    return [index for index, type in enumerate(types) if is_buffer(type)]
+
+
+def _summary_without_body(call: Operation) -> Summary:
+    arguments, results = _buffers(call.operand_types), _buffers(call.result_types)
+    return Summary(
+        frozenset((a, fate) for a in arguments for fate in (Fate.READ, Fate.WRITTEN, Fate.LENT)),
+        frozenset((a, result) for a in arguments for result in results),
+        frozenset(permutations(results, 2)),
+        frozenset((r, origin) for r in results for origin in (Origin.HEAP, Origin.FOREIGN)),
+    )
+
+
+def _summary_of(body: Body, aliases: Aliases) -> Summary:
+    entry = next(iter(body.places), None)
+    arguments = [a for a in entry.args if a in aliases.successors] if entry else []
+    returned_as: dict[SSAValue, int] = {}
+    origins: set[tuple[int, Origin]] = set()
+    for op in returns_of(body):
+        for index, value in enumerate(op.operands):
+            if value in aliases.successors:
+                returned_as[value] = returned_as.get(value, 0) | 1 << index
+                origins.update(
+                    (index, origin)
+                    for origin in Origin
+                    if origin is not Origin.ARGUMENT and aliases.origin(value, origin)
+                )
+    reaches = aliases.fold_downstream(lambda v: returned_as.get(v, 0), or_) if returned_as else {}
+    kept = (value for value in aliases.sources[Origin.HEAP] if aliases.fate(value, Fate.ESCAPES))
+    origins.update((r, Origin.FOREIGN) for value in kept for r in _bits(reaches.get(value, 0)))
+    fates = [fate for fate in Fate if fate is not Fate.RETURNED]
+    return Summary(
+        frozenset((a.index, fate) for a in arguments for fate in fates if aliases.fate(a, fate)),
+        frozenset((a.index, result) for a in arguments for result in _bits(reaches.get(a, 0))),
+        frozenset(pair for mask in set(reaches.values()) for pair in permutations(_bits(mask), 2)),
+        frozenset(origins),
+    )
+
+
+def _bits(mask: int) -> list[int]:
+    return [n for n in range(mask.bit_length()) if mask >> n & 1]
