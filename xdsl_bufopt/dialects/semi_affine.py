@@ -1,0 +1,33 @@
+"""
+Lets affine maps and sets multiply and divide by symbols.
+
+This stands apart from the affine dialect because maps are builtin attributes: a file defines them
+before it names any op.
+"""
+
+from collections.abc import Callable
+
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
+from xdsl.parser.affine_parser import AffineParser
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.mlir_lexer import MLIRToken
+
+_HOOK = "_create_binop_expr"
+_KINDS = {kind.get_token(): kind for kind in AffineBinaryOpKind}
+_combine_affine: Callable[..., AffineExpr] = getattr(AffineParser, _HOOK)
+
+
+def _combine(parser: AffineParser, lhs: AffineExpr, rhs: AffineExpr, op: MLIRToken) -> AffineExpr:
+    try:
+        return _combine_affine(parser, lhs, rhs, op)
+    except (NotImplementedError, ZeroDivisionError):
+        kind = _KINDS[op.text]
+    if kind is AffineBinaryOpKind.Mul and rhs.used_dims():
+        lhs, rhs = rhs, lhs
+    if rhs.used_dims():
+        raise ParseError(op.span, f"non-affine expression: `{op.text}` by a dimension")
+    return AffineBinaryOpExpr(kind, lhs, rhs)
+
+
+def install() -> None:
+    setattr(AffineParser, _HOOK, _combine)
