@@ -21,8 +21,8 @@ def move_allocation(
         return
     rewriter.insertion_point = InsertPoint.before(allocation)
     conditions = [guard.condition.build(guard.op, guard.target, rewriter) for guard in guards]
+    zero = rewriter.insert(arith.ConstantOp(IntegerAttr.from_index_int_value(0)))
     for size in dict.fromkeys(hoisted.risky_sizes):
-        zero = rewriter.insert(arith.ConstantOp(IntegerAttr.from_index_int_value(0)))
         clamped = size
         for condition in conditions:
             clamped = rewriter.insert(arith.SelectOp(condition, clamped, zero)).result

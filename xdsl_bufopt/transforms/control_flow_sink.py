@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, Region
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
+from xdsl.traits import HasParent
 
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.purity import affine_symbols, impure_ops
 from xdsl_bufopt.analysis.scopes import Runs
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.transforms.body_rewrite import BodyPass, BodyPattern, move
 from xdsl_bufopt.transforms.explanation import Explanation
 
@@ -34,6 +36,8 @@ def sink_into_regions(
             entered, held = None, f"{op_name(impure[op])} may touch memory or have other effects"
         elif op in pinned:
             entered, held = None, "it is an affine symbol only at the top of the function"
+        elif has(op, HasParent):
+            entered, held = None, "it is only valid directly in its parent"
         if entered is None:
             explanation.tell(op.results[0], "stays", held)
             continue

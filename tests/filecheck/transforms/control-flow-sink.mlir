@@ -90,3 +90,18 @@ func.func @affine_symbol(%c: i1, %x: i8, %out: memref<9xi8>) {
   }
   return
 }
+
+// WHY: %i in @tied_to_its_parent stays: it is only valid directly in its parent
+func.func @tied_to_its_parent(%c: i1, %out: memref<4xindex>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%out : memref<4xindex>) {
+  ^element(%old: index):
+    %i = linalg.index 0 : index
+    %new = scf.if %c -> (index) {
+      scf.yield %i : index
+    } else {
+      scf.yield %old : index
+    }
+    linalg.yield %new : index
+  }
+  return
+}
