@@ -5,7 +5,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.dialects.test import Test
 from xdsl.parser import Parser
-from xdsl.traits import DefaultResource, get_effects
+from xdsl.traits import DefaultResource, MemoryEffectKind, get_effects
+from xdsl.transforms.stencil_bufferize import might_effect
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from xdsl_bufopt import dialects
@@ -89,3 +90,21 @@ def test_bad_ops_are_refused_with_the_cause(text, message):
     with pytest.raises((ParseError, VerifyException)) as error:
         read(text)
     assert message in "\n".join((str(error.value), *getattr(error.value, "__notes__", ())))
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        (f"%0 = memref.load %a[%i] : {M}", {"READ"}),
+        (f"memref.store %f, %a[%i] : {M}", {"WRITE"}),
+        (f"memref.copy %a, %b : {M} to {M}", {"READ", "WRITE"}),
+        (f"memref.dealloc %a : {M}", {"FREE"}),
+        (f"%0 = memref.alloc() : {M}", {"ALLOC"}),
+        (f"%0 = bufferization.to_buffer %t : {T} to {M}", {"READ", "WRITE"}),
+        (f"%0 = memref.realloc %a : {M} to {M}", {"READ", "FREE"}),
+    ],
+)
+def test_stencil_bufferize_sees_effects_on_other_values(text, kinds):
+    op = read(text)
+    unrelated = op.prev_op.results[2]
+    assert {kind.name for kind in MemoryEffectKind if might_effect(op, {kind}, unrelated)} == kinds

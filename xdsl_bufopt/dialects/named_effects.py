@@ -1,8 +1,9 @@
 """
-Makes xDSL's `get_effects` name buffers, without changing what `dce` and `cse` do.
+Makes xDSL's `get_effects` name buffers, without changing what xDSL's passes do.
 
-Those passes leave an op alone if its effects are unknown or if it allocates something unnamed.
-An op of xDSL's that was kept for either reason gets a matching effect on `PinnedResource`.
+Those passes know no aliasing: they take an effect on one value to leave all others alone. So each
+named access comes with an unnamed one on `PinnedResource`. They also keep an op whose effects are
+unknown or that allocates something unnamed, and such an op gets pinned effects that say as much.
 """
 
 from dataclasses import dataclass
@@ -25,10 +26,14 @@ from xdsl_bufopt.interfaces.lookup import trait_of
 
 @dataclass(frozen=True)
 class PinnedResource(Resource):
-    """Stands for no memory. An effect on it only keeps an op from being erased or merged."""
+    """Stands for no memory. An effect on it only holds back xDSL's passes."""
 
     def name(self) -> str:
         return "<Pinned>"
+
+
+def _pinned(*kinds: MemoryEffectKind) -> set[EffectInstance]:
+    return {EffectInstance(kind, resource=PinnedResource()) for kind in kinds}
 
 
 class NamedEffects(MemoryEffect):
@@ -36,20 +41,22 @@ class NamedEffects(MemoryEffect):
 
     @classmethod
     def get_effects(cls, op: Operation) -> frozenset[EffectInstance] | None:
-        stated = trait_of(op, BufferEffects)
-        return None if stated is None else frozenset(stated.effects(op))
+        if (stated := trait_of(op, BufferEffects)) is None:
+            return None
+        named = frozenset(stated.effects(op))
+        return named | _pinned(*{effect.kind for effect in named} - {MemoryEffectKind.ALLOC})
 
 
 class _PinnedAllocation(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> set[EffectInstance]:
-        return {EffectInstance(MemoryEffectKind.ALLOC, resource=PinnedResource())}
+        return _pinned(MemoryEffectKind.ALLOC)
 
 
-class _PinnedWrite(MemoryEffect):
+class _PinnedAccess(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> set[EffectInstance]:
-        return {EffectInstance(MemoryEffectKind.WRITE, resource=PinnedResource())}
+        return _pinned(MemoryEffectKind.READ, MemoryEffectKind.WRITE)
 
 
 def name_effects(op: type[Operation], effects: BufferEffects, *traits: OpTrait) -> None:
@@ -60,5 +67,5 @@ def name_effects(op: type[Operation], effects: BufferEffects, *traits: OpTrait) 
     if op.has_trait(MemoryAllocEffect):
         traits = (*traits, _PinnedAllocation())
     elif not op.has_trait(MemoryEffect):
-        traits = (*traits, _PinnedWrite())
+        traits = (*traits, _PinnedAccess())
     add_traits(op, effects, NamedEffects(), *traits, without=(MemoryEffect,))
