@@ -48,7 +48,8 @@ def _without_custom_form(op_class: type[Operation]) -> type[Operation]:
 
 
 def _print_op(self: Printer, op: Operation) -> None:
-    if not getattr(op, _MARK, False):
+    # An op can also ask for it, when its custom form would lose something.
+    if not (getattr(op, _MARK, False) or getattr(op, "needs_generic_form", False)):
         return _print_as_usual(self, op)
     # The printer picks the form by the op's class. Its own flag would affect nested ops too.
     op_class = type(op)

@@ -68,13 +68,12 @@ func.func @sequential(%n: i8, %x: f32, %go: i1, %at: index) {
 // CHECK:      "scf.parallel"(%n, %n, %n, %n, %n, %n) <{operandSegmentSizes = array<i32: 2, 2, 2, 0>}>
 // CHECK:      "scf.parallel"(%n, %n, %n, %x) <{operandSegmentSizes = array<i32: 1, 1, 1, 1>}>
 // CHECK:      }) {tag} : (index, index, index, f32) -> f32
-// CHECK:      "scf.forall"(%n)
-// CHECK-SAME:   staticLowerBound = array<i64: 0, 0>, staticStep = array<i64: 1, 1>
-// CHECK-SAME:   staticUpperBound = array<i64: 4, -9223372036854775808>
-// CHECK:        "scf.forall.in_parallel"
-// CHECK:      "scf.forall"(%n, %t)
-// CHECK-SAME:   mapping = []
-// CHECK:      -> tensor<4xf32>
+// CHECK:      scf.forall (%{{.*}}, %{{.*}}) in (4, %n) {
+// CHECK-NEXT: }
+// CHECK-NEXT: scf.forall (%{{.*}}) = (1) to (9) step (%n) shared_outs(%o = %t) -> (tensor<4xf32>) {
+// CHECK-NEXT:   scf.forall.in_parallel {
+// CHECK-NEXT:   }
+// CHECK-NEXT: } {mapping = []}
 func.func @concurrent(%n: index, %x: f32, %t: tensor<4xf32>) {
   scf.parallel (%i, %j) = (%n, %n) to (%n, %n) step (%n, %n) {
   }

@@ -1,7 +1,7 @@
 from xdsl.dialects import affine
 from xdsl.traits import RegionBranchTerminatorOpTrait
 
-from xdsl_bufopt.dialects import semi_affine
+from xdsl_bufopt.dialects import repairs
 from xdsl_bufopt.dialects.affine import control_flow as flow
 from xdsl_bufopt.dialects.affine import indexing, memory, regions
 from xdsl_bufopt.dialects.completion import add_traits, extended
@@ -20,7 +20,7 @@ DIALECT = extended(
     ],
 )
 
-semi_affine.install()
+repairs.install()
 indexing.complete_maps()
 memory.complete_accesses()
 regions.complete_regions()

@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
+    AffineConstantExpr,
     AffineDimExpr,
     AffineExpr,
     AffineMap,
@@ -78,15 +79,33 @@ def verify_inputs(map: AffineMapAttr, operands: Sequence[SSAValue]) -> None:
         raise VerifyException(f"{map} takes {num_inputs(map)} operands, but got {len(operands)}")
 
 
+def _is_semi_affine(map: AffineMap) -> bool:
+    return any(
+        isinstance(expr, AffineBinaryOpExpr)
+        and expr.kind is not AffineBinaryOpKind.Add
+        and not isinstance(expr.rhs, AffineConstantExpr)
+        for result in map.results
+        for expr in result.dfs()
+    )
+
+
 def print_subscripts(printer: Printer, map: AffineMap, operands: Sequence[SSAValue]) -> None:
+    symbols = operands[map.num_dims :]
+
+    def print_symbol(value: SSAValue) -> None:
+        printer.print_string("symbol")
+        with printer.in_parens():
+            printer.print_ssa_value(value)
+
     def print_expr(expr: AffineExpr, context: int = 0) -> None:
         match expr:
-            case AffineDimExpr(position=position):
-                printer.print_ssa_value(operands[position])
-            case AffineSymExpr(position=position):
-                printer.print_string("symbol")
-                with printer.in_parens():
-                    printer.print_ssa_value(operands[map.num_dims + position])
+            # MLIR gives a value the role of its first mention, and a factor must stay a symbol.
+            case AffineDimExpr(position=at) if operands[at] in symbols and _is_semi_affine(map):
+                print_symbol(operands[at])
+            case AffineDimExpr(position=at):
+                printer.print_ssa_value(operands[at])
+            case AffineSymExpr(position=at):
+                print_symbol(symbols[at])
             case AffineBinaryOpExpr(kind=kind, lhs=lhs, rhs=rhs):
                 binding = 0 if kind is AffineBinaryOpKind.Add else 1
                 with printer.in_parens() if binding < context else nullcontext():

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i64,
 )
+from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -36,6 +37,7 @@ from xdsl_bufopt.dialects.affine.expressions import (
     verify_inputs,
 )
 from xdsl_bufopt.dialects.completion import add_traits, method_of, parser_of
+from xdsl_bufopt.dialects.mixed_lists import print_mixed_list
 from xdsl_bufopt.interfaces.effects import OperandEffects
 
 
@@ -86,6 +88,16 @@ class MaxOp(IRDLOperation):
             attributes=parser.parse_optional_attr_dict(),
         )
 
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_attribute(self.map)
+        num_dims = self.map.data.num_dims
+        print_mixed_list(printer, "", self.arguments[:num_dims])
+        if symbols := self.arguments[num_dims:]:
+            with printer.in_square_brackets():
+                printer.print_list(symbols, printer.print_ssa_value)
+        printer.print_op_attributes(self.attributes)
+
 
 def _parse_basis(parser: Parser, keyword: str) -> tuple[list[SSAValue], Attribute]:
     dynamic: list[SSAValue] = []
@@ -99,6 +111,17 @@ def _parse_basis(parser: Parser, keyword: str) -> tuple[list[SSAValue], Attribut
     parser.parse_keyword(keyword)
     sizes = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_size)
     return dynamic, DenseArrayBase.from_list(i64, sizes)
+
+
+def _print_from_basis(
+    printer: Printer, keyword: str, op: "DelinearizeIndexOp | LinearizeIndexOp"
+) -> None:
+    """Prints the basis and all that follows it."""
+    sizes = get_dynamic_index_list(op.static_basis.get_values(), op.dynamic_basis, DYNAMIC_INDEX)
+    print_mixed_list(printer, f" {keyword} ", sizes)
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_list(op.result_types, printer.print_attribute)
 
 
 def _verify_basis(sizes: Sequence[int], dynamic: Sequence[SSAValue], num_indices: int) -> None:
@@ -141,6 +164,11 @@ class DelinearizeIndexOp(IRDLOperation):
             attributes=attributes,
         )
 
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.linear_index)
+        _print_from_basis(printer, "into", self)
+
 
 @irdl_op_definition
 class LinearizeIndexOp(IRDLOperation):
@@ -174,3 +202,10 @@ class LinearizeIndexOp(IRDLOperation):
             properties={"static_basis": static, "disjoint": disjoint},
             attributes=attributes,
         )
+
+    def print(self, printer: Printer) -> None:
+        is_disjoint = self.disjoint not in (None, BoolAttr.from_bool(False))
+        printer.print_string(" disjoint " if is_disjoint else " ")
+        with printer.in_square_brackets():
+            printer.print_list(self.multi_index, printer.print_ssa_value)
+        _print_from_basis(printer, "by", self)

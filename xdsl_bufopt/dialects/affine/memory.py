@@ -60,6 +60,13 @@ def _parse_address(parser: Parser) -> _Address:
     return _Address(parser.parse_unresolved_operand(), *parse_subscripts(parser))
 
 
+def _print_address(
+    printer: Printer, buffer: SSAValue, map: AffineMapAttr, indices: Sequence[SSAValue]
+) -> None:
+    printer.print_ssa_value(buffer)
+    print_subscripts(printer, map.data, indices)
+
+
 def _parse_buffer_type(parser: Parser, after: str) -> MemRefType:
     parser.parse_characters(after)
     if not isa(type := parser.parse_type(), MemRefType):
@@ -104,8 +111,7 @@ def _print_access(op: Load | Store, printer: Printer) -> None:
     if isinstance(op, Store):
         printer.print_ssa_value(value)
         printer.print_string(", ")
-    printer.print_ssa_value(op.memref)
-    print_subscripts(printer, op.map.data, op.indices)
+    _print_address(printer, op.memref, op.map, op.indices)
     printer.print_op_attributes(op.attributes)
     printer.print_string(" : ")
     printer.print_attribute(op.memref.type)
@@ -162,6 +168,16 @@ class PrefetchOp(IRDLOperation):
         operands = address.operands(parser, _parse_buffer_type(parser, ":"))
         return cls.create(operands=operands, properties=properties, attributes=attributes)
 
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        _print_address(printer, self.memref, self.map, self.indices)
+        access = "write" if self.isWrite.value.data else "read"
+        cache = "data" if self.isDataCache.value.data else "instr"
+        printer.print_string(f", {access}, locality<{self.localityHint.value.data}>, {cache}")
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.memref.type)
+
 
 class _DmaOp(IRDLOperation):
     """Its operands are a buffer and its indices for each map, then sizes."""
@@ -209,6 +225,24 @@ class _DmaOp(IRDLOperation):
             )
             attributes[name] = address.map
         return cls.create(operands=[*operands, *sizes], attributes=attributes)
+
+    @property
+    def needs_generic_form(self) -> bool:
+        """MLIR's custom form has no attribute dictionary."""
+        return set(self.attributes) != set(self.map_names())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        types: list[Attribute] = []
+        end = 0
+        for start, map in self.addresses():
+            end = start + 1 + num_inputs(map)
+            _print_address(printer, self.operands[start], map, self.operands[start + 1 : end])
+            printer.print_string(", ")
+            types.append(self.operands[start].type)
+        printer.print_list(self.operands[end:], printer.print_ssa_value)
+        printer.print_string(" : ")
+        printer.print_list(types, printer.print_attribute)
 
 
 class _TransferEffects(BufferEffects):

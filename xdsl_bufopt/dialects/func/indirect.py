@@ -23,6 +23,7 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.traits import SymbolTable, SymbolUserOpInterface
 from xdsl.utils.exceptions import VerifyException
 
@@ -57,6 +58,11 @@ class ConstantOp(IRDLOperation):
             result_types=[parser.parse_type()], properties={"value": value}, attributes=attributes
         )
 
+    def print(self, printer: Printer) -> None:
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" ")
+        printer.print_list((self.value, self.result.type), printer.print_attribute, " : ")
+
 
 @irdl_op_definition
 class CallIndirectOp(IRDLOperation):
@@ -89,3 +95,11 @@ class CallIndirectOp(IRDLOperation):
             properties=properties,
             attributes=attributes,
         )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.callee)
+        printer.print_operands(self.arguments)
+        printer.print_op_attributes(self.properties | self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.callee.type)

@@ -6,7 +6,7 @@ from xdsl_bufopt.dialects.completion import extended
 from xdsl_bufopt.dialects.scf import conditionals, execute_region, loops, syntax
 from xdsl_bufopt.dialects.scf.execute_region import is_no_inline
 from xdsl_bufopt.dialects.scf.forall import ForallOp, InParallelOp
-from xdsl_bufopt.dialects.scf.loops import is_unsigned
+from xdsl_bufopt.dialects.scf.unsigned import is_unsigned
 
 __all__ = [
     "DIALECT",

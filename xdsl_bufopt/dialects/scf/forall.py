@@ -1,4 +1,4 @@
-"""`scf.forall` and its terminator. Both print in generic form, as they do without the plug-in."""
+"""`scf.forall` and its terminator."""
 
 from collections.abc import Sequence
 from typing import Self, cast
@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.utils import (
     get_dynamic_index_list,
+    print_assignment,
     split_dynamic_index_list,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -29,6 +30,7 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.traits import (
     HasParent,
     InvocationBounds,
@@ -40,6 +42,7 @@ from xdsl.traits import (
 )
 from xdsl.utils.exceptions import VerifyException
 
+from xdsl_bufopt.dialects.mixed_lists import print_mixed_list
 from xdsl_bufopt.dialects.scf.loops import CountedFlow, InitialValues
 from xdsl_bufopt.dialects.scf.syntax import (
     parse_body,
@@ -79,6 +82,11 @@ class InParallelOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         region = parser.parse_region(())
         return cls.create(regions=[region], attributes=parser.parse_optional_attr_dict())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_region(self.region, print_empty_block=False)
+        printer.print_op_attributes(self.attributes)
 
 
 class ForallFlow(CountedFlow):
@@ -197,3 +205,35 @@ class ForallOp(IRDLOperation):
         op = cls(lower, upper, steps, body, outputs)
         set_attributes(op, parser.parse_optional_attr_dict())
         return op
+
+    def print(self, printer: Printer) -> None:
+        arguments = self.body.block.args
+        print_mixed_list(printer, " ", arguments[: self.rank])
+        lower, upper, steps = self.bounds()
+        if all(bound == 0 for bound in lower) and all(step == 1 for step in steps):
+            print_mixed_list(printer, " in ", upper)
+        else:
+            for lead, bounds in ((" = ", lower), (" to ", upper), (" step ", steps)):
+                print_mixed_list(printer, lead, bounds)
+        if self.outputs:
+            printer.print_string(" shared_outs")
+            with printer.in_parens():
+                shared = zip(arguments[self.rank :], self.outputs, strict=True)
+                printer.print_list(shared, lambda pair: print_assignment(printer, *pair))
+            printer.print_string(" -> ")
+            with printer.in_parens():
+                printer.print_list(self.result_types, printer.print_attribute)
+        printer.print_string(" ")
+        printer.print_region(
+            self.body,
+            print_entry_block_args=False,
+            print_block_terminators=not self._has_implicit_terminator(),
+        )
+        mapping = {} if self.mapping is None else {"mapping": self.mapping}
+        printer.print_op_attributes(mapping | self.attributes)
+
+    def _has_implicit_terminator(self) -> bool:
+        last = self.body.block.last_op
+        return isinstance(last, InParallelOp) and not (
+            self.outputs or last.attributes or last.region.block.ops
+        )

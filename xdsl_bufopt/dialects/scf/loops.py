@@ -5,11 +5,9 @@ from typing import cast
 
 from xdsl.builder import Builder
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IntegerType, UnitAttr
+from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, Region, SSAValue
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import (
-    HasCanonicalizationPatternsTrait,
     InvocationBounds,
     RegionBranchOpTrait,
     RegionBranchPoint,
@@ -17,21 +15,15 @@ from xdsl.traits import (
     RegionSuccessor,
 )
 
-from xdsl_bufopt.dialects.completion import add_property, add_traits
+from xdsl_bufopt.dialects.completion import add_traits
 from xdsl_bufopt.dialects.scf.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
+from xdsl_bufopt.dialects.scf.unsigned import is_unsigned
 from xdsl_bufopt.interfaces.control_flow import (
     EntryCondition,
     ParallelLoop,
     RegionOperands,
     StackScope,
 )
-
-UNSIGNED = "unsignedCmp"
-
-
-def is_unsigned(loop: Operation) -> bool:
-    """Whether the `scf.for` compares its bounds as unsigned integers."""
-    return UNSIGNED in loop.properties
 
 
 class CountedFlow(RegionBranchOpTrait):
@@ -87,27 +79,6 @@ class ForCondition(EntryCondition):
         ).result
 
 
-class SimplifySignedLoop(RewritePattern):
-    """xDSL's removal of loops that run at most once, which reads every bound as signed."""
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        from xdsl.transforms.canonicalization_patterns.scf import SimplifyTrivialLoops
-
-        if not is_unsigned(op):
-            SimplifyTrivialLoops().match_and_rewrite(op, rewriter)
-
-
-class ForCanonicalization(HasCanonicalizationPatternsTrait):
-    @classmethod
-    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        from xdsl.transforms.canonicalization_patterns.scf import SimplifyTrivialLoops
-
-        return tuple(
-            SimplifySignedLoop() if isinstance(pattern, SimplifyTrivialLoops) else pattern
-            for pattern in scf.ForOpHasCanonicalizationPatternsTrait.get_canonicalization_patterns()
-        )
-
-
 class WhileFlow(RegionBranchOpTrait):
     @classmethod
     def successor_regions(
@@ -154,15 +125,7 @@ class InitialValues(RegionOperands):
         return range(len(op.operands) - len(op.results), len(op.operands))
 
 
-add_property(scf.ForOp, UNSIGNED, UnitAttr)
-add_traits(
-    scf.ForOp,
-    ForFlow(),
-    RegionOperands(skip=3),
-    ForCondition(),
-    ForCanonicalization(),
-    without=(scf.ForOpHasCanonicalizationPatternsTrait,),
-)
+add_traits(scf.ForOp, ForFlow(), RegionOperands(skip=3), ForCondition())
 add_traits(scf.WhileOp, WhileFlow(), RegionOperands())
 add_traits(scf.ConditionOp, RegionBranchTerminatorOpTrait(), RegionOperands(skip=1))
 add_traits(scf.YieldOp, RegionBranchTerminatorOpTrait(), RegionOperands())

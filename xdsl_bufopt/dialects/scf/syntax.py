@@ -13,7 +13,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.dialects.completion import method_of, parser_of
-from xdsl_bufopt.dialects.scf.loops import UNSIGNED, is_unsigned
+from xdsl_bufopt.dialects.scf.unsigned import UNSIGNED, is_unsigned, protect_if_unsigned
 
 T = TypeVar("T")
 Assignments = Sequence[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
@@ -136,6 +136,7 @@ def parse_for(cls: type[scf.ForOp], parser: Parser) -> scf.ForOp:
     if unsigned:
         op.properties[UNSIGNED] = UnitAttr()
     set_attributes(op, parser.parse_optional_attr_dict())
+    protect_if_unsigned(op)
     return op
 
 

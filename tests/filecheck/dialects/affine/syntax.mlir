@@ -12,7 +12,7 @@ func.func @accesses(%m: memref<?x?xf32>, %i: index, %n: index) {
   // CHECK: affine.vector_load %m[%i, symbol(%n)] : memref<?x?xf32>, vector<4xf32>
   %w = affine.vector_load %m[%i, symbol(%n)] : memref<?x?xf32>, vector<4xf32>
   %at:2 = affine.delinearize_index %i into (%n) : index, index
-  // CHECK: %{{.*}}, %[[COLUMN:.*]] = "affine.delinearize_index"(%i, %n)
+  // CHECK: %{{.*}}, %[[COLUMN:.*]] = affine.delinearize_index %i into (%n) : index, index
   // CHECK: affine.vector_store %w, %m[%[[COLUMN]], 0] {kept}
   affine.vector_store %w, %m[%at#1, 0] {kept} : memref<?x?xf32>, vector<4xf32>
   return
@@ -20,12 +20,14 @@ func.func @accesses(%m: memref<?x?xf32>, %i: index, %n: index) {
 
 // CHECK-LABEL: @transfers
 func.func @transfers(%m: memref<?x?xf32>, %fast: memref<8xf32, 1>, %tag: memref<1xi32>, %i: index, %n: index) {
-  // CHECK: "affine.prefetch"(%m, %i) <{map = affine_map<(d0) -> (d0, 3)>, isWrite = true, localityHint = 2 : i32, isDataCache = false}>
+  // CHECK: affine.prefetch %m[%i, 3], write, locality<2>, instr : memref<?x?xf32>
   affine.prefetch %m[%i, 3], write, locality<2>, instr : memref<?x?xf32>
-  // CHECK: "affine.dma_start"(%m, %i, %n, %fast, %i, %tag, %n, %i, %n)
+  // CHECK: affine.dma_start %m[%i, %n + 1], %fast[%i], %tag[0], %n, %i, %n : memref<?x?xf32>, memref<8xf32, 1 : i64>, memref<1xi32>
   affine.dma_start %m[%i, %n + 1], %fast[%i], %tag[0], %n, %i, %n : memref<?x?xf32>, memref<8xf32, 1>, memref<1xi32>
-  // CHECK: "affine.dma_wait"(%tag, %n) {tag_map = affine_map<() -> (0)>}
+  // CHECK: affine.dma_wait %tag[0], %n : memref<1xi32>
+  // CHECK: "affine.dma_wait"(%tag, %n) {kept, tag_map = affine_map<() -> (0)>}
   affine.dma_wait %tag[0], %n : memref<1xi32>
+  "affine.dma_wait"(%tag, %n) {kept, tag_map = affine_map<() -> (0)>} : (memref<1xi32>, index) -> ()
   return
 }
 
@@ -35,9 +37,10 @@ func.func @indices(%i: index, %n: index) {
   %a = affine.apply #scaled(%i)[%n, %n] {kept}
   // CHECK: affine.min {{.*}} (%i) {kept}
   %b = affine.min affine_map<(d0) -> (d0, 4)>(%i) {kept}
-  // CHECK: "affine.max"(%i, %n) <{map = affine_map<(d0)[s0] -> (d0, s0)>}>
+  // CHECK: affine.max affine_map<(d0)[s0] -> (d0, s0)>(%i)[%n]
   %c = affine.max affine_map<(d0)[s0] -> (d0, s0)>(%i)[%n]
-  // CHECK: "affine.linearize_index"(%a, %b, %n) <{static_basis = array<i64: -9223372036854775808, 4>, disjoint,
+  // CHECK: affine.linearize_index disjoint [%a, %b] by (%n, 4) : index
+  // CHECK: affine.linearize_index [%a, %b] by (4) : index
   %d = affine.linearize_index disjoint [%a, %b] by (%n, 4) : index
   %e = affine.linearize_index [%a, %b] by (4) : index
   return

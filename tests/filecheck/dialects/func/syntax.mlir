@@ -8,7 +8,7 @@ func.func private @named(%x: i32 {my.first})
 
 // CHECK: func.func @pointer() -> ((i32) -> ()) {
 func.func @pointer() -> ((i32) -> ()) {
-  // CHECK: "func.constant"() <{value = @named}>
+  // CHECK: func.constant @named : (i32) -> ()
   %f = constant @named : (i32) -> ()
   return %f : (i32) -> ()
 }
@@ -17,7 +17,7 @@ func.func @pointer() -> ((i32) -> ()) {
 func.func @calls(%x: i32, %y: f32) {
   // CHECK: func.call @pointer() : () -> ((i32) -> ())
   %f = call @pointer() : () -> ((i32) -> ())
-  // CHECK: "func.call_indirect"(%f, %x) <{arg_attrs = [{my.first}]}>
+  // CHECK: func.call_indirect %f(%x) {arg_attrs = [{my.first}]} : (i32) -> ()
   call_indirect %f(%x) {arg_attrs = [{my.first}]} : (i32) -> ()
   // CHECK: func.call @annotated(%x, %y) {arg_attrs = [{my.first}, {}], no_inline} : (i32, f32) -> i32
   %r = call @annotated(%x, %y) {arg_attrs = [{my.first}, {}], no_inline} : (i32, f32) -> i32
