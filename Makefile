@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: ops-page demo test lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p 'buffer-loop-hoisting{explain}' examples/scratch_in_loop.mlir
@@ -8,6 +8,9 @@ demo: .demo-venv/installed
 test: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" .venv/bin/pytest -n auto
 	.venv/bin/lit -sv --show-unsupported tests/filecheck
+
+ops-page: .venv/installed
+	.venv/bin/python scripts/ops_page.py docs/ops.md
 
 # The variable stops pyright's launcher from looking online for a newer version.
 lint: .venv/installed

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from xdsl.universe import XDSL_UNIVERSE, Universe
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.dialects import semi_affine
+from xdsl_bufopt.dialects import repairs
 from xdsl_bufopt.errors import hide_tracebacks
 
 PASSES = {
@@ -75,7 +75,7 @@ class _YieldingUniverse(Universe):
         return taken
 
 
-semi_affine.install()
+repairs.install()
 XDSL_UNIVERSE.all_dialects.update({name: partial(dialects.load, name) for name in dialects.NAMES})
 UNIVERSE = _YieldingUniverse(
     all_passes={name: partial(_load_pass, path) for name, path in PASSES.items()}

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import UnregisteredAttr, UnregisteredOp
 from xdsl.ir import Dialect, TypeAttribute
 
 from xdsl_bufopt import dialects
+from xdsl_bufopt.dialects import repairs
 
 
 def register(ctx: Context) -> Context:
@@ -19,6 +20,7 @@ def register(ctx: Context) -> Context:
     Dialects load on first use. A dialect, op or attribute of the caller's own keeps its name.
     Calling this again changes nothing. Returns `ctx`.
     """
+    repairs.install()
     available = get_all_dialects()
     _forget_placeholders(ctx)
     in_use = {name.partition(".")[0] for table in _tables(ctx) for name in table}

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import memref
 
-from xdsl_bufopt.dialects import semi_affine
+from xdsl_bufopt.dialects import repairs
 from xdsl_bufopt.dialects.completion import extended
 from xdsl_bufopt.dialects.memref import dma, syntax, traits, verifiers
 from xdsl_bufopt.dialects.memref.ops import (
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 # Layout maps multiply dimensions by symbols.
-semi_affine.install()
+repairs.install()
 
 DIALECT = extended(
     memref.MemRef,

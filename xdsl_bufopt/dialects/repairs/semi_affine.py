@@ -29,5 +29,5 @@ def _combine(parser: AffineParser, lhs: AffineExpr, rhs: AffineExpr, op: MLIRTok
     return AffineBinaryOpExpr(kind, lhs, rhs)
 
 
-def install() -> None:
+def symbolic_factors() -> None:
     setattr(AffineParser, _HOOK, _combine)

@@ -1,0 +1,44 @@
+"""Repairs to how a file's characters and string literals are read."""
+
+import re
+
+from xdsl.context import Context
+from xdsl.parser import BaseParser, Parser
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
+
+_start_parser = Parser.__init__
+
+
+def encoding() -> None:
+    """Skips a byte-order mark, and lets comments hold any bytes."""
+
+    def start(self: Parser, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
+        text = input.decode(errors="surrogateescape") if isinstance(input, bytes) else input
+        _start_parser(self, ctx, text.removeprefix("\ufeff"), name)
+
+    Parser.__init__ = start
+
+
+def unclosed_strings() -> None:
+    """xDSL's pattern takes exponential time to find that a string has no closing quote."""
+    plain = r'[^"\\\n\v\f]*'
+    escape = r'\\(?:["nt\\]|[0-9A-Fa-f]{2})'
+    MLIRLexer._unescaped_characters_regex = re.compile(f'"{plain}(?:{escape}{plain})*"')
+
+
+def escaped_text() -> None:
+    """MLIR prints non-ASCII text as escapes, which xDSL takes for bytes, not for a string."""
+    kinds = (MLIRTokenKind.STRING_LIT, MLIRTokenKind.BYTES_LIT)
+
+    def parse_optional_str_literal(self: BaseParser) -> str | None:
+        token = self._current_token
+        if token.kind not in kinds:
+            return None
+        try:
+            text = StringLiteral.from_span(token.span).string_contents
+        except UnicodeDecodeError:
+            return None
+        self._consume_token()
+        return text
+
+    BaseParser.parse_optional_str_literal = parse_optional_str_literal
