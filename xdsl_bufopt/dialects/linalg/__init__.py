@@ -1,7 +1,34 @@
-from xdsl.dialects import linalg
+from xdsl.dialects.linalg import Linalg
+from xdsl.dialects.linalg.ops import CopyOp, FillOp, GenericOp, IndexOp, YieldOp
+from xdsl.traits import HasParent
 
-from xdsl_bufopt.dialects.linalg import effects
+from xdsl_bufopt.dialects.completion import add_traits, extended
+from xdsl_bufopt.dialects.linalg import generic, named
+from xdsl_bufopt.dialects.linalg.attributes import ElementwiseKindAttr, TypeFnAttr
+from xdsl_bufopt.dialects.linalg.shaped import MapOp
+from xdsl_bufopt.dialects.linalg.traits import InStructuredOp
+from xdsl_bufopt.dialects.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
+from xdsl_bufopt.interfaces.effects import OperandEffects
 
-effects.attach()
+__all__ = [
+    "DIALECT",
+    "CopyOp",
+    "FillOp",
+    "GenericOp",
+    "IndexOp",
+    "MapOp",
+    "PackOp",
+    "SoftmaxOp",
+    "UnPackOp",
+    "YieldOp",
+    "generic",
+]
 
-DIALECT = linalg.Linalg
+add_traits(IndexOp, OperandEffects(), InStructuredOp(), without=(HasParent,))
+add_traits(YieldOp, OperandEffects())
+
+DIALECT = extended(
+    Linalg,
+    [*named.ADDED, MapOp, SoftmaxOp, PackOp, UnPackOp],
+    [TypeFnAttr, ElementwiseKindAttr],
+)
