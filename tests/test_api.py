@@ -48,7 +48,7 @@ def test_register_readies_the_context(prepare):
     assert register(ctx) is ctx
     assert ctx.get_op("memref.realloc") in dialects.load("memref").operations
     assert ctx.get_op("memref.alloc") is memref.AllocOp
-    assert set(ctx.registered_dialect_names) == set(get_all_dialects())
+    assert set(ctx.registered_dialect_names) == {*get_all_dialects(), *dialects.NEW_NAMES}
 
 
 def test_register_loads_nothing():

@@ -10,7 +10,7 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, EntryCondition
 from xdsl_bufopt.interfaces.effects import BufferEffects, own_effects
 
-NAMES = ("affine", "arith", "cf", "linalg", "math", "tensor", "vector")
+NAMES = ("affine", "arith", "cf", "index", "linalg", "math", "tensor", "ub", "vector")
 
 
 def find(name, body):

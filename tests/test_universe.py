@@ -99,3 +99,13 @@ def test_other_errors_keep_their_traceback(tmp_path):
 def test_other_programs_keep_their_traceback(tmp_path):
     result = run(tmp_path, sys.executable, "-c", f"import xdsl_bufopt.universe; {REFUSE}")
     assert "Traceback" in result.stderr and "BufoptError: %a escapes" in result.stderr
+
+
+def test_another_index_dialect_keeps_its_name(tmp_path):
+    install(tmp_path, "zzz", "theirs")
+    with (tmp_path / "zzz.py").open("a") as plugin:
+        plugin.write("UNIVERSE.all_dialects = {'index': 'theirs'}\n")
+    script = (
+        "from xdsl.universe import Universe as U; print(U.get_multiverse().all_dialects['index'])"
+    )
+    assert run(tmp_path, sys.executable, "-c", script).stdout == "theirs\n"

@@ -1,13 +1,16 @@
 """Lazy registration with `xdsl-opt`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
+from operator import attrgetter
 from os.path import basename, splitext
+from typing import TypeVar
 
+from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 from xdsl.universe import XDSL_UNIVERSE, Universe
 
@@ -27,6 +30,8 @@ PASSES = {
 }
 
 PassFactories = dict[str, Callable[[], type[ModulePass]]]
+DialectFactories = dict[str, Callable[[], Dialect]]
+FactoryT = TypeVar("FactoryT")
 
 
 def _load_pass(path: str) -> type[ModulePass]:
@@ -41,9 +46,9 @@ def _plugins() -> EntryPoints:
 
 class _YieldingUniverse(Universe):
     """
-    Offers only the passes whose names nobody else has, since a clash stops `xdsl-opt`.
+    Offers only the passes and dialects whose names are free, since a clash stops `xdsl-opt`.
 
-    The names are compared when xDSL reads `all_passes`, by which time it has imported every
+    The names are compared when xDSL reads them, by which time it has imported every
     plug-in. Comparing them on import would be circular for a plug-in that imports this module.
     """
 
@@ -51,34 +56,45 @@ class _YieldingUniverse(Universe):
 
     @property
     def all_passes(self) -> PassFactories:
-        # A plug-in that we are asking is asking back.
-        if self._comparing:
-            return self._offered
-        taken = self._taken_names()
-        return {name: load for name, load in self._offered.items() if name not in taken}
+        return self._untaken(self._passes, attrgetter("all_passes"))
 
     @all_passes.setter
     def all_passes(self, passes: PassFactories) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
-        self._offered = passes
+        self._passes = passes
 
-    def _taken_names(self) -> set[str]:
+    @property
+    def all_dialects(self) -> DialectFactories:
+        return self._untaken(self._dialects, attrgetter("all_dialects"))
+
+    @all_dialects.setter
+    def all_dialects(self, factories: DialectFactories) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._dialects = factories
+
+    def _untaken(
+        self, offered: dict[str, FactoryT], names_of: Callable[[Universe], Iterable[str]]
+    ) -> dict[str, FactoryT]:
+        # A plug-in that we are asking is asking back.
+        if self._comparing:
+            return offered
         taken: set[str] = set()
         self._comparing = True
         try:
             for plugin in _plugins():
-                # A plug-in that reads our passes while it is imported has no universe yet.
+                # A plug-in that reads our names while it is imported has no universe yet.
                 with suppress(AttributeError):
                     if (universe := plugin.load()) is not self:
-                        taken.update(universe.all_passes)
+                        taken.update(names_of(universe))
         finally:
             self._comparing = False
-        return taken
+        return {name: load for name, load in offered.items() if name not in taken}
 
 
 repairs.install()
-XDSL_UNIVERSE.all_dialects.update({name: partial(dialects.load, name) for name in dialects.NAMES})
+_completed: DialectFactories = {name: partial(dialects.load, name) for name in dialects.NAMES}
+_new = {name: _completed.pop(name) for name in dialects.NEW_NAMES}
+XDSL_UNIVERSE.all_dialects.update(_completed)
 UNIVERSE = _YieldingUniverse(
-    all_passes={name: partial(_load_pass, path) for name, path in PASSES.items()}
+    all_dialects=_new, all_passes={name: partial(_load_pass, path) for name, path in PASSES.items()}
 )
 
 # Any other program that loads plug-ins keeps its tracebacks.

@@ -16,13 +16,17 @@ NAMES = (
     "bufferization",
     "cf",
     "func",
+    "index",
     "linalg",
     "math",
     "memref",
     "scf",
     "tensor",
+    "ub",
     "vector",
 )
+NEW_NAMES = ("index",)
+"""Those that xDSL lacks altogether. Anyone else's dialect of such a name takes precedence."""
 
 
 def load(name: str) -> Dialect:

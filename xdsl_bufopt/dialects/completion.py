@@ -28,7 +28,9 @@ def add_traits(op: type[Operation], *traits: OpTrait, without: tuple[type, ...] 
 
 def add_property(op: type[IRDLOperation], name: str, constraint: Any) -> None:
     """Lets the op carry an optional property, found in `op.properties[name]`."""
-    op.get_irdl_definition().properties[name] = OptPropertyDef(irdl_to_attr_constraint(constraint))
+    definition = op.get_irdl_definition()
+    definition.properties[name] = OptPropertyDef(irdl_to_attr_constraint(constraint))
+    definition.accessor_names[name] = (name, "property")
 
 
 def parser_of(op: type[Operation]) -> Callable[[FunctionT], FunctionT]:
@@ -60,4 +62,9 @@ def extended(
     added = list(ops)
     for op in added:
         keep_generic_form(op)
-    return Dialect(dialect.name, [*dialect.operations, *added], [*dialect.attributes, *attributes])
+    return Dialect(
+        dialect.name,
+        [*dialect.operations, *added],
+        [*dialect.attributes, *attributes],
+        dialect._interfaces,
+    )

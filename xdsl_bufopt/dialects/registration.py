@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from xdsl.context import Context
@@ -21,12 +22,13 @@ def register(ctx: Context) -> Context:
     Calling this again changes nothing. Returns `ctx`.
     """
     repairs.install()
-    available = get_all_dialects()
+    new = {name: partial(dialects.load, name) for name in dialects.NEW_NAMES}
+    available = new | get_all_dialects()
     _forget_placeholders(ctx)
     in_use = {name.partition(".")[0] for table in _tables(ctx) for name in table}
     for name, plain in available.items():
         factory = ctx._registered_dialects.get(name, plain)
-        if name in dialects.NAMES and not isinstance(factory, _Completing):
+        if name in dialects.NAMES and name not in new and not isinstance(factory, _Completing):
             factory = _Completing(factory, plain)
         ctx._registered_dialects[name] = factory
         # xDSL's lazy loading fails on a dialect of which some ops are already there.

@@ -55,3 +55,10 @@ class YieldsExtent(OpTrait):
 
 class KeepsBuffers(OpTrait):
     """The op may go on using its buffer operands after it has finished, as a DMA does."""
+
+
+class Elementwise(OpTrait):
+    """
+    Each element of each result depends only on the same element of the shaped operands.
+    The op also accepts scalars, so a copy of it on the element types computes one element.
+    """

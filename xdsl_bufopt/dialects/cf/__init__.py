@@ -2,11 +2,13 @@ from collections.abc import Sequence
 
 from xdsl.builder import Builder
 from xdsl.dialects import arith, cf
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerAttr, IntegerType, i32
 from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_bufopt.dialects.completion import add_traits
+from xdsl_bufopt.dialects.formats import use_format
 from xdsl_bufopt.dialects.observable import Observable
+from xdsl_bufopt.dialects.redefinition import allow_types, optional_property
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, EntryCondition
 from xdsl_bufopt.interfaces.effects import OperandEffects
 
@@ -42,6 +44,15 @@ class BranchCondition(EntryCondition):
         true = builder.insert(arith.ConstantOp(IntegerAttr.from_bool(True)))
         return builder.insert(arith.XOrIOp(condition, true)).result
 
+
+optional_property(cf.ConditionalBranchOp, "branch_weights", DenseArrayBase.constr(i32))
+use_format(
+    cf.ConditionalBranchOp,
+    "$cond (`weights` `(` $branch_weights^ `)`)? `,` "
+    "$then_block (`(` $then_arguments^ `:` type($then_arguments) `)`)? `,` "
+    "$else_block (`(` $else_arguments^ `:` type($else_arguments) `)`)? attr-dict",
+)
+allow_types(cf.SwitchOp, flag=IntegerType | IndexType)
 
 add_traits(cf.AssertOp, Observable())
 add_traits(cf.BranchOp, JumpOperands(), OperandEffects())
