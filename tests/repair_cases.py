@@ -48,6 +48,7 @@ CASES = {
         ("\ufeff// é\r\nmodule @a {\r\n}\r\n", "module @a"),
         ("// caf\udce9\nmodule @a {}", "module @a"),
     ],
+    "comment_ends": [("module @a {}\r// Next.\rmodule @b {}\r", "module @b")],
     "unclosed_strings": [('"a.b"() {x = "0x' + "00" * 50, "before closing string literal")],
     "escaped_text": [
         *unchanged(r'{"\C3\A9" = "\FF\0A"}'),

@@ -18,6 +18,7 @@ from xdsl_bufopt.dialects.repairs import (
 
 REPAIRS = (
     source_text.encoding,
+    source_text.comment_ends,
     source_text.unclosed_strings,
     source_text.escaped_text,
     floats.hexadecimal_elements,

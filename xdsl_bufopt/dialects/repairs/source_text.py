@@ -19,6 +19,11 @@ def encoding() -> None:
     Parser.__init__ = start
 
 
+def comment_ends() -> None:
+    """A lone carriage return ends a comment, as in MLIR. xDSL skips the rest of such a file."""
+    MLIRLexer._whitespace_regex = re.compile(r"\s*(?://[^\n\r]*\s*)*", re.ASCII)
+
+
 def unclosed_strings() -> None:
     """xDSL's pattern takes exponential time to find that a string has no closing quote."""
     plain = r'[^"\\\n\v\f]*'
