@@ -20,7 +20,8 @@ xDSL's other dialects are unchanged. See also [Syntax](syntax.md).
 
 
 def section(dialect: str) -> str:
-    plain = {op.name for op in get_all_dialects()[dialect]().operations}
+    known = () if dialect in dialects.NEW_NAMES else get_all_dialects()[dialect]().operations
+    plain = {op.name for op in known}
     entries = []
     for name in sorted({op.name for op in dialects.load(dialect).operations}):
         entry = f"`{name.removeprefix(f'{dialect}.')}`"

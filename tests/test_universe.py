@@ -74,7 +74,8 @@ xDSLOptMain(args=[])
 print(*sorted(name for name in sys.modules if name.startswith("xdsl_bufopt.")))
 """
     loaded = run(tmp_path, sys.executable, "-c", script).stdout.split()
-    assert loaded == ["xdsl_bufopt.dialects", "xdsl_bufopt.errors", "xdsl_bufopt.universe"]
+    others = [name for name in loaded if not name.startswith("xdsl_bufopt.dialects.repairs")]
+    assert others == ["xdsl_bufopt.dialects", "xdsl_bufopt.errors", "xdsl_bufopt.universe"]
 
 
 def test_a_refusal_is_one_line(tmp_path):

@@ -15,7 +15,7 @@ from xdsl_bufopt.dialects.linalg import syntax
 from xdsl_bufopt.dialects.linalg.traits import LinalgStructured, StructuredEffects
 
 _ITERATORS: dict[Attribute, Attribute] = {
-    StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
+    StringAttr(kind): IteratorTypeAttr(kind) for kind in IteratorType
 }
 
 

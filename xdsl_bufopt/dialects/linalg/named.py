@@ -99,7 +99,7 @@ def _formula(
     if formula is None:
         if not isinstance(kind := properties.get("kind"), ElementwiseKindAttr):
             raise VerifyException(f"{name} needs a 'kind' that is a #linalg.elementwise_kind")
-        formula, expected = scalars.pointwise(kind.data.value), scalars.arity(kind.data.value)
+        formula, expected = scalars.pointwise(kind.data), scalars.arity(kind.data)
     if (inputs, outputs) != (expected, 1):
         raise VerifyException(f"{name} takes {expected} operand(s) in 'ins' and one in 'outs'")
     return formula

@@ -260,7 +260,14 @@ def _(op: ReduceOp) -> None:
                 raise VerifyException(
                     f"Non-reduced input dimension {dim} must equal output dimension {position}"
                 )
-    verify_body(op, inits)
+    # xDSL wants equal element types. MLIR lets a body that takes both convert between them.
+    source, target = element_type(inputs[0].type), element_type(inits[0].type)
+    if count == 1 and source != target and op.region.block.arg_types != (source, target):
+        raise VerifyException(
+            f"Reduction element types must be equal, but input is {source} and init is {target}"
+        )
+    if count > 1 or source != target:
+        verify_body(op, inits)
 
 
 _allow_several_reductions()
