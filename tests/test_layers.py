@@ -13,6 +13,7 @@ LAYERS = [
     "errors",
     "interfaces",
     "dialects",
+    "reading",
     "analysis",
     "transforms",
     "pipelines",

@@ -9,6 +9,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from xdsl_bufopt.check.checker import check_program
+    from xdsl_bufopt.check.outcome import CheckResult
+    from xdsl_bufopt.check.run import Limits
     from xdsl_bufopt.dialects.registration import register
     from xdsl_bufopt.errors import BufoptError
     from xdsl_bufopt.interfaces.buffers import (
@@ -54,6 +57,7 @@ __all__ = [
     "BufferLoopHoistingPass",
     "BufferView",
     "BufoptError",
+    "CheckResult",
     "ControlFlowSinkPass",
     "Deallocation",
     "DirectCall",
@@ -66,6 +70,7 @@ __all__ = [
     "HoldsManyBlocks",
     "InspectsShape",
     "KeepsBuffers",
+    "Limits",
     "LowerExecuteRegionPass",
     "OperandEffects",
     "ParallelLoop",
@@ -75,6 +80,7 @@ __all__ = [
     "StackScope",
     "VerifyDominancePass",
     "YieldsExtent",
+    "check_program",
     "register",
 ]
 

@@ -1,0 +1,71 @@
+"""Compares two runs of a function. The second may define what the first left undefined."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from xdsl_bufopt.check.inputs import Input, show
+from xdsl_bufopt.check.run import Fault, FaultKind, Run
+from xdsl_bufopt.check.signatures import MEMREFS, Parameter, Reading
+
+
+def undefined_behaviour(run: Run) -> Fault | None:
+    """The fault that leaves a run without a meaning. Undefined cells are compared one by one."""
+    if not run.completed:
+        return run.faults[-1]
+    harmless = (FaultKind.LEAK, FaultKind.UNWRITTEN)
+    return next((fault for fault in run.faults if fault.kind not in harmless), None)
+
+
+def leak(run: Run) -> Fault | None:
+    return next((fault for fault in run.faults if fault.kind is FaultKind.LEAK), None)
+
+
+def describe(fault: Fault) -> str:
+    kind = fault.kind.value
+    return fault.message if fault.message.startswith(kind) else f"{kind}: {fault.message}"
+
+
+def first_difference(
+    given: Input, old: Run, new: Run, new_inputs: Sequence[Parameter], reading: Reading
+) -> str | None:
+    for label, expected, found in _observations(given, old, new, new_inputs, reading):
+        if difference := value_difference(label, expected, found):
+            return difference
+    for number, (was, now) in enumerate(zip_longest(old.printed, new.printed), start=1):
+        if was != now:
+            return f"printed item {number} was {was!r}, is now {now!r}"
+    return None
+
+
+def value_difference(label: str, expected: Any, found: Any) -> str | None:
+    old, new = np.ma.asarray(expected), np.ma.asarray(found)
+    if old.shape != new.shape:
+        return f"{label} had shape {list(old.shape)}, now has {list(new.shape)}"
+    equal = (old.data == new.data) | ((old.data != old.data) & (new.data != new.data))
+    wrong = ~np.ma.getmaskarray(old) & (np.ma.getmaskarray(new) | ~equal)
+    if not wrong.any():
+        return None
+    at = np.unravel_index(np.argmax(wrong), old.shape)
+    cell = f" at {[int(index) for index in at]}" if at else ""
+    extent = f" ({wrong.sum()} of {wrong.size} cells differ)" if wrong.size > 1 else ""
+    return f"{label}{cell} was {show(old[at])}, is now {show(new[at])}{extent}"
+
+
+def _observations(
+    given: Input, old: Run, new: Run, new_inputs: Sequence[Parameter], reading: Reading
+) -> Iterator[tuple[str, Any, Any]]:
+    """What a caller can see: a label, and the value before and after."""
+    for number, (result, place) in enumerate(zip(old.results, reading)):
+        values = new.results if place.kind == "returned" else new.arguments
+        yield f"result {number}", result, values[place.position]
+    for was, now, value in zip(given.parameters, new_inputs, given.values):
+        if isinstance(was.type, MEMREFS):
+            yield f"argument {was.name}", old.arguments[was.position], new.arguments[now.position]
+        elif isinstance(now.type, MEMREFS) and was.is_read_only:
+            yield f"read-only argument {was.name}", value, new.arguments[now.position]
+    for name, value in old.globals.items():
+        if name in new.globals:
+            yield f"global @{name}", value, new.globals[name]

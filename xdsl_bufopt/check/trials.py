@@ -1,0 +1,205 @@
+"""Runs one function on made-up inputs, and holds other versions of it to those runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.interpreter import InterpreterFunctions
+
+from xdsl_bufopt.check.compare import describe, first_difference, leak, undefined_behaviour
+from xdsl_bufopt.check.inputs import ATTEMPTS, Input, InputMaker, show, unwritten
+from xdsl_bufopt.check.outcome import FunctionResult, Status, total
+from xdsl_bufopt.check.run import CannotRun, Counts, Limits, Run, run_function
+from xdsl_bufopt.check.signatures import (
+    TENSORS,
+    Reading,
+    ambiguity,
+    inputs_of,
+    parameters,
+    readings,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    trials: int
+    extents: Sequence[int]
+    no_leaks: bool
+    limits: Limits
+    functions: Sequence[InterpreterFunctions]
+    progress: Callable[[str], object]
+
+
+class Trial(NamedTuple):
+    given: Input
+    run: Run
+
+
+class Verdict(NamedTuple):
+    result: FunctionResult
+    trial: Trial | None = None
+    """The trial that showed a difference."""
+    about_ownership: bool = False
+    """The values agree, but a buffer leaks or cannot be freed."""
+
+
+class _Difference(NamedTuple):
+    message: str
+    about_ownership: bool = False
+
+
+@dataclass
+class Reference:
+    """The runs of the original function on inputs for which it is defined."""
+
+    name: str
+    function: FuncOp
+    settings: Settings
+    trials: list[Trial] = field(default_factory=list[Trial])
+    obstacle: str | None = None
+    """Why the trials, if there are any, cannot show that another version is the same."""
+    notes: list[str] = field(default_factory=list[str])
+    forbids_leaks: bool = False
+
+    def record(self) -> None:
+        try:
+            self._record_trials()
+        except CannotRun as error:
+            self.obstacle = f"cannot run the original: {error}"
+        runs = [trial.run for trial in self.trials]
+        frees_its_buffers = (
+            any(run.counts.allocations for run in runs)
+            and not any(map(leak, runs))
+            and not _has_tensors(_module_of(self.function))
+        )
+        self.forbids_leaks = self.settings.no_leaks or frees_its_buffers
+
+    def judge(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
+        """Holds `after` to every trial, or to `only` that one."""
+        agreed: list[tuple[Counts, Counts]] = []
+
+        def result(status: Status, reason: str | None = None) -> FunctionResult:
+            old, new = total(pair[0] for pair in agreed), total(pair[1] for pair in agreed)
+            notes = tuple(self.notes)
+            return FunctionResult(self.name, status, old, new, len(agreed), reason, notes=notes)
+
+        if after is None:
+            return Verdict(result("unchecked", "the new program does not define this function"))
+        obstacle = self.obstacle if only is None else None
+        try:
+            alive = possible = readings(self.function, after)
+            for number, trial in enumerate([only] if only else self.trials, start=1):
+                self.settings.progress(f"@{self.name}, new version, input {number}")
+                outcomes = self._try_readings(trial, after, alive)
+                alive = [way for way, outcome in zip(alive, outcomes) if isinstance(outcome, Run)]
+                run = next((outcome for outcome in outcomes if isinstance(outcome, Run)), None)
+                if run is None:
+                    differences = [found for found in outcomes if isinstance(found, _Difference)]
+                    closest = max(differences, key=lambda found: found.about_ownership)
+                    found = result("different", closest.message)
+                    found = replace(found, inputs=trial.given.describe())
+                    return Verdict(found, trial, closest.about_ownership)
+                agreed.append((trial.run.counts, run.counts))
+            if len(alive) < len(possible):
+                obstacle = obstacle or ambiguity(self.function, after)
+        except CannotRun as error:
+            obstacle = obstacle or f"cannot run the new version: {error}"
+        return Verdict(result("unchecked", obstacle) if obstacle else result("same"))
+
+    def _record_trials(self) -> None:
+        settings = self.settings
+        maker = InputMaker(
+            self.function, settings.seed, settings.extents, settings.limits.memory_bytes
+        )
+        defined: dict[tuple[object, ...], bool] = {}
+        first_fault = None
+        for number in range(max(settings.trials, maker.combinations)):
+            self.settings.progress(f"@{self.name}, original, input {number + 1}")
+            for attempt in range(ATTEMPTS):
+                given = maker.make(number, attempt)
+                if (identity := given.identity()) in defined:
+                    continue
+                run = self._run(self.function, given, {})
+                fault = undefined_behaviour(run)
+                defined[identity] = fault is None
+                if fault is None:
+                    self.trials.append(Trial(given, run))
+                    break
+                first_fault = first_fault or describe(fault)
+            # Every style has failed with every combination of flags.
+            if not self.trials and number + 1 >= max(2, maker.combinations):
+                break
+        if not self.trials:
+            self.obstacle = (
+                f"the original is undefined on every input tried ({len(defined)}); "
+                f"the first gave {first_fault}"
+            )
+            return
+        for flag in maker.flags:
+            index = inputs_of(self.function).index(flag)
+            for side in {True, False} - {trial.given.values[index] for trial in self.trials}:
+                setting = f"{flag.name} = {show(side)}"
+                self.notes.append(f"the original is undefined on each input with {setting}")
+
+    def _try_readings(
+        self, trial: Trial, after: FuncOp, ways: Sequence[Reading]
+    ) -> list[Run | _Difference]:
+        """For each reading, the new run if it agrees, and else the difference."""
+        runs: dict[tuple[object, ...], Run] = {}
+        outcomes: list[Run | _Difference] = []
+        for reading in ways:
+            out_shapes = {
+                place.position: np.shape(result)
+                for place, result in zip(reading, trial.run.results)
+                if place.kind == "out-parameter"
+            }
+            if (key := tuple(out_shapes.items())) not in runs:
+                runs[key] = self._run(after, trial.given, out_shapes)
+            outcomes.append(self._difference(trial, runs[key], after, reading) or runs[key])
+        return outcomes
+
+    def _difference(
+        self, trial: Trial, new: Run, after: FuncOp, reading: Reading
+    ) -> _Difference | None:
+        if fault := undefined_behaviour(new):
+            return _Difference(describe(fault))
+        if message := first_difference(trial.given, trial.run, new, inputs_of(after), reading):
+            return _Difference(message)
+        if self.forbids_leaks and (fault := leak(new)):
+            return _Difference(describe(fault), about_ownership=True)
+        if self.settings.no_leaks and new.borrowed_results:
+            message = f"the caller cannot free result {new.borrowed_results[0]}"
+            return _Difference(message, about_ownership=True)
+        return None
+
+    def _run(self, function: FuncOp, given: Input, out_shapes: dict[int, tuple[int, ...]]) -> Run:
+        limits = self.settings.limits
+        values = iter(given.values)
+        arguments: list[Any] = []
+        for parameter in parameters(function):
+            kind = parameter.type
+            if parameter.is_arena:
+                if not isinstance(kind, MemRefType) or DYNAMIC_INDEX in kind.get_shape():
+                    raise CannotRun(f"the arena {parameter.name} has no static size")
+                arguments.append(unwritten(kind, kind.get_shape(), limits.memory_bytes))
+            elif (shape := out_shapes.get(parameter.position)) is not None:
+                arguments.append(unwritten(kind, shape, limits.memory_bytes))
+            else:
+                value = next(values)
+                arguments.append(value.copy() if isinstance(value, np.ndarray) else value)
+        name = function.sym_name.data
+        return run_function(_module_of(function), name, arguments, limits, self.settings.functions)
+
+
+def _module_of(function: FuncOp) -> ModuleOp:
+    module = function.parent_op()
+    assert isinstance(module, ModuleOp)
+    return module
+
+
+def _has_tensors(module: ModuleOp) -> bool:
+    return any(isinstance(kind, TENSORS) for op in module.walk() for kind in op.operand_types)

@@ -1,0 +1,29 @@
+"""Parses the command line, runs a subcommand, and turns a refusal into one message."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from xdsl_bufopt.cli import check
+from xdsl_bufopt.errors import BufoptError
+
+SUBCOMMANDS = {"check": check}
+"""Each has `SUMMARY`, `add_arguments(parser)`, and `run(arguments)`, which gives the exit code."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = ArgumentParser(prog="xdsl-bufopt", description="Tools for xDSL's buffer passes.")
+    parser.add_argument("--version", action="version", version=version("xdsl-bufopt"))
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, command in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=command.SUMMARY, description=command.__doc__)
+        command.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    try:
+        return SUBCOMMANDS[arguments.command].run(arguments)
+    except BufoptError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
