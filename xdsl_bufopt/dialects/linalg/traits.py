@@ -9,7 +9,7 @@ from xdsl.dialects.linalg import ops
 from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
-from xdsl.traits import EffectInstance, HasParent, OpTrait
+from xdsl.traits import EffectInstance, HasParent
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_bufopt.dialects.linalg.scalars import element_type
@@ -58,13 +58,20 @@ class StructuredEffects(BufferEffects):
         return OperandEffects(reads, tuple(inits)).effects(op)
 
 
-class InStructuredOp(OpTrait):
-    """xDSL allows `linalg.index` only in `linalg.generic`."""
+class InStructuredOp(HasParent):
+    """
+    xDSL allows `linalg.index` only in `linalg.generic`.
+
+    This is still a `HasParent`, by which passes know not to move the op into another region.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(ops.GenericOp)
 
     def verify(self, op: Operation) -> None:
         parent = op.parent_op()
         if parent is None or not has(parent, Structured):
-            HasParent(ops.GenericOp).verify(op)
+            super().verify(op)
 
 
 def verify_results(op: Operation, inits: Sequence[SSAValue]) -> None:
