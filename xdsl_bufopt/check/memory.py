@@ -1,0 +1,250 @@
+"""The checking heap. Every read, write, allocation and free goes through it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from math import prod
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage, choose_layout, reach
+from xdsl_bufopt.check.faults import (
+    CannotRun,
+    Counts,
+    Fault,
+    FaultKind,
+    Limits,
+    Trap,
+    describe,
+    undefined_behaviour,
+)
+from xdsl_bufopt.check.races import Access, ParallelRun
+from xdsl_bufopt.check.values import (
+    UNDEFINED,
+    Dense,
+    Element,
+    as_dense,
+    check_indices,
+    check_same_shape,
+    check_shape,
+    element_of,
+    known,
+    scalar_element,
+)
+
+_ELEMENTS_PER_STEP = 4096
+_ALIGNMENT = 4096
+
+
+class Memory:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.steps_left = limits.steps
+        self.op: Operation | None = None
+        """The op that is running."""
+        self.faults: list[Fault] = []
+        self.counts = Counts()
+        self.parallel_runs: list[ParallelRun] = []
+        self.next_address = _ALIGNMENT
+        self._reported: set[tuple[FaultKind, object]] = set()
+        self._heap: dict[Allocation, None] = {}
+        self._stack: list[Allocation] = []
+        self._stored: list[Buffer] = []
+        self._heap_bytes = 0
+        self._live_bytes = 0
+
+    def spend(self, steps: int) -> None:
+        self.expect(steps)
+        self.steps_left -= steps
+
+    def expect(self, steps: int) -> None:
+        """Refuses now what is sure to pass the limit later."""
+        if steps > self.steps_left:
+            raise CannotRun(f"needs more than the limit of {self.limits.steps} steps")
+
+    def admit(self, shape: Sequence[int], element: Element) -> None:
+        """Accounts for an array of this shape, before it is made."""
+        if any(size < 0 for size in shape):
+            raise undefined_behaviour(f"has a negative size in {list(shape)}")
+        self._check_room(prod(size or 1 for size in shape) * element.stored.itemsize)
+        self.spend(self.cost(shape))
+
+    @staticmethod
+    def cost(shape: Sequence[int]) -> int:
+        """The steps that work on an array of this shape adds to those of its op."""
+        return prod(shape) // _ELEMENTS_PER_STEP
+
+    def _check_room(self, size: int) -> None:
+        if size > self.limits.memory_bytes:
+            limit = self.limits.memory_bytes
+            raise CannotRun(f"needs {size} bytes of memory, more than the limit of {limit}")
+
+    def report(self, kind: FaultKind, detail: str) -> None:
+        """Records a fault of the running op, once however often that op runs."""
+        if (kind, self.op) not in self._reported:
+            self._reported.add((kind, self.op))
+            self.faults.append(Fault(kind, f"{describe(self.op)} {detail}"))
+
+    def allocate(
+        self, type: Any, shape: Sequence[int], storage: Storage, name: str = "", gap: int = 0
+    ) -> Buffer:
+        """An unwritten buffer with the layout of `type`; see `choose_layout` for `gap`."""
+        element = scalar_element(type.element_type)
+        self.admit(shape, element)
+        check_shape(type, shape)
+        offset, strides = choose_layout(type, shape, gap)
+        low, high = (0, -offset - 1) if 0 in shape else reach(shape, strides)
+        before = max(0, -offset - low)
+        size = (before + offset + high + 1) * element.stored.itemsize
+        self._check_room(self._live_bytes + size)
+        self._live_bytes += size
+        data, unwritten = np.zeros(size, np.uint8), np.ones(size, np.uint8)
+        allocation = Allocation(storage, name or self.op, self.next_address, size, data, unwritten)
+        self.next_address += (size // _ALIGNMENT + 1) * _ALIGNMENT
+        if storage is Storage.HEAP:
+            self._heap[allocation] = None
+            self._heap_bytes += size
+            self.counts.allocations += 1
+            self.counts.peak_bytes = max(self.counts.peak_bytes, self._heap_bytes)
+        elif storage is Storage.STACK:
+            self._stack.append(allocation)
+        base = before * element.stored.itemsize
+        return Buffer(allocation, element, base, offset, tuple(shape), strides)
+
+    def holding(self, value: Dense, type: Any, storage: Storage, name: str = "") -> Buffer:
+        """A new buffer with these contents. An argument gets gaps where its type allows them."""
+        buffer = self.allocate(type, value.shape, storage, name, int(storage is Storage.ARGUMENT))
+        self.write(buffer, value)
+        return buffer
+
+    def free(self, buffer: Buffer) -> None:
+        allocation = known(buffer).allocation
+        if allocation.storage is not Storage.HEAP:
+            raise Trap(FaultKind.BAD_FREE, f"frees {allocation}")
+        if not allocation.live:
+            detail = f"frees {allocation}, already freed by {describe(allocation.ended_by)}"
+            raise Trap(FaultKind.DOUBLE_FREE, detail)
+        if self.parallel_runs:
+            count = allocation.size // buffer.element.stored.itemsize
+            self.touch(Buffer(allocation, buffer.element, 0, 0, (count,), (1,)), Access.WRITE)
+        del self._heap[allocation]
+        self._heap_bytes -= allocation.size
+        self._end(allocation)
+
+    def _end(self, allocation: Allocation) -> None:
+        allocation.live, allocation.ended_by = False, self.op
+        allocation.data = allocation.unwritten = None
+        self._live_bytes -= allocation.size
+
+    @contextmanager
+    def stack_scope(self) -> Iterator[None]:
+        depth = len(self._stack)
+        yield
+        while len(self._stack) > depth:
+            self._end(self._stack.pop())
+
+    def check(self, buffer: Buffer, access: Access) -> None:
+        """Traps unless every cell of the buffer may be accessed so."""
+        allocation = known(buffer).allocation
+        if 0 in buffer.shape:
+            return
+        if not allocation.live:
+            end = describe(allocation.ended_by)
+            if allocation.storage is Storage.HEAP:
+                raise Trap(FaultKind.USE_AFTER_FREE, f"{access.value} {allocation}, freed by {end}")
+            detail = f"{access.value} {allocation} after the end of {end}"
+            raise Trap(FaultKind.USE_AFTER_SCOPE, detail)
+        if allocation.constant and access is not Access.READ:
+            raise Trap(FaultKind.WRITE_TO_CONSTANT, f"writes {allocation}, which is constant")
+        start, stop = buffer.byte_range()
+        if start < 0 or stop > allocation.size:
+            detail = f"{access.value} bytes {start} to {stop} of {allocation}"
+            raise Trap(FaultKind.OUT_OF_BOUNDS, f"{detail}, which has {allocation.size}")
+
+    def touch(self, buffer: Buffer, access: Access) -> bool:
+        """Checks an access and looks for a race. Gives whether the buffer has any cells."""
+        self.check(buffer, access)
+        if 0 in buffer.shape:
+            return False
+        if buffer.shape:
+            self.admit(buffer.shape, buffer.element)
+        for run in self.parallel_runs:
+            if earlier := run.conflict(buffer, access):
+                self.report(
+                    FaultKind.RACE,
+                    f"{access.value} a cell of {buffer.allocation} "
+                    f"that another iteration of {run.loop.name} {earlier.value}",
+                )
+        return True
+
+    def read(self, buffer: Buffer, access: Access = Access.READ) -> Dense:
+        if not self.touch(buffer, access):
+            return Dense.full(buffer.shape, 0, buffer.element)
+        allocation, stored = buffer.allocation, buffer.element.stored
+        return Dense(
+            buffer.element.decode(buffer.over(allocation.data, stored)),
+            buffer.over(allocation.unwritten, f"u{stored.itemsize}").astype(bool),
+        )
+
+    def write(self, buffer: Buffer, value: Dense, access: Access = Access.WRITE) -> None:
+        if self.touch(buffer, access):
+            allocation, stored = buffer.allocation, buffer.element.stored
+            buffer.over(allocation.data, stored)[...] = buffer.element.encode(value.data)
+            flags = buffer.over(allocation.unwritten, f"i{stored.itemsize}")
+            # -1 sets every byte of a cell.
+            flags[...] = -value.undefined.astype(np.int8)
+            allocation.holds_buffers |= buffer.element.is_buffer
+
+    def _cell(self, buffer: Buffer, indices: Sequence[int]) -> Buffer:
+        check_indices(indices, known(buffer).shape, buffer.allocation)
+        return buffer.view(buffer.position(indices), (), ())
+
+    def load(self, buffer: Buffer, indices: Sequence[int], access: Access = Access.READ) -> Any:
+        value = self.read(self._cell(buffer, indices), access).scalar()
+        return self._stored[value] if buffer.element.is_buffer and value is not UNDEFINED else value
+
+    def store(
+        self, buffer: Buffer, indices: Sequence[int], value: Any, access: Access = Access.WRITE
+    ) -> None:
+        if isinstance(value, Buffer):
+            self._stored.append(value)
+            value = len(self._stored) - 1
+        self.write(self._cell(buffer, indices), as_dense(value, buffer.element), access)
+
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        check_same_shape(known(source).shape, known(target).shape)
+        self.write(target, self.read(source))
+        if source.overlaps(target) and not source.same_cells(target):
+            raise undefined_behaviour(f"copies between overlapping parts of {source.allocation}")
+        self.count_copy(source)
+
+    def count_copy(self, buffer: Buffer) -> None:
+        self.counts.copies += 1
+        self.counts.copied_bytes += buffer.bytes
+
+    def tensor(self, type: Any, shape: Sequence[int], fill: Any = UNDEFINED) -> Dense:
+        element = element_of(type)
+        self.admit(shape, element)
+        return Dense.full(shape, fill, element)
+
+    def report_leaks(self, kept: Iterable[Buffer]) -> None:
+        """Reports the live heap buffers that cannot be reached from `kept`."""
+        pending = [buffer.allocation for buffer in kept]
+        reached: set[Allocation] = set()
+        while pending:
+            allocation = pending.pop()
+            if allocation not in reached:
+                reached.add(allocation)
+                pending += self._held_by(allocation)
+        leaks = (allocation for allocation in self._heap if allocation not in reached)
+        for allocation in {leak.origin: leak for leak in leaks}.values():
+            self.faults.append(Fault(FaultKind.LEAK, f"{allocation} is never freed"))
+
+    def _held_by(self, allocation: Allocation) -> list[Allocation]:
+        if not (allocation.live and allocation.holds_buffers):
+            return []
+        whole = slice(allocation.size // 8 * 8)
+        written = allocation.unwritten[whole].view(np.int64) == 0
+        numbers = allocation.data[whole].view(np.int64)[written].tolist()
+        return [self._stored[n].allocation for n in numbers if 0 <= n < len(self._stored)]

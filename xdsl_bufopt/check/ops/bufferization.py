@@ -1,0 +1,56 @@
+"""bufferization. A tensor is a value, so going to or from a buffer takes a snapshot."""
+
+from typing import Any
+
+from xdsl_bufopt.check.buffers import Buffer, Storage
+from xdsl_bufopt.check.machine import Machine, Values, runs
+from xdsl_bufopt.check.values import all_known, check_same_shape, known, merged
+
+
+@runs("bufferization.alloc_tensor")
+def _alloc_tensor(machine: Machine, op: Any, args: Values) -> Values:
+    if op.copy is not None:
+        return (args[len(op.dynamic_sizes)],)
+    type = op.results[0].type
+    return (machine.tensor(type, merged(type.get_shape(), args)),)
+
+
+@runs("bufferization.clone")
+def _clone(machine: Machine, op: Any, args: Values) -> Values:
+    clone = machine.allocate(op.results[0].type, known(args[0]).shape, Storage.HEAP)
+    machine.copy(args[0], clone)
+    return (clone,)
+
+
+@runs("bufferization.to_tensor")
+def _to_tensor(machine: Machine, op: Any, args: Values) -> Values:
+    return (machine.read(args[0]),)
+
+
+@runs("bufferization.to_buffer")
+def _to_buffer(machine: Machine, op: Any, args: Values) -> Values:
+    buffer = machine.holding(args[0], op.results[0].type, Storage.TENSOR)
+    buffer.allocation.constant = "read_only" in op.properties
+    return (buffer,)
+
+
+@runs("bufferization.materialize_in_destination")
+def _materialize(machine: Machine, op: Any, args: Values) -> Values:
+    source, destination = args
+    check_same_shape(source.shape, known(destination).shape)
+    if isinstance(destination, Buffer):
+        machine.write(destination, source)
+        return ()
+    return (source,)
+
+
+@runs("bufferization.dealloc")
+def _dealloc(machine: Machine, op: Any, args: Values) -> Values:
+    count = len(op.memrefs)
+    conditions = all_known(args[count : 2 * count])
+    owned = {known(each).allocation: each for each, owns in zip(args, conditions) if owns}
+    retained = [buffer.allocation for buffer in all_known(args[2 * count :])]
+    for allocation, buffer in owned.items():
+        if allocation not in retained:
+            machine.free(buffer)
+    return tuple(allocation in owned for allocation in retained)

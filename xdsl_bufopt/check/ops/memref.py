@@ -1,0 +1,228 @@
+"""memref."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+
+from xdsl_bufopt.check.buffers import Buffer, Storage, claimed_layout, conform, row_major
+from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behaviour
+from xdsl_bufopt.check.machine import Machine, Values, runs
+from xdsl_bufopt.check.ops import shapes
+from xdsl_bufopt.check.ops.arithmetic import atomic_kind, combine
+from xdsl_bufopt.check.races import Access
+from xdsl_bufopt.check.values import constant, element_of, known, listed, merged
+
+
+@runs("memref.alloc", "memref.alloca")
+def _alloc(machine: Machine, op: Any, args: Values) -> Values:
+    type = op.results[0].type
+    storage = Storage.HEAP if op.name == "memref.alloc" else Storage.STACK
+    return (machine.allocate(type, merged(type.get_shape(), args), storage),)
+
+
+@runs("memref.dealloc")
+def _dealloc(machine: Machine, op: Any, args: Values) -> Values:
+    machine.free(args[0])
+    return ()
+
+
+@runs("memref.realloc")
+def _realloc(machine: Machine, op: Any, args: Values) -> Values:
+    """Always moves, so that any later use of the old buffer shows."""
+    old, type = known(args[0]), op.results[0].type
+    new = machine.allocate(type, merged(type.get_shape(), args[1:]), Storage.HEAP)
+    common = min(old.shape, new.shape)
+    machine.copy(*(each.view(each.offset, common, each.strides) for each in (old, new)))
+    machine.free(old)
+    return (new,)
+
+
+@runs("memref.alloca_scope")
+def _alloca_scope(machine: Machine, op: Any, args: Values) -> Values:
+    with machine.stack_scope():
+        return machine.region(op.regions[0])
+
+
+@runs("memref.load")
+def _load(machine: Machine, op: Any, args: Values) -> Values:
+    return (machine.load(args[0], args[1:]),)
+
+
+@runs("memref.store")
+def _store(machine: Machine, op: Any, args: Values) -> Values:
+    machine.store(args[1], args[2:], args[0])
+    return ()
+
+
+@runs("memref.copy")
+def _copy(machine: Machine, op: Any, args: Values) -> Values:
+    machine.copy(*args)
+    return ()
+
+
+@runs("memref.atomic_rmw")
+def _atomic(machine: Machine, op: Any, args: Values) -> Values:
+    value, buffer, *indices = args
+    old = machine.load(buffer, indices, Access.ATOMIC)
+    if (kind := atomic_kind(op.kind.value.data)) != "arith.assign":
+        value = combine(kind, buffer.element, old, value)
+    machine.store(buffer, indices, value, Access.ATOMIC)
+    return (old,)
+
+
+@runs("memref.generic_atomic_rmw")
+def _generic_atomic(machine: Machine, op: Any, args: Values) -> Values:
+    old = machine.load(args[0], args[1:], Access.ATOMIC)
+    machine.store(args[0], args[1:], machine.region(op.body, (old,))[0], Access.ATOMIC)
+    return (old,)
+
+
+@runs("memref.prefetch", "affine.prefetch", "bufferization.dealloc_tensor")
+def _no_effect(machine: Machine, op: Any, args: Values) -> Values:
+    return ()
+
+
+@runs("memref.assume_alignment", "memref.distinct_objects", "memref.memory_space_cast")
+def _same_buffers(machine: Machine, op: Any, args: Values) -> Values:
+    return args[: len(op.results)]
+
+
+def mutable_globals(module: ModuleOp) -> Iterator[Any]:
+    """The globals that the module defines and that may be written."""
+    for op in module.ops:
+        if op.name == "memref.global" and "constant" not in op.properties:
+            if "initial_value" in op.properties:
+                yield op
+
+
+def global_buffer(machine: Machine, op: Any) -> Buffer:
+    if op not in machine.globals:
+        name, initial = f"@{op.sym_name.data}", op.properties.get("initial_value")
+        if initial is None:
+            raise CannotRun(f"{name} is an external global")
+        buffer = machine.allocate(op.type, op.type.get_shape(), Storage.GLOBAL, name)
+        if not isinstance(initial, UnitAttr):
+            # It is made on first use, but no iteration of a parallel loop wrote it.
+            runs, machine.parallel_runs = machine.parallel_runs, []
+            machine.write(buffer, constant(initial))
+            machine.parallel_runs = runs
+        buffer.allocation.constant = "constant" in op.properties
+        machine.globals[op] = buffer
+    return machine.globals[op]
+
+
+@runs("memref.get_global")
+def _get_global(machine: Machine, op: Any, args: Values) -> Values:
+    return (global_buffer(machine, machine.symbol(op, op.properties["name"])),)
+
+
+@runs("memref.dim", "tensor.dim")
+def _dim(machine: Machine, op: Any, args: Values) -> Values:
+    shape, dim = known(args[0]).shape, known(args[1])
+    if not 0 <= dim < len(shape):
+        raise Trap(FaultKind.OUT_OF_BOUNDS, f"asks for dimension {dim} of shape {list(shape)}")
+    return (shape[dim],)
+
+
+@runs("memref.rank", "tensor.rank")
+def _rank(machine: Machine, op: Any, args: Values) -> Values:
+    return (len(known(args[0]).shape),)
+
+
+@runs("memref.extract_strided_metadata")
+def _metadata(machine: Machine, op: Any, args: Values) -> Values:
+    buffer = known(args[0])
+    return (buffer.view(0, (), ()), buffer.offset, *buffer.shape, *buffer.strides)
+
+
+@runs("memref.extract_aligned_pointer_as_index")
+def _pointer(machine: Machine, op: Any, args: Values) -> Values:
+    return (known(args[0]).allocation.address + args[0].base,)
+
+
+def _result(op: Any, buffer: Buffer) -> Values:
+    return (conform(buffer, op.results[0].type),)
+
+
+@runs("memref.cast")
+def _cast(machine: Machine, op: Any, args: Values) -> Values:
+    return _result(op, known(args[0]))
+
+
+@runs("memref.reinterpret_cast")
+def _reinterpret(machine: Machine, op: Any, args: Values) -> Values:
+    (offset,), sizes, strides = shapes.slice_of(op, args[1:])
+    return _result(op, known(args[0]).view(offset, sizes, strides))
+
+
+@runs("memref.subview")
+def _subview(machine: Machine, op: Any, args: Values) -> Values:
+    source, type = known(args[0]), op.results[0].type
+    offsets, sizes, steps = parts = shapes.slice_of(op, args[1:])
+    shapes.check_slice(parts, source.shape, source.allocation)
+    strides = [stride * step for stride, step in zip(source.strides, steps)]
+    kept = shapes.kept_dims(op, type)
+    shape = [sizes[dim] for dim in kept]
+    # Which dimension of size 1 was dropped shows only in the strides of the type.
+    claims = claimed_layout(type, shape)[1:]
+    strides = [
+        claim if sizes[dim] == 1 and claim is not None else strides[dim]
+        for dim, claim in zip(kept, claims)
+    ]
+    return _result(op, source.view(source.position(offsets), shape, strides))
+
+
+@runs("memref.view")
+def _view(machine: Machine, op: Any, args: Values) -> Values:
+    source, type = known(args[0]), op.results[0].type
+    shape, shift = merged(type.get_shape(), args[2:]), known(args[1])
+    base = source.base + source.offset + shift
+    view = Buffer(source.allocation, element_of(type), base, 0, shape, row_major(shape))
+    if view.bytes and not 0 <= shift <= source.bytes - view.bytes:
+        detail = f"takes bytes {shift} to {shift + view.bytes} of {source.bytes}"
+        raise Trap(FaultKind.OUT_OF_BOUNDS, f"{detail} in {source.allocation}")
+    return _result(op, view)
+
+
+@runs("memref.transpose")
+def _transpose(machine: Machine, op: Any, args: Values) -> Values:
+    source, map = known(args[0]), op.permutation.data
+    shape, strides = map.eval(source.shape, ()), map.eval(source.strides, ())
+    return _result(op, source.view(source.offset, shape, strides))
+
+
+@runs("memref.reshape")
+def _reshape(machine: Machine, op: Any, args: Values) -> Values:
+    source, shape = known(args[0]), listed(machine.read(args[1]))
+    shapes.check_reshape(source.shape, shape)
+    return _result(op, source.view(source.offset, shape, row_major(shape)))
+
+
+@runs("memref.expand_shape")
+def _expand(machine: Machine, op: Any, args: Values) -> Values:
+    source = known(args[0])
+    shape = shapes.expanded_shape(op, source.shape, args[1:])
+    strides = [
+        stride * prod(shape[dim + 1 : group[-1] + 1])
+        for group, stride in zip(shapes.groups_of(op), source.strides)
+        for dim in group
+    ]
+    return _result(op, source.view(source.offset, shape, strides or [1] * len(shape)))
+
+
+@runs("memref.collapse_shape")
+def _collapse(machine: Machine, op: Any, args: Values) -> Values:
+    source, strides = known(args[0]), []
+    for group in shapes.groups_of(op):
+        dims = [dim for dim in group if source.shape[dim] != 1] or group[-1:]
+        if 0 not in source.shape and any(
+            source.strides[outer] != source.strides[inner] * source.shape[inner]
+            for outer, inner in zip(dims, dims[1:])
+        ):
+            detail = f"collapses dimensions of {source.allocation} that are not contiguous"
+            raise undefined_behaviour(detail)
+        strides.append(source.strides[dims[-1]])
+    shape = shapes.collapsed_shape(op, source.shape)
+    return _result(op, source.view(source.offset, shape, strides))
