@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from xdsl_bufopt.check.checker import check_program
+    from xdsl_bufopt.check.faults import Limits
     from xdsl_bufopt.check.outcome import CheckResult
-    from xdsl_bufopt.check.run import Limits
     from xdsl_bufopt.dialects.registration import register
     from xdsl_bufopt.errors import BufoptError
     from xdsl_bufopt.interfaces.buffers import (

@@ -1,7 +1,6 @@
 """Compares two runs of a function. The second may define what the first left undefined."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -34,9 +33,8 @@ def first_difference(
     for label, expected, found in _observations(given, old, new, new_inputs, reading):
         if difference := value_difference(label, expected, found):
             return difference
-    for number, (was, now) in enumerate(zip_longest(old.printed, new.printed), start=1):
-        if was != now:
-            return f"printed item {number} was {was!r}, is now {now!r}"
+    if len(old.printed) != len(new.printed):
+        return f"the number of printed values was {len(old.printed)}, is now {len(new.printed)}"
     return None
 
 
@@ -66,6 +64,8 @@ def _observations(
             yield f"argument {was.name}", old.arguments[was.position], new.arguments[now.position]
         elif isinstance(now.type, MEMREFS) and was.is_read_only:
             yield f"read-only argument {was.name}", value, new.arguments[now.position]
+    for number, (value, now_printed) in enumerate(zip(old.printed, new.printed)):
+        yield f"printed value {number}", value, now_printed
     for name, value in old.globals.items():
         if name in new.globals:
             yield f"global @{name}", value, new.globals[name]

@@ -22,6 +22,8 @@ from xdsl_bufopt.check.signatures import (
     readings,
 )
 
+_FREES = ("memref.dealloc", "bufferization.dealloc")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -69,29 +71,32 @@ class Reference:
         try:
             self._record_trials()
         except CannotRun as error:
-            self.obstacle = f"cannot run the original: {error}"
+            self.obstacle = f"in the original, {error}"
         runs = [trial.run for trial in self.trials]
         frees_its_buffers = (
             any(run.counts.allocations for run in runs)
             and not any(map(leak, runs))
-            and not _has_tensors(_module_of(self.function))
+            and _manages_its_memory(_module_of(self.function))
         )
         self.forbids_leaks = self.settings.no_leaks or frees_its_buffers
 
     def judge(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
         """Holds `after` to every trial, or to `only` that one."""
         agreed: list[tuple[Counts, Counts]] = []
+        notes = dict.fromkeys(self.notes)
 
         def result(status: Status, reason: str | None = None) -> FunctionResult:
             old, new = total(pair[0] for pair in agreed), total(pair[1] for pair in agreed)
-            notes = tuple(self.notes)
-            return FunctionResult(self.name, status, old, new, len(agreed), reason, notes=notes)
+            return FunctionResult(self.name, status, old, new, len(agreed), reason, notes=(*notes,))
 
         if after is None:
             return Verdict(result("unchecked", "the new program does not define this function"))
         obstacle = self.obstacle if only is None else None
         try:
             alive = possible = readings(self.function, after)
+        except CannotRun as error:
+            return Verdict(result("unchecked", obstacle or str(error)))
+        try:
             for number, trial in enumerate([only] if only else self.trials, start=1):
                 self.settings.progress(f"@{self.name}, new version, input {number}")
                 outcomes = self._try_readings(trial, after, alive)
@@ -104,10 +109,12 @@ class Reference:
                     found = replace(found, inputs=trial.given.describe())
                     return Verdict(found, trial, closest.about_ownership)
                 agreed.append((trial.run.counts, run.counts))
+                if leak(run) and not leak(trial.run):
+                    notes["the new version leaks; --no-leaks makes that a fault"] = None
             if len(alive) < len(possible):
                 obstacle = obstacle or ambiguity(self.function, after)
         except CannotRun as error:
-            obstacle = obstacle or f"cannot run the new version: {error}"
+            obstacle = obstacle or f"in the new version, {error}"
         return Verdict(result("unchecked", obstacle) if obstacle else result("same"))
 
     def _record_trials(self) -> None:
@@ -189,8 +196,7 @@ class Reference:
             elif (shape := out_shapes.get(parameter.position)) is not None:
                 arguments.append(unwritten(kind, shape, limits.memory_bytes))
             else:
-                value = next(values)
-                arguments.append(value.copy() if isinstance(value, np.ndarray) else value)
+                arguments.append(next(values))
         name = function.sym_name.data
         return run_function(_module_of(function), name, arguments, limits, self.settings.functions)
 
@@ -201,5 +207,8 @@ def _module_of(function: FuncOp) -> ModuleOp:
     return module
 
 
-def _has_tensors(module: ModuleOp) -> bool:
-    return any(isinstance(kind, TENSORS) for op in module.walk() for kind in op.operand_types)
+def _manages_its_memory(module: ModuleOp) -> bool:
+    """A program without any free awaits deallocation, even if it returns all that it allocates."""
+    ops = list(module.walk())
+    has_tensors = any(isinstance(kind, TENSORS) for op in ops for kind in op.operand_types)
+    return not has_tensors and any(op.name in _FREES for op in ops)

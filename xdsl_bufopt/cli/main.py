@@ -1,6 +1,8 @@
 """Parses the command line, runs a subcommand, and turns a refusal into one message."""
 
+import os
 import sys
+import traceback
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -21,9 +23,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(subparser)
     arguments = parser.parse_args(argv)
     try:
-        return SUBCOMMANDS[arguments.command].run(arguments)
+        code = SUBCOMMANDS[arguments.command].run(arguments)
+        sys.stdout.flush()
+        return code
     except BufoptError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # Python would flush again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception:
+        # A fault of our own. Python's exit code, 1, would read as a verdict on the program.
+        traceback.print_exc()
+        return 2
