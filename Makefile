@@ -1,6 +1,7 @@
 PYTHON ?= python3
+MINUTES ?= 10
 
-.PHONY: ops-page demo test lint
+.PHONY: ops-page demo test fuzz lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p 'buffer-loop-hoisting{explain}' examples/scratch_in_loop.mlir
@@ -8,6 +9,10 @@ demo: .demo-venv/installed
 test: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" .venv/bin/pytest -n auto
 	.venv/bin/lit -sv --show-unsupported tests/filecheck
+
+# SEED=N repeats one seed. ONLY=TEXT keeps to the pipelines that contain the text.
+fuzz: .venv/installed
+	PYTHONPATH=tests .venv/bin/python -m programs.fuzz --minutes $(MINUTES) --only '$(ONLY)' $(SEED:%=--seed %)
 
 ops-page: .venv/installed
 	.venv/bin/python scripts/ops_page.py docs/ops.md

@@ -1,0 +1,66 @@
+"""Holds every pass to generated programs. `make fuzz` runs the same table with fresh seeds."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from programs import buffer_program, programs, tensor_program
+from programs.properties import Line, hold
+
+from xdsl_bufopt.analysis.carried import CarriedBuffers
+
+MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
+
+# A new pass adds a line, which may take about 3 s.
+TABLE = [
+    Line(buffer_program, "buffer-hoisting"),
+    Line(buffer_program, "buffer-loop-hoisting"),
+    Line(buffer_program, "control-flow-sink"),
+    Line(buffer_program, "execute-region-forwarding-eliminator,lower-execute-region"),
+    Line(buffer_program, MOTION, no_leaks=True, options={"frees": "all"}),
+    Line(tensor_program, "control-flow-sink"),
+    Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
+]
+SEEDS = 10
+EXAMPLES = 4
+
+
+@pytest.mark.parametrize("line", TABLE, ids=str)
+def test_seeded_programs(line):
+    for seed in range(SEEDS):
+        text = line.seeded(seed)
+        try:
+            hold(line, text)
+        except Exception as error:
+            error.add_note(f"The program was:\n{text}\nRepeat: make fuzz SEED={seed}")
+            raise
+
+
+@pytest.mark.parametrize("line", TABLE, ids=str)
+def test_programs_that_shrink(line):
+    @settings(max_examples=EXAMPLES)
+    @given(programs(line.program))
+    def holds(text):
+        hold(line, text)
+
+    holds()
+
+
+@pytest.mark.parametrize("generator", [buffer_program, tensor_program])
+def test_mlir_accepts_the_programs(generator, mlir_opt):
+    texts = [generator(random.Random(seed)) for seed in range(200)]
+    assert mlir_opt("// -----\n".join(texts), "--split-input-file").count("@main") == len(texts)
+
+
+def test_the_options_are_kept():
+    for seed in range(200):
+        text = buffer_program(random.Random(seed), frees="none", escapes=False)
+        assert not any(word in text for word in ("dealloc", "realloc", "memref<memref"))
+
+
+def test_a_wrong_pipeline_is_caught(monkeypatch):
+    monkeypatch.setattr(CarriedBuffers, "is_carried", lambda *_: False)
+    line = Line(buffer_program, "buffer-loop-hoisting")
+    with pytest.raises(AssertionError, match="different"):
+        for seed in range(300):
+            hold(line, line.seeded(seed))
