@@ -223,6 +223,28 @@ def test_a_new_fault_is_a_difference_and_an_old_one_is_no_reference():
     expect(check_program(twice, twice), "unchecked", "undefined on every input", "double free")
 
 
+@pytest.mark.parametrize(
+    ("use", "kind"),
+    [
+        ("%r = tensor.extract %t[] : tensor<i32> FREE return %r : i32", "i32"),
+        ("%r = arith.addi %t, %t : tensor<i32> FREE return %r : tensor<i32>", "tensor<i32>"),
+        ("return %t : tensor<i32>", "tensor<i32>"),
+    ],
+)
+def test_a_tensor_does_not_outlive_the_buffer_that_it_views(use, kind):
+    program = f"""
+    func.func @f(%x: i32) -> {kind} {{
+      %m = memref.alloc() : memref<i32>
+      memref.store %x, %m[] : memref<i32>
+      %t = bufferization.to_tensor %m restrict : memref<i32> to tensor<i32>
+      EARLY {use}
+    }}"""
+    late = program.replace("EARLY", "").replace("FREE", FREE)
+    early = program.replace("FREE", "").replace("EARLY", FREE)
+    expect(check_program(late, late), "same")
+    expect(check_program(late, early), "different", "use after free")
+
+
 def test_a_changed_global_is_a_difference():
     store = "memref.store %x, %g[] : memref<i32>"
     program = f"""

@@ -20,6 +20,7 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.check.faults import Limits, Trap
 from xdsl_bufopt.check.interpreter import handler_for, machine_of
 from xdsl_bufopt.check.machine import Handler, Values
+from xdsl_bufopt.check.ops.bufferization import check_tensors_in_buffers
 from xdsl_bufopt.check.ops.control import call
 
 
@@ -29,6 +30,7 @@ def _run(handler: Handler, limits: Limits, interpreter: Interpreter, op: Any, ar
     machine.spend(1)
     try:
         with np.errstate(all="ignore"):
+            check_tensors_in_buffers(machine, op, args)
             return handler(machine, op, args)
     except Trap as trap:
         machine.report(trap.kind, trap.detail)

@@ -59,6 +59,8 @@ class CheckingInterpreter(Interpreter):
     def _dispatch(self, machine: Machine, op: Operation, inputs: Values) -> Any:
         machine.op = op
         machine.spend(1)
+        if machine.has_tensors_in_buffers:
+            bufferization.check_tensors_in_buffers(machine, op, inputs)
         if registered := self._impls._impl_dict.get(type(op)):
             functions, implementation = registered
             result = implementation(functions, self, op, inputs)

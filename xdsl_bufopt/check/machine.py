@@ -41,6 +41,7 @@ class Machine(Memory):
         self.printed: list[Any] = []
         self.constants: dict[Operation, Any] = {}
         self.call_depth = 0
+        self.has_tensors_in_buffers = False
         self.loop_indices: Sequence[Any] = ()
         """What `linalg.index` gives."""
         self._symbols = SymbolTableCollection()

@@ -17,6 +17,8 @@ from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
 from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, Limits, Trap, describe
 from xdsl_bufopt.check.interpreter import CheckingInterpreter, machine_of
 from xdsl_bufopt.check.machine import Machine, Values
+from xdsl_bufopt.check.memory import Access
+from xdsl_bufopt.check.ops.bufferization import TensorInBuffer
 from xdsl_bufopt.check.ops.memref import global_buffer, mutable_globals
 from xdsl_bufopt.check.values import (
     BUFFER_TYPES,
@@ -151,11 +153,13 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
 
 def _result(machine: Machine, index: int, value: Any) -> Any:
     try:
+        if isinstance(value, TensorInBuffer):
+            machine.check(value.source, Access.READ)
         exported = _export(machine, value)
     except Trap as trap:
         message = f"the caller, given result {index} of {describe(machine.op)}, {trap.detail}"
         machine.faults.append(Fault(trap.kind, message))
-        return np.ma.masked_all(value.shape, value.element.dtype)
+        return np.ma.masked_all(value.shape)
     if exported is UNDEFINED or np.ma.is_masked(exported):
         place = f", in {value.allocation}," if isinstance(value, Buffer) else ""
         message = f"result {index} of {describe(machine.op)}{place} depends on unwritten memory"

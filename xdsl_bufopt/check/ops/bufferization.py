@@ -1,10 +1,33 @@
 """bufferization. A tensor is a value, so going to or from a buffer takes a snapshot."""
 
+from dataclasses import dataclass
 from typing import Any
+
+from xdsl.ir import Operation
 
 from xdsl_bufopt.check.buffers import Buffer, Storage
 from xdsl_bufopt.check.machine import Machine, Values, runs
-from xdsl_bufopt.check.values import all_known, check_same_shape, known, merged
+from xdsl_bufopt.check.memory import Access
+from xdsl_bufopt.check.values import Dense, all_known, check_same_shape, known, merged
+
+# These pass a tensor on, or look only at its shape.
+_NOT_READING = (
+    *("scf.", "cf.", "func.", "affine.", "arith.select"),
+    *("tensor.cast", "tensor.dim", "tensor.rank"),
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TensorInBuffer(Dense):
+    """What `to_tensor` gives. Once bufferized it is `source`, so it must not outlive that."""
+
+    source: Buffer
+
+
+def check_tensors_in_buffers(machine: Machine, op: Operation, args: Values) -> None:
+    for value in args:
+        if isinstance(value, TensorInBuffer) and not op.name.startswith(_NOT_READING):
+            machine.check(value.source, Access.READ)
 
 
 @runs("bufferization.alloc_tensor")
@@ -24,7 +47,9 @@ def _clone(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("bufferization.to_tensor")
 def _to_tensor(machine: Machine, op: Any, args: Values) -> Values:
-    return (machine.read(args[0]),)
+    cells = machine.read(args[0])
+    machine.has_tensors_in_buffers = True
+    return (TensorInBuffer(cells.data, cells.undefined, args[0]),)
 
 
 @runs("bufferization.to_buffer")
