@@ -64,7 +64,10 @@ class _Buffers(ControlFlow):
         return super().nested_statements() | {self.parallel: 1, self.forall: 1, self.stack_scope: 1}
 
     def begin(self, scope):
-        if self.escapes and self.frees != "all":
+        if self.frees == "all":
+            # Passes take a module without any free to be awaiting deallocation, and may add leaks.
+            self.emit(f"memref.dealloc {self.let(f'memref.alloc() : {STATIC}')} : {STATIC}")
+        elif self.escapes:
             scope.box = self.let(f"memref.alloca() : {BOX}")
             self.emit(f"memref.store {scope.values[0]}, {scope.box}[] : {BOX}")
 
