@@ -10,6 +10,13 @@ from programs.properties import Line, hold
 from xdsl_bufopt.analysis.carried import CarriedBuffers
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
+IDENTITY = "function-boundary-type-conversion=identity-layout-map"
+DYNAMIC = "function-boundary-type-conversion=fully-dynamic-layout-map"
+
+
+def one_shot(options):
+    return f"one-shot-bufferize{{bufferize-function-boundaries {options}}}"
+
 
 # A new pass adds a line, which may take about 3 s.
 TABLE = [
@@ -20,6 +27,15 @@ TABLE = [
     Line(buffer_program, MOTION, no_leaks=True, options={"frees": "all"}),
     Line(tensor_program, "control-flow-sink"),
     Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
+    Line(tensor_program, one_shot("analysis-heuristic=bottom-up")),
+    Line(tensor_program, one_shot(f"analysis-heuristic=top-down {IDENTITY}")),
+    Line(tensor_program, one_shot(f"analysis-heuristic=bottom-up-from-terminators {DYNAMIC}")),
+    Line(tensor_program, one_shot("analysis-heuristic=fuzzer analysis-fuzzer-seed=7")),
+    Line(tensor_program, one_shot("copy-before-write")),
+    Line(tensor_program, f"eliminate-empty-tensors,{one_shot(IDENTITY)}"),
+    Line(tensor_program, "one-shot-bufferize"),
+    Line(tensor_program, "one-shot-bufferize{unknown-type-conversion=identity-layout-map}"),
+    Line(tensor_program, f"{one_shot('dialect-filter=tensor,linalg')},{one_shot('')}"),
 ]
 SEEDS = 10
 EXAMPLES = 4

@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from xdsl_bufopt.check.outcome import CheckResult
     from xdsl_bufopt.dialects.registration import register
     from xdsl_bufopt.errors import BufoptError
+    from xdsl_bufopt.interfaces.bufferization import (
+        BufferBuilder,
+        Bufferizable,
+        Cover,
+        Retention,
+        Storage,
+    )
     from xdsl_bufopt.interfaces.buffers import (
         Allocation,
         BufferView,
@@ -35,32 +42,41 @@ if TYPE_CHECKING:
         StackScope,
     )
     from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+    from xdsl_bufopt.interfaces.slices import Slice
+    from xdsl_bufopt.interfaces.structured import DestinationStyle
     from xdsl_bufopt.transforms.buffer_hoisting import BufferHoistingPass, HoistBuffers
     from xdsl_bufopt.transforms.buffer_loop_hoisting import (
         BufferLoopHoistingPass,
         HoistBuffersFromLoops,
     )
     from xdsl_bufopt.transforms.control_flow_sink import ControlFlowSinkPass, SinkIntoRegions
+    from xdsl_bufopt.transforms.eliminate_empty_tensors import EliminateEmptyTensorsPass
     from xdsl_bufopt.transforms.execute_region_forwarding import (
         ExecuteRegionForwardingPass,
         ForwardExecuteRegionResults,
     )
     from xdsl_bufopt.transforms.lower_execute_region import LowerExecuteRegionPass
+    from xdsl_bufopt.transforms.one_shot_bufferize import OneShotBufferizePass
     from xdsl_bufopt.transforms.verify_dominance import VerifyDominancePass
 
 __all__ = [
     "AffineOperands",
     "Allocation",
     "BranchOperands",
+    "BufferBuilder",
     "BufferEffects",
     "BufferHoistingPass",
     "BufferLoopHoistingPass",
     "BufferView",
+    "Bufferizable",
     "BufoptError",
     "CheckResult",
     "ControlFlowSinkPass",
+    "Cover",
     "Deallocation",
+    "DestinationStyle",
     "DirectCall",
+    "EliminateEmptyTensorsPass",
     "EntryCondition",
     "ExecuteRegionForwardingPass",
     "ForwardExecuteRegionResults",
@@ -72,12 +88,16 @@ __all__ = [
     "KeepsBuffers",
     "Limits",
     "LowerExecuteRegionPass",
+    "OneShotBufferizePass",
     "OperandEffects",
     "ParallelLoop",
     "RegionOperands",
+    "Retention",
     "SelectsOperand",
     "SinkIntoRegions",
+    "Slice",
     "StackScope",
+    "Storage",
     "VerifyDominancePass",
     "YieldsExtent",
     "check_program",

@@ -22,10 +22,12 @@ PASSES = {
     "buffer-hoisting": "transforms.buffer_hoisting:BufferHoistingPass",
     "buffer-loop-hoisting": "transforms.buffer_loop_hoisting:BufferLoopHoistingPass",
     "control-flow-sink": "transforms.control_flow_sink:ControlFlowSinkPass",
+    "eliminate-empty-tensors": "transforms.eliminate_empty_tensors:EliminateEmptyTensorsPass",
     "execute-region-forwarding-eliminator": (
         "transforms.execute_region_forwarding:ExecuteRegionForwardingPass"
     ),
     "lower-execute-region": "transforms.lower_execute_region:LowerExecuteRegionPass",
+    "one-shot-bufferize": "transforms.one_shot_bufferize:OneShotBufferizePass",
     "verify-dominance": "transforms.verify_dominance:VerifyDominancePass",
 }
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Self, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Generic, Self, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
@@ -49,21 +49,21 @@ class TreeNode:
     skew-binary jump pointer for each node.
     """
 
-    __slots__ = ("_jump", "depth", "parent")
+    __slots__ = ("depth", "jump", "parent")
 
     def __init__(self, parent: Self | None) -> None:
         self.parent = parent
         self.depth: int = 0 if parent is None else parent.depth + 1
-        self._jump: Self = parent or self
+        self.jump: Self = parent or self
         if parent is not None:
-            far = parent._jump
-            if parent.depth - far.depth == far.depth - far._jump.depth:
-                self._jump = far._jump
+            far = parent.jump
+            if parent.depth - far.depth == far.depth - far.jump.depth:
+                self.jump = far.jump
 
     def ancestor_at(self, depth: int) -> Self:
         node = self
         while node.depth > depth and node.parent is not None:
-            node = node._jump if node._jump.depth >= depth else node.parent
+            node = node.jump if node.jump.depth >= depth else node.parent
         return node
 
     def contains(self, other: Self) -> bool:
@@ -75,8 +75,68 @@ class TreeNode:
             return self
         left, right = self.ancestor_at(other.depth), other.ancestor_at(self.depth)
         while left is not right and left.parent is not None and right.parent is not None:
-            if left._jump is right._jump:
+            if left.jump is right.jump:
                 left, right = left.parent, right.parent
             else:
-                left, right = left._jump, right._jump
+                left, right = left.jump, right.jump
         return left
+
+
+class Partition(Generic[T]):
+    """Disjoint sets. An item that was never joined is a set of its own."""
+
+    def __init__(self) -> None:
+        self._parent: dict[T, T] = {}
+
+    def find(self, item: T) -> T:
+        parent, root = self._parent, item
+        while root in parent:
+            root = parent[root]
+        while item in parent:
+            parent[item], item = root, parent[item]
+        return root
+
+    def join(self, kept: T, other: T) -> None:
+        """The leader of `kept` leads the union."""
+        kept, other = self.find(kept), self.find(other)
+        if kept != other:
+            self._parent[other] = kept
+
+
+def reached(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> dict[T, T]:
+    """Every node that the starts lead to, with the nearest of them."""
+    found = {start: start for start in starts}
+    queue = list(found)
+    for node in queue:
+        for neighbour in neighbours(node):
+            if neighbour not in found:
+                found[neighbour] = found[node]
+                queue.append(neighbour)
+    return found
+
+
+def representatives(nodes: Iterable[T], inputs: Callable[[T], Sequence[T]]) -> dict[T, T]:
+    """
+    Each node is always one of its inputs, if it has any. Finds the earliest node that each surely
+    is, also round cycles (Braun et al., "Simple and Efficient Construction of SSA Form").
+    """
+    found: dict[T, T] = {}
+
+    def open_inputs(node: T) -> list[T]:
+        return [other for other in inputs(node) if other not in found]
+
+    pending = [components(nodes, open_inputs)]
+    while pending:
+        for group in pending[-1]:
+            outer = {found[other] for node in group for other in inputs(node) if other in found}
+            if len(outer) == 1:
+                found.update(dict.fromkeys(group, outer.pop()))
+                continue
+            joins = [node for node in group if any(other in found for other in inputs(node))]
+            found.update((node, node) for node in joins or group)
+            if inner := [node for node in group if node not in found]:
+                pending.append(components(inner, open_inputs))
+                break
+        else:
+            pending.pop()
+    return found

@@ -43,6 +43,16 @@ class Names:
             printer.print_ssa_value(named)
         return text.getvalue()
 
+    def described(self, value: SSAValue) -> str:
+        """The name, and what defines it."""
+        owner = value.owner
+        if not isinstance(owner, Block):
+            return f"{self.of(value)} = {op_name(owner)}"
+        parent = owner.parent_op()
+        if owner.prev_block is not None or parent is None:
+            return f"argument {self.of(value)} of {self.of(owner)}"
+        return f"argument {self.of(value)} of {body_name(parent)}"
+
     def located(self, value: SSAValue) -> str:
         return f"{self.of(value)} in {body_name(self.root)}"
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import permutations
 from operator import or_
 
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import CallableOpInterface
 from xdsl.utils.symbol_table import SymbolTableCollection
@@ -51,12 +52,26 @@ class Program:
         self._bodies.pop(root, None)
         self._aliases.pop(root, None)
 
+    def forget_summaries(self) -> None:
+        """Call after changing what functions do with buffers."""
+        self._aliases.clear()
+        self._summaries.clear()
+
     def callee(self, call: Operation) -> Operation | None:
         """The function that the op calls, with or without a body."""
         if (trait := trait_of(call, DirectCall)) is None:
             return None
         found = self._symbols.lookup_nearest_symbol_from(call, trait.callee(call))
         return found if found is not None and has(found, CallableOpInterface) else None
+
+    def functions_used_as_values(self, ops: Iterable[Operation]) -> set[Operation | None]:
+        """Those that may be called through a value, and so must keep their type."""
+        return {
+            self._symbols.lookup_nearest_symbol_from(op, name)
+            for op in ops
+            if op.name == "func.constant"
+            and isinstance(name := op.properties["value"], SymbolRefAttr)
+        }
 
     def summary(self, call: Operation) -> Summary:
         callee = self.callee(call)

@@ -17,6 +17,8 @@ class DestinationStyle(OpTrait):
     """
 
     count: int = 1
+    overwrites: bool = False
+    """Whether every element of each destination is written, and none is read first."""
 
     def inits(self, op: Operation) -> range:
         """The operand indices of the destinations; by default the last `count`."""

@@ -1,4 +1,4 @@
-"""Makes room for ops on the edges between blocks."""
+"""Edits to the blocks of a region: room for ops on edges, and erasing what never runs."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,9 @@ from xdsl.dialects import cf
 from xdsl.ir import Block, Operation, Region
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import BlockInsertPoint, InsertPoint
+
+from xdsl_bufopt.analysis.body import Body
+from xdsl_bufopt.analysis.edges import region_flow
 
 BranchEdge = tuple[Operation, int]
 """A terminator, and the index of one of its successors."""
@@ -34,3 +37,17 @@ def point_on_edge(rewriter: PatternRewriter, edge: BranchEdge) -> InsertPoint:
     if len(branch.successors) == 1:
         return InsertPoint.before(branch)
     return InsertPoint.at_start(interpose_block(rewriter, [edge]))
+
+
+def erase_unreachable_blocks(body: Body) -> None:
+    """Spares those of unknown ops, which may have their own way into them."""
+    doomed = [
+        block
+        for block in body.dead_blocks
+        if (owner := block.parent_op()) is body.root or owner and region_flow(owner)
+    ]
+    regions = [block.parent for block in doomed]
+    for block, region in zip(doomed, regions):
+        assert region is not None
+        region.detach_block(block)
+        block.drop_all_references()

@@ -54,7 +54,7 @@ class SoftmaxOp(IRDLOperation):
     result = var_result_def(TensorType)
     dimension = prop_def(IntegerAttr[i64])
 
-    traits = traits_def(DestinationStyle(), _FIRST_INTO_SECOND)
+    traits = traits_def(DestinationStyle(overwrites=True), _FIRST_INTO_SECOND)
 
     assembly_format = (
         "attr-dict `dimension` `` `(` $dimension `)` `ins` `` `(` $input `:` type($input) `)`"
@@ -80,7 +80,7 @@ class RelayoutOperation(IRDLOperation, ABC):
     inner_dims_pos = prop_def(DenseArrayBase.constr(i64))
     static_inner_tiles = prop_def(DenseArrayBase.constr(i64))
 
-    traits = traits_def(SecondIsDestination(), _FIRST_INTO_SECOND)
+    traits = traits_def(SecondIsDestination(overwrites=True), _FIRST_INTO_SECOND)
 
     def _verify_tiling(self, plain: SSAValue, tiled: SSAValue, tiles: Sequence[SSAValue]) -> None:
         rank = len(shape(plain))

@@ -1,0 +1,203 @@
+"""At which points each tensor is still to be read, and at which it is still to be used at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, reduce
+from operator import and_, or_
+
+from xdsl.ir import Operation, OpResult
+
+from xdsl_bufopt.analysis.graphs import reached
+from xdsl_bufopt.analysis.scopes import Runs, Scope
+from xdsl_bufopt.analysis.tensors.graph import (
+    Choice,
+    Kind,
+    Tensor,
+    TensorGraph,
+    Use,
+    possible_sinks,
+)
+from xdsl_bufopt.analysis.tensors.parts import Parts
+from xdsl_bufopt.analysis.tensors.points import NO_POINTS, Points, Timeline
+from xdsl_bufopt.interfaces.bufferization import Cover, Storage, Wrapper
+from xdsl_bufopt.interfaces.buffers import InspectsShape
+from xdsl_bufopt.interfaces.lookup import has
+
+
+class Liveness:
+    def __init__(self, graph: TensorGraph) -> None:
+        self.graph = graph
+        self.timeline = Timeline(graph.body, graph.points)
+        self.same = graph.same_buffers(hoping=True)
+        self.parts = Parts(graph, self.same)
+        read = (use.tensor for use in graph.all_uses() if use.reads and _counts(use))
+        self.needed = reached(read, lambda tensor: tensor.shows)
+        """The tensors whose contents may matter."""
+        sources = (t for t in graph.tensors if not t.shows and t.storage is not Storage.UNDEFINED)
+        self.defined = reached(sources, _shown_by)
+        self._concurrent: dict[Scope, Scope | None] = {}
+        self._ignored: dict[Tensor, Points] = {}
+        for choice in graph.choices:
+            if choice.donors:
+                is_plain = choice.use.tensor in self._whole
+                choice.donors = tuple(
+                    use for use in choice.donors if is_plain and use.tensor in self._whole
+                )
+        if self.parts.has_slices:
+            for tensor in reversed(graph.tensors):
+                uses = [use for use in tensor.uses if self.needs(use) and _counts(use)]
+                self._ignored[tensor] = reduce(and_, [*map(self._misses, uses)] or [NO_POINTS])
+
+    def needs(self, use: Use) -> bool:
+        """Whether the use depends on what the tensor holds."""
+        passes_on = use.target in self.needed and not (use.choice and use.choice.writes)
+        return (use.reads or passes_on) and use.tensor in self.defined
+
+    def of(self, tensor: Tensor) -> tuple[Points, Points]:
+        """The points at which the tensor is live, and those at which its buffer is held."""
+        live = held = NO_POINTS
+        for _, use_live, use_held in self.of_uses(tensor):
+            live, held = live | use_live, held | use_held
+        for choice in tensor.choices:
+            # The other writes of the same op need buffers of their own.
+            if choice.writes and choice.kind is not Kind.REQUIRED:
+                live |= self._beside(choice.use)
+        return live, held | live
+
+    def of_uses(self, tensor: Tensor) -> Iterator[tuple[Use, Points, Points]]:
+        if tensor.value is None:
+            return
+        unchanged = self._unchanged_by(tensor)
+        for use in tensor.uses:
+            if not _counts(use):
+                continue
+            path = self.timeline.between(tensor.value, use.anchor)
+            during = self._beside(use)
+            live = NO_POINTS
+            if self.needs(use):
+                live = path if use.choice or use.index < 0 else path | self._disturbing(use, during)
+                if self.parts.has_slices:
+                    live -= self._misses(use)
+            elif self._is_shared_by_threads(use):
+                live = path
+            if use.is_lasting:
+                live |= self.timeline.from_now_on(use.anchor)
+            yield use, live - unchanged, path | during
+
+    def threats_to_source(self, choice: Choice) -> Points:
+        """The writes of its own op that could change what a required write stores."""
+        use = choice.use
+        return self._beside(use) - self._unchanged_by(use.tensor) if self.needs(use) else NO_POINTS
+
+    def _beside(self, use: Use) -> Points:
+        """The other points of the op, less those at which it may give its buffer away."""
+        if has(use.anchor, Wrapper):
+            points = self.timeline.within(use.anchor)
+        elif own := self.graph.points[use.anchor]:
+            points = Points.span(own.start, own.stop)
+        else:
+            return NO_POINTS
+        if use.choice is not None:
+            return points - Points.only(use.choice.point)
+        choice = self.graph.choices[points.low] if points else None
+        return NO_POINTS if choice is not None and use in choice.donors else points
+
+    def _disturbing(self, use: Use, points: Points) -> Points:
+        """Leaves out the op's writes that are done with each element before replacing it."""
+        if not points or (model := self.graph.models.get(use.op)) is None:
+            return points
+        part = self.parts.of(use.tensor)
+        for write in self._writes_of(use.op):
+            if self.parts.touched_by(write.use) is part:
+                if model.same_element(use.op, use.index, write.use.index):
+                    points -= Points.only(write.point)
+        return points
+
+    def _unchanged_by(self, tensor: Tensor) -> Points:
+        """Writes to other parts, and those that put the tensor back where it is."""
+        part = self.parts.of(tensor)
+        points = part.outside
+        for use in tensor.uses:
+            model = self.graph.models.get(use.op)
+            for write in self._writes_of(use.op) if model else ():
+                if model and model.copied_from(use.op, write.use.index) == use.index:
+                    if self.parts.touched_by(write.use) is part:
+                        points |= Points.only(write.point)
+        return points
+
+    def _writes_of(self, op: Operation) -> list[Choice]:
+        choices = (self.graph.choices[point] for point in self.graph.points[op])
+        return [c for c in choices if c.writes and c.kind is not Kind.DETACHED]
+
+    def _misses(self, use: Use) -> Points:
+        """The writes to parts of the tensor that this use does not need."""
+        part, whole = self.parts.touched_by(use), self.parts.of(use.tensor)
+        is_view = use.choice is None and use.part is not None and not use.reads
+        points = part.outside if is_view else NO_POINTS
+        if self._repeats(use):
+            return points
+        if use.index < 0:
+            inserts = (u for u in use.tensor.uses if u.anchor is use.anchor and u.target)
+            return reduce(or_, (self.parts.touched_by(u).inside for u in inserts), NO_POINTS)
+        if use.choice is not None and use.choice.writes and part is not whole:
+            points = part.inside
+        elif not is_view:
+            return points
+        assert use.target is not None
+        return points | self._ignored.get(use.target, NO_POINTS)
+
+    def _repeats(self, use: Use) -> bool:
+        """Whether the use may run again before its tensor is defined again."""
+        loop = self.graph.body.place_of(use.anchor).scope.loop
+        return loop is not None and not self._surrounds(loop, use.tensor)
+
+    def _is_shared_by_threads(self, use: Use) -> bool:
+        """Then even a tensor that nobody reads may not be written."""
+        loop = self._innermost_concurrent(self.graph.body.place_of(use.anchor).scope.loop)
+        return loop is not None and not self._surrounds(loop, use.tensor)
+
+    def _innermost_concurrent(self, loop: Scope | None) -> Scope | None:
+        passed: list[Scope] = []
+        while loop is not None and loop.runs is Runs.IN_SEQUENCE and loop not in self._concurrent:
+            passed.append(loop)
+            loop = loop.parent and loop.parent.loop
+        found = loop and self._concurrent.get(loop, loop)
+        self._concurrent.update(dict.fromkeys(passed, found))
+        return found
+
+    def _surrounds(self, loop: Scope, tensor: Tensor) -> bool:
+        assert tensor.value is not None
+        return loop.contains(self.graph.body.definition_of(tensor.value).scope)
+
+    @cached_property
+    def _whole(self) -> set[Tensor]:
+        """The tensors that surely fill a buffer which this function has allocated."""
+        graph = self.graph
+        foreign = [t for t in graph.tensors if t.storage in (Storage.READ_ONLY, Storage.EXTERNAL)]
+        foreign += graph.arguments.values()
+        foreign += [
+            tensor
+            for tensor in graph.tensors
+            if isinstance(tensor.value, OpResult)
+            and (tensor.storage and tensor.sources or "memory_space" in tensor.value.op.properties)
+        ]
+        foreign += [
+            use.target
+            for use in graph.all_uses()
+            if use.target and use.op in graph.models and not use.choice
+            if not isinstance(use.part, Cover)
+        ]
+        return set(graph.tensors) - reached(foreign, possible_sinks).keys()
+
+
+def _counts(use: Use) -> bool:
+    """A use that only wants the shape has no claim on the buffer."""
+    if use.choice is not None:
+        return use.choice.kind is not Kind.DETACHED
+    return not has(use.op, InspectsShape)
+
+
+def _shown_by(tensor: Tensor) -> Iterator[Tensor]:
+    yield from (sink for sink in tensor.sinks if sink.shows)
+    yield from (use.target for use in tensor.uses if use.target and use.target.shows)

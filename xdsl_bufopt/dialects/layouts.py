@@ -1,0 +1,189 @@
+"""The types of views, and which casts between buffer types can be trusted."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
+    TensorType,
+    UnrankedMemRefType,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
+
+from xdsl_bufopt.dialects.buffer_checks import has_identity_layout, memory_space
+from xdsl_bufopt.interfaces.slices import Index, Slice
+
+BufferType = MemRefType | UnrankedMemRefType
+Known = int | None
+"""A number, or `None` where it is known only at run time."""
+
+
+class Layout(NamedTuple):
+    strides: Sequence[Known]
+    offset: Known
+
+
+def type_of(buffer: SSAValue) -> BufferType:
+    return cast(BufferType, buffer.type)
+
+
+def space_of(buffer: SSAValue) -> Attribute:
+    return type_of(buffer).memory_space
+
+
+def identity_type(like: Attribute, space: Attribute) -> BufferType:
+    """The buffer type with the shape and elements of a tensor or buffer type."""
+    if isinstance(like, TensorType | MemRefType):
+        return MemRefType(like.element_type, like.shape, NoneAttr(), space)
+    return UnrankedMemRefType(cast(UnrankedMemRefType, like).element_type, space)
+
+
+def dynamic_type(like: Attribute, space: Attribute) -> BufferType:
+    """As `identity_type`, with the layout to which any other can be cast."""
+    if not isinstance(like, TensorType | MemRefType):
+        return identity_type(like, space)
+    layout = StridedLayoutAttr([None] * like.get_num_dims(), None)
+    return MemRefType(like.element_type, like.shape, layout, space)
+
+
+def reshaped_like(type: BufferType, like: Attribute) -> BufferType:
+    """The type after a cast that only changes what is known of the shape."""
+    if isinstance(type, MemRefType) and isinstance(like, TensorType | MemRefType):
+        return MemRefType(type.element_type, like.shape, type.layout, type.memory_space)
+    return dynamic_type(like, type.memory_space)
+
+
+def common_type(types: Iterable[BufferType], like: Attribute) -> BufferType:
+    """A type that serves for all these buffers, which have the shape of `like`."""
+    first, *others = types
+    return first if all(t == first for t in others) else dynamic_type(like, first.memory_space)
+
+
+def layout_of(type: MemRefType) -> Layout | None:
+    """`None` for a layout that has no strides."""
+    layout, shape = type.layout, type.get_shape()
+    if isinstance(layout, StridedLayoutAttr):
+        return Layout(layout.get_strides(), layout.get_offset())
+    if has_identity_layout(type):
+        return Layout(_row_major(shape, 1), 0)
+    if not isinstance(layout, AffineMapAttr) or layout.data.num_symbols:
+        return None
+    if len(layout.data.results) != 1 or any(
+        isinstance(term, AffineBinaryOpExpr)
+        and term.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+        for term in layout.data.results[0].dfs()
+    ):
+        return None
+    dims = range(len(shape))
+    offset, *steps = (
+        layout.data.eval([int(dim == moved) for dim in dims], [])[0] for moved in (-1, *dims)
+    )
+    return Layout([step - offset for step in steps], offset)
+
+
+def can_cast(source: BufferType, target: BufferType) -> bool:
+    """Whether `memref.cast` is valid, and what it claims of the layout is surely true."""
+    if memory_space(source) != memory_space(target):
+        return False
+    if not isinstance(target, MemRefType):
+        return True
+    wanted = layout_of(target)
+    if not isinstance(source, MemRefType):
+        return target == dynamic_type(target, target.memory_space)
+    if source.get_num_dims() != target.get_num_dims() or any(
+        have != want and DYNAMIC_INDEX not in (have, want)
+        for have, want in zip(source.get_shape(), target.get_shape())
+    ):
+        return False
+    if source.layout == target.layout:
+        return True
+    if (given := layout_of(source)) is None or wanted is None:
+        return False
+    if has_identity_layout(target):
+        wanted = Layout(_row_major(source.get_shape(), 1), 0)
+        return has_identity_layout(source) or None not in wanted.strides and _same(given, wanted)
+    pairs = zip((*given.strides, given.offset), (*wanted.strides, wanted.offset))
+    return all(want is None or have == want for have, want in pairs)
+
+
+def slice_type(source: MemRefType, part: Slice) -> MemRefType | None:
+    if (layout := layout_of(source)) is None:
+        return None
+    offset = layout.offset
+    for start, stride in zip(part.offsets, layout.strides):
+        step = _times(_known(start), stride)
+        offset = None if offset is None or step is None else offset + step
+    strides = [_times(layout.strides[dim], _known(part.strides[dim])) for dim in part.kept_dims()]
+    return _strided(source, part.shape, Layout(strides, offset))
+
+
+def expanded_type(
+    source: MemRefType, groups: Sequence[Sequence[int]], shape: Sequence[int]
+) -> MemRefType | None:
+    if _is_plain(source):
+        return MemRefType(source.element_type, shape, NoneAttr(), source.memory_space)
+    if (layout := layout_of(source)) is None:
+        return None
+    strides = [
+        stride
+        for group, innermost in zip(groups, layout.strides)
+        for stride in _row_major([shape[dim] for dim in group], innermost)
+    ]
+    return _strided(source, shape, Layout(strides or [1] * len(shape), layout.offset))
+
+
+def collapsed_type(
+    source: MemRefType, groups: Sequence[Sequence[int]], shape: Sequence[int]
+) -> MemRefType | None:
+    """`None` unless the dimensions of each group surely follow one another in memory."""
+    if _is_plain(source):
+        return MemRefType(source.element_type, shape, NoneAttr(), source.memory_space)
+    if (layout := layout_of(source)) is None:
+        return None
+    sizes = source.get_shape()
+    strides: list[Known] = []
+    for group in groups:
+        # The stride of a dimension of size 1 says nothing.
+        *outer, last = [dim for dim in group if sizes[dim] != 1] or group[:1]
+        packed = _row_major([sizes[dim] for dim in (*outer, last)], layout.strides[last])
+        if any(want is None or want != layout.strides[dim] for dim, want in zip(outer, packed)):
+            return None
+        may_be_one = sizes[last] == DYNAMIC_INDEX and last != group[0]
+        strides.append(None if may_be_one else layout.strides[last])
+    return _strided(source, shape, Layout(strides, layout.offset))
+
+
+def _is_plain(type: MemRefType) -> bool:
+    return not isinstance(type.layout, StridedLayoutAttr) and has_identity_layout(type)
+
+
+def _strided(like: MemRefType, shape: Sequence[int], layout: Layout) -> MemRefType:
+    attribute = StridedLayoutAttr(layout.strides, layout.offset)
+    return MemRefType(like.element_type, shape, attribute, like.memory_space)
+
+
+def _row_major(shape: Sequence[int], innermost: Known) -> list[Known]:
+    strides: list[Known] = []
+    for size in reversed(shape):
+        strides.append(innermost)
+        innermost = _times(innermost, None if size == DYNAMIC_INDEX else size)
+    return strides[::-1]
+
+
+def _same(first: Layout, second: Layout) -> bool:
+    return tuple(first.strides) == tuple(second.strides) and first.offset == second.offset
+
+
+def _known(index: Index) -> Known:
+    return index if isinstance(index, int) else None
+
+
+def _times(first: Known, second: Known) -> Known:
+    if first == 0 or second == 0:
+        return 0
+    return None if first is None or second is None else first * second

@@ -1,0 +1,48 @@
+"""Rectangular parts of tensors and buffers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self, cast
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, ShapedType
+from xdsl.ir import Attribute, Operation, SSAValue
+
+Index = SSAValue | int
+
+
+def shape_of(value: SSAValue) -> tuple[int, ...]:
+    """The shape of a ranked tensor or buffer."""
+    return cast(ShapedType, value.type).get_shape()
+
+
+def integers(array: Attribute) -> tuple[int, ...]:
+    """The elements of an `array<i64: ...>` or the like."""
+    return cast("DenseArrayBase[IntegerType]", array).get_values()
+
+
+class Slice(NamedTuple):
+    offsets: Sequence[Index]
+    sizes: Sequence[Index]
+    strides: Sequence[Index]
+    shape: Sequence[int]
+    """The shape of the part, which may leave out dimensions of size 1."""
+
+    @classmethod
+    def of(cls, op: Operation, part: SSAValue) -> Self:
+        """Reads an op that, like `tensor.extract_slice`, ends in offsets, sizes and strides."""
+        lists = [
+            integers(op.properties[f"static_{name}"])
+            for name in ("offsets", "sizes", "strides")
+        ]
+        count = sum(static.count(DYNAMIC_INDEX) for static in lists)
+        dynamic = iter(op.operands[len(op.operands) - count :])
+        offsets, sizes, strides = (
+            [next(dynamic) if n == DYNAMIC_INDEX else n for n in static] for static in lists
+        )
+        return cls(offsets, sizes, strides, shape_of(part))
+
+    def kept_dims(self) -> tuple[int, ...]:
+        kept: list[int] = []
+        for dim, size in enumerate(self.sizes):
+            if size != 1 or len(kept) < len(self.shape) and self.shape[len(kept)] == 1:
+                kept.append(dim)
+        return tuple(kept)

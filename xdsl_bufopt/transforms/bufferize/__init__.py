@@ -1,0 +1,1 @@
+"""The rewrite from tensors to buffers, once every choice is made."""

@@ -1,0 +1,34 @@
+"""Bufferizes a module whose analysis has found nothing to refuse."""
+
+from xdsl.ir import Operation
+
+from xdsl_bufopt.analysis.tensors.graph_builder import tensor_positions
+from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
+from xdsl_bufopt.transforms.blocks import erase_unreachable_blocks
+from xdsl_bufopt.transforms.bufferize.body import BodyRewriter
+from xdsl_bufopt.transforms.bufferize.builder import TensorBuilder
+from xdsl_bufopt.transforms.bufferize.reports import explain_copies
+from xdsl_bufopt.transforms.bufferize.signatures import Signatures
+from xdsl_bufopt.transforms.bufferize.targets import Target
+from xdsl_bufopt.transforms.explanation import Explanation
+
+
+def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
+    """Returns the ops that it has made. The analysis is used up."""
+    signatures, builder = Signatures(analysis, target), TensorBuilder(target)
+    for root in list(analysis.decisions):
+        decisions = analysis.decisions.pop(root)
+        body = decisions.graph.body
+        explanation = Explanation(root, explain and bool(decisions.graph.tensors))
+        if explanation.enabled:
+            explain_copies(decisions, explanation)
+        unreached = [value for op in body.dead_ops for value in (*op.operands, *op.results)]
+        unreached += [value for block in body.dead_blocks for value in block.args]
+        if changes := decisions.graph.tensors or tensor_positions(unreached):
+            erase_unreachable_blocks(body)
+        BodyRewriter(analysis, decisions, signatures, builder, explanation).run()
+        if changes:
+            analysis.program.forget(root)
+    builder.finish()
+    analysis.program.forget_summaries()
+    return builder.made

@@ -1,0 +1,89 @@
+"""The types of functions whose tensors become buffers."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, MemRefType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from xdsl_bufopt.analysis.names import body_name
+from xdsl_bufopt.analysis.tensors.graph_builder import WRITABLE
+from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.errors import BufoptError
+from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.transforms.buffer_ops import BufferOps, without_casts
+from xdsl_bufopt.transforms.bufferize.targets import BUFFER_LAYOUT, Target
+
+
+class Signatures:
+    """A result whose layout is inferred has its final type once its function is rewritten."""
+
+    def __init__(self, analysis: TensorAnalysis, target: Target) -> None:
+        self._analysis = analysis
+        self._target = target
+        self.inputs: dict[Operation, list[Attribute]] = {}
+        self.outputs: dict[Operation, list[Attribute]] = {}
+        for function in analysis.converted.values():
+            type = function.function_type
+            self.inputs[function] = [
+                target.argument_type(function, index) if is_tensor(input) else input
+                for index, input in enumerate(type.inputs)
+            ]
+            self.outputs[function] = [
+                target.type_for(output, target.at_boundaries) if is_tensor(output) else output
+                for output in type.outputs
+            ]
+        for decisions in analysis.decisions.values():
+            for op, uses in decisions.graph.uses.items():
+                if (callee := analysis.program.callee(op)) is not None and callee in self.inputs:
+                    for use in uses:
+                        _check_can_be_made(self.inputs[callee][use.index], callee)
+
+    def finish(
+        self, function: func.FuncOp, returned: dict[Operation, list[SSAValue]], builder: BufferOps
+    ) -> None:
+        outputs, old = self.outputs[function], function.function_type.outputs.data
+        infers = self._target.at_boundaries == "infer-layout-map"
+        if infers and returned and function not in self._analysis.recursive:
+            for index, type in enumerate(old):
+                if is_tensor(type):
+                    outputs[index] = _inferred(
+                        [values[index] for values in returned.values()], type
+                    )
+        for op, values in returned.items():
+            builder.point = InsertPoint.before(op)
+            op.operands = [builder.convert(value, type) for value, type in zip(values, outputs)]
+        function.function_type = FunctionType.from_lists(self.inputs[function], outputs)
+        _forget_directions(function)
+
+
+def _inferred(buffers: list[SSAValue], tensor: Attribute) -> Attribute:
+    plain = {without_casts(buffer).type for buffer in buffers}
+    return (
+        plain.pop()
+        if len(plain) == 1
+        else layouts.common_type(map(layouts.type_of, buffers), tensor)
+    )
+
+
+def _check_can_be_made(type: Attribute, callee: Operation) -> None:
+    """A caller may have to allocate a buffer of the argument's type."""
+    if not isinstance(type, MemRefType) or (layout := layouts.layout_of(type)) is None:
+        return
+    is_static = None not in (*layout.strides, layout.offset)
+    if not is_static and not layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
+        raise BufoptError(
+            f"cannot bufferize a call to {body_name(callee)}: no buffer can be made for {type}. "
+            f"Make its {BUFFER_LAYOUT} wholly static, or one that a contiguous buffer has"
+        )
+
+
+def _forget_directions(function: func.FuncOp) -> None:
+    """These attributes are invalid on a buffer."""
+    if function.arg_attrs is None:
+        return
+    kept = [
+        {name: value for name, value in table.data.items() if name not in (WRITABLE, BUFFER_LAYOUT)}
+        for table in function.arg_attrs
+    ]
+    function.arg_attrs = ArrayAttr(map(DictionaryAttr, kept)) if any(kept) else None
