@@ -4,12 +4,19 @@ from functools import cache
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.dialects.bufferizable import arithmetic, conversions, others, tensors, views
+from xdsl_bufopt.dialects.bufferizable import (
+    arithmetic,
+    conversions,
+    others,
+    packing,
+    tensors,
+    views,
+)
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, DestinationModel, StructuredModel
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
-__all__ = ["conversions", "model_of", "others", "tensors", "views"]
+__all__ = ["conversions", "model_of", "others", "packing", "tensors", "views"]
 
 
 def model_of(op: Operation) -> Bufferizable | None:
