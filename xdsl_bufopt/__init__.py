@@ -44,6 +44,10 @@ if TYPE_CHECKING:
     from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
     from xdsl_bufopt.interfaces.slices import Slice
     from xdsl_bufopt.interfaces.structured import DestinationStyle
+    from xdsl_bufopt.transforms.buffer_deallocation import (
+        BufferDeallocationPass,
+        OwnershipBasedBufferDeallocationPass,
+    )
     from xdsl_bufopt.transforms.buffer_hoisting import BufferHoistingPass, HoistBuffers
     from xdsl_bufopt.transforms.buffer_loop_hoisting import (
         BufferLoopHoistingPass,
@@ -64,6 +68,7 @@ __all__ = [
     "Allocation",
     "BranchOperands",
     "BufferBuilder",
+    "BufferDeallocationPass",
     "BufferEffects",
     "BufferHoistingPass",
     "BufferLoopHoistingPass",
@@ -90,6 +95,7 @@ __all__ = [
     "LowerExecuteRegionPass",
     "OneShotBufferizePass",
     "OperandEffects",
+    "OwnershipBasedBufferDeallocationPass",
     "ParallelLoop",
     "RegionOperands",
     "Retention",

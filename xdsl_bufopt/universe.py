@@ -19,6 +19,7 @@ from xdsl_bufopt.dialects import repairs
 from xdsl_bufopt.errors import hide_tracebacks
 
 PASSES = {
+    "buffer-deallocation-pipeline": "transforms.buffer_deallocation:BufferDeallocationPass",
     "buffer-hoisting": "transforms.buffer_hoisting:BufferHoistingPass",
     "buffer-loop-hoisting": "transforms.buffer_loop_hoisting:BufferLoopHoistingPass",
     "control-flow-sink": "transforms.control_flow_sink:ControlFlowSinkPass",
@@ -28,6 +29,9 @@ PASSES = {
     ),
     "lower-execute-region": "transforms.lower_execute_region:LowerExecuteRegionPass",
     "one-shot-bufferize": "transforms.one_shot_bufferize:OneShotBufferizePass",
+    "ownership-based-buffer-deallocation": (
+        "transforms.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
+    ),
     "verify-dominance": "transforms.verify_dominance:VerifyDominancePass",
 }
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, count, permutations
 from operator import or_
 
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import CallableOpInterface
 from xdsl.utils.symbol_table import SymbolTableCollection
 
@@ -84,19 +85,34 @@ class Program:
         """Whether the module has begun to free its buffers, so that a new leak would stay."""
         return any(map(frees_memory, nested_ops(self.module)))
 
-    def _defined_callees(self, function: Operation) -> list[Operation]:
+    def callees_first(self) -> list[list[Operation]]:
+        """The roots of all bodies. Those that call one another are in one list."""
+        return list(components(isolated_ops(self.module), self.defined_callees))
+
+    def add_symbol(self, symbol: Operation, name: str, after: Operation) -> None:
+        """Inserts it under that name, or under the first free one with a number added."""
+        holder = after.parent_op()
+        assert holder is not None
+        table = self._symbols.get_symbol_table(holder)
+        names = chain([name], (f"{name}_{n}" for n in count()))
+        free = next(name for name in names if table.lookup(name) is None)
+        symbol.properties["sym_name"] = StringAttr(free)
+        Rewriter.insert_op(symbol, InsertPoint.after(after))
+        self._symbols = SymbolTableCollection()
+
+    def defined_callees(self, function: Operation) -> list[Operation]:
         callees = map(self.callee, self.body(function).ops)
         return [callee for callee in callees if callee is not None and has_body(callee)]
 
     def _unsummarised_callees(self, function: Operation) -> Iterable[Operation]:
-        return [c for c in self._defined_callees(function) if c not in self._summaries]
+        return [c for c in self.defined_callees(function) if c not in self._summaries]
 
     def _summarise(self, group: list[Operation]) -> None:
         """Functions that call one another start from doing nothing, and grow to a fixed point."""
         callers: dict[Operation, dict[Operation, None]] = {function: {} for function in group}
         for function in group:
             self._summaries.setdefault(function, Summary())
-            for callee in self._defined_callees(function):
+            for callee in self.defined_callees(function):
                 if callee in callers:
                     callers[callee][function] = None
         pending = dict.fromkeys(reversed(group))
@@ -112,6 +128,10 @@ class Program:
 
 def has_body(function: Operation) -> bool:
     return any(region.first_block is not None for region in function.regions)
+
+
+def is_private(function: Operation) -> bool:
+    return function.properties.get("sym_visibility") == StringAttr("private")
 
 
 def returns_of(body: Body) -> list[Operation]:

@@ -133,12 +133,21 @@ class BufferOps:
             if layouts.can_cast(layouts.type_of(source), type):
                 return self.cast(source, type)
         self.misfits.append((buffer, type))
+        return self.duplicate(buffer, type)
+
+    def duplicate(self, buffer: SSAValue, type: layouts.BufferType | None = None) -> SSAValue:
+        """A copy in a new buffer of exactly this type, which is by default the buffer's own."""
+        type = layouts.type_of(buffer) if type is None else type
         if not isinstance(type, MemRefType):
             return self.cast(self.clone(buffer, type.memory_space), type)
         buffer = self.cast(buffer, layouts.reshaped_like(layouts.type_of(buffer), type))
         if layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
             return self.cast(self.clone(buffer, type.memory_space), type)
-        new = self.allocate_buffer(type, self._dynamic_sizes(buffer, type))
+        layout = layouts.layout_of(type)
+        if layout is None or any(n is not None and n < 0 for n in (*layout.strides, layout.offset)):
+            new = self.allocate_buffer(type, self._dynamic_sizes(buffer, type))
+        else:
+            new = self._allocate_strided(buffer, type, layout)
         self.copy(buffer, new)
         return new
 
@@ -168,6 +177,41 @@ class BufferOps:
     def _dynamic_sizes(self, buffer: SSAValue, type: Attribute) -> list[Index]:
         assert isinstance(type, MemRefType)
         return [self.size(buffer, d) for d, n in enumerate(type.get_shape()) if n == DYNAMIC_INDEX]
+
+    def _allocate_strided(
+        self, like: SSAValue, type: MemRefType, layout: layouts.Layout
+    ) -> SSAValue:
+        """A view of a flat buffer. A stride that is left open steps over all that came before."""
+        sizes = [self.size(like, dim) for dim in range(len(layout.strides))]
+        strides: dict[int, Index] = {}
+        extent: Index = 1
+        for dim in sorted(range(len(sizes)), key=lambda dim: (layout.strides[dim] is None, -dim)):
+            strides[dim] = extent if (stride := layout.strides[dim]) is None else stride
+            extent = self._fold(
+                arith.AddiOp, extent, self._fold(arith.MuliOp, sizes[dim], strides[dim])
+            )
+        offset = layout.offset or 0
+        total = self._fold(arith.AddiOp, extent, offset)
+        shape = [total if isinstance(total, int) else DYNAMIC_INDEX]
+        flat_type = MemRefType(type.element_type, shape, NoneAttr(), type.memory_space)
+        flat = self.allocate_buffer(flat_type, [] if isinstance(total, int) else [total])
+
+        def stated(known: int | None, index: Index) -> Index:
+            return self.index(index) if known in (None, DYNAMIC_INDEX) else known
+
+        view = memref.ReinterpretCastOp.from_dynamic(
+            flat,
+            [stated(layout.offset, offset)],
+            [stated(static, size) for static, size in zip(type.get_shape(), sizes)],
+            [stated(static, strides[dim]) for dim, static in enumerate(layout.strides)],
+            type,
+        )
+        return self.insert(view).result
+
+    def _fold(self, kind: type[arith.AddiOp | arith.MuliOp], first: Index, second: Index) -> Index:
+        if isinstance(first, int) and isinstance(second, int):
+            return first + second if kind is arith.AddiOp else first * second
+        return self.insert(kind(self.index(first), self.index(second))).result
 
     def _allocate_unranked(self, buffer: SSAValue, space: Attribute) -> SSAValue:
         """Gathers the shape in a loop, and gives it to a flat buffer of as many elements."""

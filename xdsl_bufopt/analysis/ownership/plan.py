@@ -1,0 +1,133 @@
+"""Settles what moves and what is borrowed, and from that who owns what."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
+from xdsl_bufopt.analysis.graphs import reached
+from xdsl_bufopt.analysis.ownership.handles import Handles, Passage
+from xdsl_bufopt.analysis.ownership.liveness import HandleLiveness
+from xdsl_bufopt.analysis.webs import Slot, Web
+
+
+class Owns(Enum):
+    NEVER = auto()
+    SOMETIMES = auto()
+    ALWAYS = auto()
+
+
+class OwnershipPlan:
+    """
+    Starts by moving all that can move. Liveness then shows which handles are needed later, those
+    are lent instead, and that can only make others live for longer, so the rounds come to an end.
+    """
+
+    def __init__(
+        self, handles: Handles, fresh: Mapping[SSAValue, Owns], independent: set[Operation]
+    ) -> None:
+        """The results of the `independent` ops borrow nothing from their operands."""
+        self.handles = handles
+        self._independent = independent
+        self.borrowed: dict[SSAValue, Bits] = {
+            value: Bits.only(number)
+            for value, number in handles.number.items()
+            if handles.of(value) == number
+        }
+        self._propagate({})
+        self.liveness = HandleLiveness(handles, self.borrowed)
+        while self._propagate(self.liveness.beyond):
+            self.liveness = HandleLiveness(handles, self.borrowed)
+        self.owns = self._find_owners(fresh)
+
+    def owned_by(self, passage: Passage, slot: Slot) -> Owns:
+        """Whether the slot takes a buffer along."""
+        moved = self.owns[passage.moves[slot]] if slot in passage.moves else Owns.NEVER
+        claimed = (h for h, slots in passage.claims.items() if slot in slots)
+        if moved is Owns.NEVER and any(self.owns[h] is not Owns.NEVER for h in claimed):
+            return Owns.SOMETIMES
+        return moved
+
+    def _propagate(self, beyond: Mapping[Passage, Bits]) -> bool:
+        """One pass in program order. Returns whether anything borrows more than it did."""
+        handles, predecessors = self.handles, self.handles.aliases.predecessors
+        has_grown = False
+        for op in handles.body.ops:
+            for result in op.results if op not in self._independent else ():
+                if result in predecessors and result not in handles.webs.of_value:
+                    for source in predecessors[result]:
+                        lenders = self.borrowed.get(source, NO_BITS)
+                        horizon = handles.start[op] + len(op.results) * (not op.regions)
+                        has_grown |= self._lend(result, lenders.below(horizon))
+            for slot in handles.constant_slots.get(op, ()):
+                for receiver in handles.webs.of_slot[slot].receivers:
+                    lenders = self.borrowed.get(handles.base[receiver], NO_BITS)
+                    has_grown |= self._lend(receiver, lenders)
+            for passage in handles.passages.get(op, ()):
+                has_grown |= self._cross(passage, beyond.get(passage, NO_BITS))
+        return has_grown
+
+    def _lend(self, value: SSAValue, lenders: Bits) -> bool:
+        before = self.borrowed.get(value, NO_BITS)
+        if not lenders - before:
+            return False
+        self.borrowed[value] = before | lenders
+        return True
+
+    def _cross(self, passage: Passage, needed_later: Bits) -> bool:
+        handles = self.handles
+        carriers: dict[int, list[Slot]] = {}
+        passage.moves, passage.claims = {}, {}
+        for slot in passage.slots:
+            handle = handles.of(slot.value)
+            takes = passage.is_return or handles.webs.of_slot[slot] in handles.taking
+            if takes and handle is not None and handle not in carriers:
+                if not needed_later.has(handle):
+                    passage.moves[slot], carriers[handle] = handle, [slot]
+        for slot in passage.slots:
+            for handle in (
+                self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon).members()
+            ):
+                if handle not in carriers:
+                    passage.claims.setdefault(handle, []).append(slot)
+        carriers |= passage.claims
+        gone = NO_BITS
+        for handle in carriers:
+            gone |= Bits.only(handle)
+        has_grown = False
+        for slot in passage.slots:
+            lenders = self.borrowed.get(slot.value, NO_BITS)
+            heirs = [heir for handle in (lenders & gone).members() for heir in carriers[handle]]
+            for n, receiver in enumerate(passage.receivers(slot)):
+                inherited = lenders - gone
+                for heir in heirs:
+                    inherited |= Bits.only(handles.number[passage.receivers(heir)[n]])
+                has_grown |= self._lend(receiver, inherited)
+        return has_grown
+
+    def _find_owners(self, fresh: Mapping[SSAValue, Owns]) -> list[Owns]:
+        handles = self.handles
+        nodes: list[SSAValue | Web] = [handles.webs.of_value.get(v, v) for v in handles.values]
+        moved_to: dict[SSAValue | Web, list[Web]] = {}
+        claimed_by: dict[SSAValue | Web, list[Web]] = {}
+        unsure: list[SSAValue | Web] = [v for v, owns in fresh.items() if owns is not Owns.ALWAYS]
+        for passage in (p for found in handles.passages.values() for p in found if p.edges):
+            for slot in passage.slots:
+                web = handles.webs.of_slot[slot]
+                if slot in passage.moves:
+                    moved_to.setdefault(nodes[passage.moves[slot]], []).append(web)
+                else:
+                    unsure.append(web)
+            for handle, slots in passage.claims.items():
+                claimed_by.setdefault(nodes[handle], []).extend(
+                    handles.webs.of_slot[s] for s in slots
+                )
+        may = reached(fresh, lambda n: (*moved_to.get(n, ()), *claimed_by.get(n, ())))
+        may_not = reached(unsure, lambda node: moved_to.get(node, ()))
+        return [
+            Owns.NEVER if node not in may else Owns.SOMETIMES if node in may_not else Owns.ALWAYS
+            for node in nodes
+        ]

@@ -1,0 +1,156 @@
+"""Carries out the ownership plan of one function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import MemRefType, i1
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from xdsl_bufopt.analysis.aliases import spread
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
+from xdsl_bufopt.analysis.ownership.handles import Passage
+from xdsl_bufopt.analysis.ownership.plan import OwnershipPlan, Owns
+from xdsl_bufopt.analysis.webs import Slot
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
+from xdsl_bufopt.transforms.blocks import point_on_edge
+from xdsl_bufopt.transforms.buffer_ops import BufferOps
+from xdsl_bufopt.transforms.deallocation.flags import Flag, FlagOps
+from xdsl_bufopt.transforms.web_edits import appended, insert_operands
+
+Returner = Callable[[Passage, dict[Slot, Flag]], None]
+"""Rewrites a return, given whether the function owns each buffer that it returns."""
+
+
+class Deallocator:
+    def __init__(
+        self, plan: OwnershipPlan, ops: BufferOps, given: dict[SSAValue, SSAValue]
+    ) -> None:
+        """`given` are the flags that calls return."""
+        self.plan, self.handles, self.ops = plan, plan.handles, ops
+        self.flag_ops = FlagOps(ops)
+        self.flags: list[Flag] = []
+        for value, owns in zip(self.handles.values, plan.owns):
+            if owns is not Owns.SOMETIMES:
+                self.flags.append(owns is Owns.ALWAYS)
+                continue
+            flag = given.get(value) or appended(value.owner, i1)
+            flag.name_hint = "owned"
+            self.flags.append(flag)
+
+    def run(self, finish_return: Returner) -> None:
+        liveness = self.plan.liveness
+        for block, ending in liveness.ending_at_start.items():
+            self.ops.point = InsertPoint.at_start(block)
+            self._free_all(ending)
+        for op, ending in liveness.ending_after.items():
+            self.ops.point = InsertPoint.after(op)
+            self._free_all(ending - _moved(self.handles.passages.get(op, ())))
+        for op, passages in self.handles.passages.items():
+            self._cross(op, passages, finish_return)
+
+    def _cross(self, op: Operation, passages: Sequence[Passage], finish_return: Returner) -> None:
+        added: dict[int, list[SSAValue]] = {}
+        left_behind: list[tuple[Passage, dict[int, Flag]]] = []
+        for passage in passages:
+            self.ops.point = InsertPoint.before(op)
+            ending = self.plan.liveness.ending_on.get(passage, NO_BITS) - _moved([passage])
+            remaining = {handle: self.flags[handle] for handle in ending.members()}
+            taken = self._hand_over(passage, remaining)
+            left_behind.append((passage, remaining))
+            if passage.is_return:
+                finish_return(passage, taken)
+                continue
+            flagged = [slot for slot in passage.slots if self._needs_flag(passage, slot)]
+            if flagged:
+                added[passage.operands[-1]] = [self.flag_ops.value(taken[s]) for s in flagged]
+        if added:
+            insert_operands(op, added)
+        for passage, remaining in left_behind:
+            if any(flag is not False for flag in remaining.values()):
+                self.ops.point = (
+                    InsertPoint.before(op)
+                    if passage.successor is None
+                    else point_on_edge(PatternRewriter(op), (op, passage.successor))
+                )
+                for handle, flag in remaining.items():
+                    self._free(handle, flag)
+
+    def _needs_flag(self, passage: Passage, slot: Slot) -> bool:
+        web = self.handles.webs.of_slot[slot]
+        return self.plan.owns[self.handles.number[web.receivers[0]]] is Owns.SOMETIMES
+
+    def _hand_over(self, passage: Passage, remaining: dict[int, Flag]) -> dict[Slot, Flag]:
+        """The first slot that points into a claimed handle takes it."""
+        flags = self.flag_ops
+        taken: dict[Slot, Flag] = dict.fromkeys(passage.slots, False)
+        taken.update((slot, self.flags[handle]) for slot, handle in passage.moves.items())
+        for handle, slots in passage.claims.items():
+            for slot in slots:
+                if remaining[handle] is False or taken[slot] is True:
+                    continue
+                is_it = self._points_into(slot.value, handle)
+                taken[slot] = flags.either(taken[slot], flags.both(remaining[handle], is_it))
+                remaining[handle] = flags.both(remaining[handle], flags.negated(is_it))
+        return taken
+
+    def _points_into(self, value: SSAValue, handle: int) -> Flag:
+        select = self.handles.base.get(value, value).owner
+        if isinstance(select, arith.SelectOp):
+            for chosen, other in ((select.lhs, select.rhs), (select.rhs, select.lhs)):
+                is_only_way = not self.plan.borrowed.get(other, NO_BITS).has(handle)
+                if is_only_way and self.handles.of(chosen) == handle:
+                    return (
+                        select.cond if chosen is select.lhs else self.flag_ops.negated(select.cond)
+                    )
+        return self.flag_ops.same_allocation(value, self.handles.values[handle])
+
+    def _free_all(self, ending: Bits) -> None:
+        for handle in ending.members():
+            self._free(handle, self.flags[handle])
+
+    def _free(self, handle: int, flag: Flag) -> None:
+        if flag is False:
+            return
+        ops, buffer, point = self.ops, self.handles.values[handle], self.ops.point
+        if flag is not True:
+            ops.point = InsertPoint.at_start(guarded := Block([scf.YieldOp()]))
+            point.block.insert_op_before(scf.IfOp(flag, [], Region(guarded)), _next(point))
+        if self._may_be_a_part(buffer):
+            buffer = ops.insert(memref.ExtractStridedMetaDataOp(buffer)).base_buffer
+        ops.insert(memref.DeallocOp.create(operands=[buffer]))
+        ops.point = point
+
+    def _may_be_a_part(self, buffer: SSAValue) -> bool:
+        """Only the buffer that was allocated may be freed, not a view of it."""
+        type = buffer.type
+        if not isinstance(type, MemRefType) or layouts.layout_of(type) is None:
+            return False
+        if buffer in self.handles.webs.of_value:
+            return buffer in self._views or not has_identity_layout(type)
+        return not isinstance(buffer.owner, memref.AllocOp) and not has_identity_layout(type)
+
+    @cached_property
+    def _views(self) -> dict[SSAValue, SSAValue]:
+        aliases = self.handles.aliases
+        views = (v for v in aliases.viewed if isinstance(v, OpResult))
+        return spread(
+            {v: v for v in views if not isinstance(v.op, memref.CastOp)}, aliases.successors
+        )
+
+
+def _next(point: InsertPoint) -> Operation:
+    assert point.insert_before is not None
+    return point.insert_before
+
+
+def _moved(passages: Sequence[Passage]) -> Bits:
+    moved = NO_BITS
+    for handle in (handle for passage in passages for handle in passage.moves.values()):
+        moved |= Bits.only(handle)
+    return moved
