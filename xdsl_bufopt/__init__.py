@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
     from xdsl_bufopt.interfaces.slices import Slice
     from xdsl_bufopt.interfaces.structured import DestinationStyle
+    from xdsl_bufopt.pipelines import BufoptPass
     from xdsl_bufopt.transforms.buffer_deallocation import (
         BufferDeallocationPass,
         OwnershipBasedBufferDeallocationPass,
@@ -75,6 +76,7 @@ __all__ = [
     "BufferView",
     "Bufferizable",
     "BufoptError",
+    "BufoptPass",
     "CheckResult",
     "ControlFlowSinkPass",
     "Cover",

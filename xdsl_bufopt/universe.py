@@ -22,6 +22,7 @@ PASSES = {
     "buffer-deallocation-pipeline": "transforms.buffer_deallocation:BufferDeallocationPass",
     "buffer-hoisting": "transforms.buffer_hoisting:BufferHoistingPass",
     "buffer-loop-hoisting": "transforms.buffer_loop_hoisting:BufferLoopHoistingPass",
+    "bufopt": "pipelines:BufoptPass",
     "control-flow-sink": "transforms.control_flow_sink:ControlFlowSinkPass",
     "eliminate-empty-tensors": "transforms.eliminate_empty_tensors:EliminateEmptyTensorsPass",
     "execute-region-forwarding-eliminator": (

@@ -53,6 +53,10 @@ class Program:
         self._bodies.pop(root, None)
         self._aliases.pop(root, None)
 
+    def forget_all(self) -> None:
+        self._bodies.clear()
+        self.forget_summaries()
+
     def forget_summaries(self) -> None:
         """Call after changing what functions do with buffers."""
         self._aliases.clear()
@@ -99,6 +103,7 @@ class Program:
         symbol.properties["sym_name"] = StringAttr(free)
         Rewriter.insert_op(symbol, InsertPoint.after(after))
         self._symbols = SymbolTableCollection()
+        self.forget(holder)
 
     def defined_callees(self, function: Operation) -> list[Operation]:
         callees = map(self.callee, self.body(function).ops)

@@ -1,6 +1,6 @@
 """Removes ops, block arguments and results that nothing observable depends on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeGuard
 
 from xdsl.dialects.builtin import i1
@@ -18,10 +18,15 @@ from xdsl_bufopt.transforms.web_edits import remove_webs
 _Node = Operation | Web
 
 
-def remove_dead_code(body: Body, may_go: Callable[[_Node], bool], webs: Webs) -> bool:
+def remove_dead_code(
+    body: Body,
+    may_go: Callable[[_Node], bool],
+    webs: Webs,
+    companions: Mapping[Operation, Iterable[Operation]] | None = None,
+) -> bool:
     """
     Keeps every op and web that may not go, and all that those depend on. A region op that stays
-    keeps its terminators. Returns whether anything was removed.
+    keeps its terminators, and any op its `companions`. Returns whether anything was removed.
     """
 
     def source(value: SSAValue) -> Iterable[_Node]:
@@ -41,6 +46,7 @@ def remove_dead_code(body: Body, may_go: Callable[[_Node], bool], webs: Webs) ->
         for index, operand in enumerate(node.operands):
             web = webs.of_slot.get(Slot(node, index)) if webs.all else None
             yield from source(operand) if web is None else () if web.is_complete else (web,)
+        yield from companions.get(node, ()) if companions else ()
         if (parent := node.parent_op()) is not None and parent is not body.root:
             yield parent
         for block in (block for region in node.regions for block in region.blocks):

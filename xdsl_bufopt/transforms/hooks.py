@@ -1,4 +1,4 @@
-"""Lets a back end say how to allocate and how to copy."""
+"""Lets a back end say how to allocate, copy and free."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -14,16 +14,21 @@ AllocateHook = Callable[[Builder, MemRefType, Sequence[SSAValue], int], SSAValue
 """Inserts an allocation of the type, given its dynamic sizes and alignment, and returns it."""
 CopyHook = Callable[[Builder, SSAValue, SSAValue], object]
 """Inserts a copy from the first buffer to the second."""
+DeallocateHook = Callable[[Builder, SSAValue], object]
+"""Inserts a free of the buffer."""
 
 
 def apply_hooks(
-    ops: Iterable[Operation], allocate: AllocateHook | None, copy: CopyHook | None
+    ops: Iterable[Operation],
+    allocate: AllocateHook | None,
+    copy: CopyHook | None,
+    deallocate: DeallocateHook | None = None,
 ) -> None:
     """
     Replaces our allocations and copies. They are first built as plain memref ops, so that those
     which turn out to be needless never reach a hook.
     """
-    for op in ops if allocate or copy else ():
+    for op in ops if allocate or copy or deallocate else ():
         if op.parent is None:
             continue
         if allocate is not None and isinstance(op, memref.AllocOp):
@@ -34,4 +39,7 @@ def apply_hooks(
             Rewriter.replace_op(op, [], [buffer])
         elif copy is not None and isinstance(op, memref.CopyOp):
             copy(Builder(InsertPoint.before(op)), op.source, op.destination)
+            Rewriter.erase_op(op)
+        elif deallocate is not None and isinstance(op, memref.DeallocOp):
+            deallocate(Builder(InsertPoint.before(op)), op.memref)
             Rewriter.erase_op(op)

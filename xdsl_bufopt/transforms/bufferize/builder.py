@@ -45,7 +45,7 @@ class TensorBuilder(BufferOps):
     def __init__(self, target: Target) -> None:
         super().__init__(target.alignment)
         self.target = target
-        self._tables: dict[Operation, _Constants] = {}
+        self.tables: dict[Operation, _Constants] = {}
         self._loads: list[tuple[Operation, Operation, _Constants]] = []
 
     def allocate(
@@ -59,9 +59,9 @@ class TensorBuilder(BufferOps):
         while table is not None and not has(table, SymbolTable):
             table = table.parent_op()
         assert table is not None
-        if table not in self._tables:
-            self._tables[table] = _Constants(table)
-        constants, buffer = self._tables[table], self.target.type_for(type, "identity-layout-map")
+        if table not in self.tables:
+            self.tables[table] = _Constants(table)
+        constants, buffer = self.tables[table], self.target.type_for(type, "identity-layout-map")
         wanted = memref.GlobalOp.get(
             StringAttr(""), buffer, value, constant=UnitAttr(), alignment=self.alignment
         )

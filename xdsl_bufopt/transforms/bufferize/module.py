@@ -30,5 +30,7 @@ def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[O
         if changes:
             analysis.program.forget(root)
     builder.finish()
+    for holder in builder.tables:
+        analysis.program.forget(holder)
     analysis.program.forget_summaries()
     return builder.made
