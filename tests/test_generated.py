@@ -25,6 +25,8 @@ TABLE = [
     Line(buffer_program, "control-flow-sink"),
     Line(buffer_program, "execute-region-forwarding-eliminator,lower-execute-region"),
     Line(buffer_program, MOTION, no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, "optimize-allocation-liveness", no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, "promote-buffers-to-stack"),
     Line(tensor_program, "control-flow-sink"),
     Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
     Line(tensor_program, one_shot("analysis-heuristic=bottom-up")),

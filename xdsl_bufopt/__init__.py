@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from xdsl_bufopt.interfaces.slices import Slice
     from xdsl_bufopt.interfaces.structured import DestinationStyle
     from xdsl_bufopt.pipelines import BufoptPass
+    from xdsl_bufopt.transforms.allocation_liveness import OptimizeAllocationLivenessPass
     from xdsl_bufopt.transforms.buffer_deallocation import (
         BufferDeallocationPass,
         OwnershipBasedBufferDeallocationPass,
@@ -54,14 +55,19 @@ if TYPE_CHECKING:
         BufferLoopHoistingPass,
         HoistBuffersFromLoops,
     )
+    from xdsl_bufopt.transforms.bufferization_to_memref import ConvertBufferizationToMemrefPass
     from xdsl_bufopt.transforms.control_flow_sink import ControlFlowSinkPass, SinkIntoRegions
+    from xdsl_bufopt.transforms.drop_equivalent_results import DropEquivalentBufferResultsPass
     from xdsl_bufopt.transforms.eliminate_empty_tensors import EliminateEmptyTensorsPass
     from xdsl_bufopt.transforms.execute_region_forwarding import (
         ExecuteRegionForwardingPass,
         ForwardExecuteRegionResults,
     )
+    from xdsl_bufopt.transforms.lower_deallocations import LowerDeallocationsPass
     from xdsl_bufopt.transforms.lower_execute_region import LowerExecuteRegionPass
     from xdsl_bufopt.transforms.one_shot_bufferize import OneShotBufferizePass
+    from xdsl_bufopt.transforms.out_params import BufferResultsToOutParamsPass
+    from xdsl_bufopt.transforms.stack_promotion import PromoteBuffersToStackPass
     from xdsl_bufopt.transforms.verify_dominance import VerifyDominancePass
 
 __all__ = [
@@ -73,16 +79,19 @@ __all__ = [
     "BufferEffects",
     "BufferHoistingPass",
     "BufferLoopHoistingPass",
+    "BufferResultsToOutParamsPass",
     "BufferView",
     "Bufferizable",
     "BufoptError",
     "BufoptPass",
     "CheckResult",
     "ControlFlowSinkPass",
+    "ConvertBufferizationToMemrefPass",
     "Cover",
     "Deallocation",
     "DestinationStyle",
     "DirectCall",
+    "DropEquivalentBufferResultsPass",
     "EliminateEmptyTensorsPass",
     "EntryCondition",
     "ExecuteRegionForwardingPass",
@@ -94,11 +103,14 @@ __all__ = [
     "InspectsShape",
     "KeepsBuffers",
     "Limits",
+    "LowerDeallocationsPass",
     "LowerExecuteRegionPass",
     "OneShotBufferizePass",
     "OperandEffects",
+    "OptimizeAllocationLivenessPass",
     "OwnershipBasedBufferDeallocationPass",
     "ParallelLoop",
+    "PromoteBuffersToStackPass",
     "RegionOperands",
     "Retention",
     "SelectsOperand",

@@ -23,16 +23,26 @@ PASSES = {
     "buffer-hoisting": "transforms.buffer_hoisting:BufferHoistingPass",
     "buffer-loop-hoisting": "transforms.buffer_loop_hoisting:BufferLoopHoistingPass",
     "bufopt": "pipelines:BufoptPass",
+    "buffer-results-to-out-params": "transforms.out_params:BufferResultsToOutParamsPass",
+    "bufferization-lower-deallocations": "transforms.lower_deallocations:LowerDeallocationsPass",
     "control-flow-sink": "transforms.control_flow_sink:ControlFlowSinkPass",
+    "convert-bufferization-to-memref": (
+        "transforms.bufferization_to_memref:ConvertBufferizationToMemrefPass"
+    ),
+    "drop-equivalent-buffer-results": (
+        "transforms.drop_equivalent_results:DropEquivalentBufferResultsPass"
+    ),
     "eliminate-empty-tensors": "transforms.eliminate_empty_tensors:EliminateEmptyTensorsPass",
     "execute-region-forwarding-eliminator": (
         "transforms.execute_region_forwarding:ExecuteRegionForwardingPass"
     ),
     "lower-execute-region": "transforms.lower_execute_region:LowerExecuteRegionPass",
     "one-shot-bufferize": "transforms.one_shot_bufferize:OneShotBufferizePass",
+    "optimize-allocation-liveness": "transforms.allocation_liveness:OptimizeAllocationLivenessPass",
     "ownership-based-buffer-deallocation": (
         "transforms.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
     ),
+    "promote-buffers-to-stack": "transforms.stack_promotion:PromoteBuffersToStackPass",
     "verify-dominance": "transforms.verify_dominance:VerifyDominancePass",
 }
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, spread
-from xdsl_bufopt.analysis.body import Body
+from xdsl_bufopt.analysis.body import Body, Place
 from xdsl_bufopt.analysis.edges import region_flow
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.scopes import Scope
@@ -63,6 +64,21 @@ def _only_compares_addresses(op: Operation) -> bool:
     )
 
 
+def _users(buffer: SSAValue) -> Iterator[Operation]:
+    for use in buffer.uses:
+        if not has(user := use.operation, Deallocation):
+            yield user
+        # Until its address has been compared, no other buffer may be given that address.
+        if _only_compares_addresses(user):
+            yield from (comparison.operation for comparison in user.results[0].uses)
+
+
+def op_leading_to(body: Body, home: Place, op: Operation) -> Operation:
+    """The op of `home` that holds `op` or branches towards it, if there is one; else `op`."""
+    below = body.place_of(op).ancestor_at(home.depth + 1)
+    return below.entered_by if below.parent is home else op
+
+
 class Lifetime(NamedTuple):
     last_use: Operation | None
     """The last op of the allocation's block that uses it or holds a use; else the allocation."""
@@ -71,7 +87,7 @@ class Lifetime(NamedTuple):
 
 
 class Lifetimes:
-    """Frees do not count as uses."""
+    """Frees do not count as uses. Comparisons of a buffer's address do."""
 
     def __init__(self, body: Body, aliases: Aliases) -> None:
         self._body = body
@@ -84,11 +100,8 @@ class Lifetimes:
             return Lifetime(None, f"it escapes through {op_name(culprit)}")
         if self._aliases.fate(buffer, Fate.RETURNED):
             return Lifetime(None, "it is returned")
-        last = body.ops[self.last_positions[buffer]]
-        place, home = body.place_of(last), body.place_of(allocation)
-        if place is not home and place.depth > home.depth:
-            below = place.ancestor_at(home.depth + 1)
-            last = below.entered_by if below.parent is home else last
+        home = body.place_of(allocation)
+        last = op_leading_to(body, home, body.ops[self.last_positions[buffer]])
         if last.parent is not home.block or last.next_op is None and last is not allocation:
             return Lifetime(None, "it outlives its block")
         return Lifetime(last)
@@ -100,8 +113,7 @@ class Lifetimes:
 
         def own(value: SSAValue) -> int:
             owner = value.owner
-            users = (use.operation for use in value.uses if not has(use.operation, Deallocation))
             defined = 0 if isinstance(owner, Block) else position[owner]
-            return max([defined, *(position.get(user, 0) for user in users)])
+            return max([defined, *(position.get(user, 0) for user in _users(value))])
 
         return self._aliases.fold_downstream(own, max)
