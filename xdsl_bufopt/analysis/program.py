@@ -84,6 +84,11 @@ class Program:
             return _summary_without_body(call)
         return self._summaries[callee]
 
+    def summary_of(self, function: Operation) -> Summary:
+        """For a function with a body."""
+        self.aliases(self.body(function))
+        return self._summaries[function]
+
     @cached_property
     def frees_buffers(self) -> bool:
         """Whether the module has begun to free its buffers, so that a new leak would stay."""
