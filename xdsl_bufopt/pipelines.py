@@ -22,6 +22,8 @@ from xdsl_bufopt.transforms.deallocation.module import ModuleDeallocator
 from xdsl_bufopt.transforms.eliminate_empty_tensors import eliminate_empty_tensors
 from xdsl_bufopt.transforms.hooks import AllocateHook, CopyHook, DeallocateHook, apply_hooks
 from xdsl_bufopt.transforms.one_shot_bufferize import PYTHON_ONLY, MemorySpace, space_attribute
+from xdsl_bufopt.transforms.out_params import results_to_out_params
+from xdsl_bufopt.transforms.stack_promotion import promote_buffers
 from xdsl_bufopt.transforms.unobserved import remove_unobserved
 
 
@@ -49,10 +51,22 @@ class BufoptPass(BufferPass):
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
+        if self.out_params:
+            # Before reuse, so that a result is computed where the caller wants it.
+            results_to_out_params(
+                program,
+                ops,
+                hoist_static_allocs=True,
+                modify_public_functions=True,
+                explain=self.explain,
+            )
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
         reuse_buffers(program)
         # Before the frees exist, which would otherwise have to move too.
         rewrite_bodies(program, hoist_buffers_from_loops, explain=False)
+        if self.promote_to_stack:
+            # After hoisting, since a buffer that is still in a loop must stay on the heap.
+            promote_buffers(program, self.max_alloc_size_in_bytes, explain=self.explain)
         self._deallocate(program, ops)
 
     def _bufferize(self, program: Program) -> list[Operation]:

@@ -1,6 +1,7 @@
 """The types of views, and which casts between buffer types can be trusted."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
@@ -36,6 +37,7 @@ def space_of(buffer: SSAValue) -> Attribute:
     return type_of(buffer).memory_space
 
 
+@lru_cache(maxsize=1024)
 def identity_type(like: Attribute, space: Attribute) -> BufferType:
     """The buffer type with the shape and elements of a tensor or buffer type."""
     if isinstance(like, TensorType | MemRefType):

@@ -171,9 +171,9 @@ class BodyRewriter:
         )
 
     def _define(self, value: SSAValue, buffer: SSAValue) -> None:
-        buffer = self.builder.convert(
-            buffer, layouts.reshaped_like(layouts.type_of(buffer), value.type)
-        )
+        if getattr(buffer.type, "shape", None) != getattr(value.type, "shape", None):
+            type = layouts.reshaped_like(layouts.type_of(buffer), value.type)
+            buffer = self.builder.convert(buffer, type)
         self.buffers[self.graph.of_value[value]] = buffer
         if buffer.name_hint is None and value.name_hint is not None:
             if isinstance(buffer, OpResult) and buffer.op not in self.graph.points:
