@@ -11,6 +11,7 @@ from xdsl_bufopt.analysis.carried import CarriedBuffers
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
 IDENTITY = "function-boundary-type-conversion=identity-layout-map"
+OUT_PARAMS = "buffer-results-to-out-params{hoist-static-allocs hoist-dynamic-allocs}"
 DYNAMIC = "function-boundary-type-conversion=fully-dynamic-layout-map"
 
 
@@ -27,6 +28,8 @@ TABLE = [
     Line(buffer_program, MOTION, no_leaks=True, options={"frees": "all"}),
     Line(buffer_program, "optimize-allocation-liveness", no_leaks=True, options={"frees": "all"}),
     Line(buffer_program, "promote-buffers-to-stack"),
+    Line(buffer_program, f"drop-equivalent-buffer-results,{OUT_PARAMS}"),
+    Line(buffer_program, OUT_PARAMS, no_leaks=True, options={"frees": "all"}),
     Line(tensor_program, "control-flow-sink"),
     Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
     Line(tensor_program, one_shot("analysis-heuristic=bottom-up")),

@@ -101,8 +101,8 @@ class OutParamPlan:
                 self.conversions[function] = self._convert(function)
             except _Unsound as reason:
                 self.refusals[function] = str(reason)
-        for function in filter(has_body, self.conversions):
-            self._plan_returns(program.body(function), self.conversions[function])
+        for function, conversion in self.conversions.items():
+            self._plan_returns(program.body(function), conversion)
 
     def _returns_custom_allocation(self, function: Operation) -> bool:
         aliases = self._program.aliases(self._program.body(function))
@@ -115,9 +115,10 @@ class OutParamPlan:
         return any(v in aliases.uses[Fate.RETURNED] for v in spread(custom, aliases.successors))
 
     def _convert(self, function: func.FuncOp) -> Conversion:
-        if not self._modify_public and not (is_private(function) and has_body(function)):
-            what = "it is public" if has_body(function) else "it is defined elsewhere"
-            raise _Unsound(f"{what}, and modify-public-functions is off")
+        if not has_body(function):
+            raise _Unsound("it is defined elsewhere")
+        if not self._modify_public and not is_private(function):
+            raise _Unsound("it is public, and modify-public-functions is off")
         if (user := self.callers.named_by.get(function)) is not None:
             raise _Unsound(f"{op_name(user)} refers to it")
         if function in self._custom_allocators:
@@ -127,15 +128,14 @@ class OutParamPlan:
             for index, type in enumerate(function.function_type.outputs)
             if is_buffer(type)
         }
-        if has_body(function):
-            self._check_aliasing(function, params)
+        self._check_aliasing(function, params)
         return Conversion(params)
 
     def _parameter(self, function: func.FuncOp, index: int) -> OutParam:
         type = function.function_type.outputs.data[index]
         if not isinstance(type, MemRefType):
             raise _Unsound(f"result {index} has no rank")
-        returns = returns_of(self._program.body(function)) if has_body(function) else []
+        returns = returns_of(self._program.body(function))
         returned = [op.operands[index] for op in returns]
         sources = [self._originals[function][value] for value in returned]
         if not layouts.can_cast(layouts.identity_type(type, type.memory_space), type):

@@ -18,7 +18,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.analysis.out_params import Conversion, OutParam, OutParamPlan, Size
-from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.transforms.base import BufferPass
 from xdsl_bufopt.transforms.buffer_ops import BufferOps
@@ -57,8 +57,7 @@ def results_to_out_params(
     provided: dict[SSAValue, SSAValue] = {}
     for function, conversion in plan.conversions.items():
         _extend_signature(function, conversion, add_result_attr)
-        if has_body(function):
-            provided |= _rewrite_body(function, conversion, ops)
+        provided |= _rewrite_body(function, conversion, ops)
     for function, conversion in plan.conversions.items():
         calls = plan.callers.calls[function]
         for call in calls:
@@ -182,7 +181,7 @@ class BufferResultsToOutParamsPass(BufferPass):
     hoist_dynamic_allocs: bool = False
     """The same for a result whose sizes are arguments, or sizes of arguments."""
     modify_public_functions: bool = False
-    """Also change public functions, and those that are only declared."""
+    """Also change public functions."""
     explain: bool = False
     """Print a line to standard error for each function that keeps its results."""
 
