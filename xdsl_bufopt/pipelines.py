@@ -9,6 +9,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
 from xdsl_bufopt.analysis.tensors.settings import Settings
 from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.errors import OptionError
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.transforms.base import BufferPass
 from xdsl_bufopt.transforms.body_rewrite import rewrite_bodies
@@ -46,8 +47,14 @@ class BufoptPass(BufferPass):
     copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
     default_memory_space: MemorySpace = field(default=None, metadata=PYTHON_ONLY)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_alloc_size_in_bytes < 0:
+            raise OptionError(f"{self.name}: max-alloc-size-in-bytes cannot be negative")
+
     def run(self, module: ModuleOp) -> None:
-        program, ops = Program(module), BufferOps()
+        has_hooks = any((self.allocate, self.deallocate, self.copy))
+        program, ops = Program(module), BufferOps(uses_clone=not has_hooks)
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
@@ -71,7 +78,9 @@ class BufoptPass(BufferPass):
 
     def _bufferize(self, program: Program) -> list[Operation]:
         settings = Settings(
-            function_boundaries=True, allow_unknown_ops=self.allow_unknown_ops, short_lives=True
+            function_boundaries=True,
+            allow_unknown_ops=self.allow_unknown_ops,
+            short_lives=True,
         )
         target = Target(
             at_boundaries="identity-layout-map",

@@ -17,6 +17,7 @@ from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.body import Body, isolated_ops
 from xdsl_bufopt.analysis.graphs import components
+from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
@@ -179,11 +180,13 @@ def _summary_of(body: Body, aliases: Aliases) -> Summary:
                     if origin is not Origin.ARGUMENT and aliases.origin(value, origin)
                 )
     reaches = aliases.fold_downstream(lambda v: returned_as.get(v, 0), or_) if returned_as else {}
-    kept = (value for value in aliases.sources[Origin.HEAP] if aliases.fate(value, Fate.ESCAPES))
+    escaped = escapes(body, aliases) if arguments or returned_as else {}
+    kept = (value for value in aliases.sources[Origin.HEAP] if value in escaped)
     origins.update((r, Origin.FOREIGN) for value in kept for r in _bits(reaches.get(value, 0)))
-    fates = [fate for fate in Fate if fate is not Fate.RETURNED]
+    direct = [fate for fate in Fate if fate not in (Fate.RETURNED, Fate.ESCAPES)]
+    fates = {(a.index, fate) for a in arguments for fate in direct if aliases.fate(a, fate)}
     return Summary(
-        frozenset((a.index, fate) for a in arguments for fate in fates if aliases.fate(a, fate)),
+        frozenset(fates | {(a.index, Fate.ESCAPES) for a in arguments if a in escaped}),
         frozenset((a.index, result) for a in arguments for result in _bits(reaches.get(a, 0))),
         frozenset(pair for mask in set(reaches.values()) for pair in permutations(_bits(mask), 2)),
         frozenset(origins),

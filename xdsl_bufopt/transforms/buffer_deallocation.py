@@ -22,7 +22,7 @@ class BufferDeallocationPass(BufferPass):
     """Print a line to standard error for each buffer that is left unfreed, or copied."""
 
     def run(self, module: ModuleOp) -> None:
-        ops = BufferOps()
+        ops = BufferOps(uses_clone=True)
         dynamic = self.private_function_dynamic_ownership
         ModuleDeallocator(Program(module), ops, dynamic, self.explain).run()
         ops.remove_needless()

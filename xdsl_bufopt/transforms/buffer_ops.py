@@ -35,7 +35,7 @@ _NEEDLESS_IF_UNUSED = (
     ReshapeOp,
 )
 
-for _name in ("arith", "memref"):
+for _name in ("arith", "bufferization", "memref"):
     dialects.load(_name)
 
 
@@ -50,7 +50,9 @@ class BufferOps:
 
     point: InsertPoint
 
-    def __init__(self, alignment: int = DEFAULT_ALIGNMENT) -> None:
+    def __init__(self, alignment: int = DEFAULT_ALIGNMENT, *, uses_clone: bool = False) -> None:
+        """With `uses_clone`, a plain duplicate is one `bufferization.clone`, as in MLIR."""
+        self.uses_clone = uses_clone
         self.alignment = IntegerAttr(alignment, i64) if alignment else None
         self.made: list[Operation] = []
         self.misfits: list[tuple[SSAValue, Attribute]] = []
@@ -138,6 +140,10 @@ class BufferOps:
     def duplicate(self, buffer: SSAValue, type: layouts.BufferType | None = None) -> SSAValue:
         """A copy in a new buffer of exactly this type, which is by default the buffer's own."""
         type = layouts.type_of(buffer) if type is None else type
+        # MLIR cannot lower a clone of every layout.
+        is_plain = isinstance(type, MemRefType) and isinstance(type.layout, NoneAttr)
+        if self.uses_clone and is_plain and type == buffer.type:
+            return self.insert(bufferization.CloneOp(buffer)).output
         if not isinstance(type, MemRefType):
             return self.cast(self.clone(buffer, type.memory_space), type)
         buffer = self.cast(buffer, layouts.reshaped_like(layouts.type_of(buffer), type))

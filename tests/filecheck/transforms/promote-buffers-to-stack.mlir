@@ -147,3 +147,18 @@ func.func @recursive(%c: i1) {
   }
   return
 }
+
+func.func private @captures(%m: memref<i8>) {
+  "other.later"() ({
+    %x = memref.load %m[] : memref<i8>
+    "other.end"() : () -> ()
+  }) : () -> ()
+  return
+}
+
+// WHY: %buf in @captured_by_a_callee stays: it escapes through func.call
+func.func @captured_by_a_callee() {
+  %buf = memref.alloc() : memref<i8>
+  func.call @captures(%buf) : (memref<i8>) -> ()
+  return
+}
