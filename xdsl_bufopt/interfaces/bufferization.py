@@ -131,6 +131,10 @@ class Bufferizable(OpTrait):
     def storage(self, result: OpResult) -> Storage:
         return Storage.NEW
 
+    def refusal(self, op: Operation) -> str | None:
+        """Why this one op cannot be rewritten, and the remedy. It then counts as unknown."""
+        return None
+
     def must_be_in_place(self, op: Operation, index: int) -> bool:
         return False
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.graphs import Partition, reached
+from xdsl_bufopt.analysis.program import is_private
 from xdsl_bufopt.analysis.tensors.graph import Choice, Kind, Tensor, TensorGraph, link
 from xdsl_bufopt.analysis.tensors.liveness import Liveness
 from xdsl_bufopt.analysis.tensors.points import NO_POINTS, Points
@@ -42,6 +43,8 @@ class _Class:
     moves: Points = NO_POINTS
     open_choices: int = 0
     """How many choices may yet merge it with another class."""
+    is_lent: bool = False
+    """Whether its buffer is also read as a buffer, and so maybe through an unrelated tensor."""
 
 
 class Decisions:
@@ -56,14 +59,18 @@ class Decisions:
         self.written: set[Tensor] = set()
         """The tensors whose buffer is written in place, at once or later."""
         self._classes: dict[Tensor, _Class] = {}
+        self._lent_writes = NO_POINTS
+        """The updates of shared outputs that are lent."""
         if not graph.choices:
             return
         self._form_classes()
         choices = graph.choices
         if copy_before_write:
-            choices = [c for c in choices if not c.writes or c.kind is Kind.REQUIRED]
+            choices = [choice for choice in choices if not _is_copied_on_request(choice)]
         else:
             self._move_uncontested()
+        if settings.short_lives and not is_private(graph.body.root):
+            self._spare_returned_arguments()
         for choice in self._in_order([c for c in choices if not c.in_place], settings):
             self._decide(choice)
 
@@ -78,7 +85,8 @@ class Decisions:
                 held = Points.span(0, len(graph.choices))
             near = (*tensor.choices, *(use.choice for use in tensor.uses if use.choice))
             waiting = sum(choice.kind is not Kind.DETACHED for choice in near)
-            self._classes[tensor] = _Class(live, held, open_choices=waiting)
+            is_lent = any(use.is_lasting for use in tensor.uses)
+            self._classes[tensor] = _Class(live, held, open_choices=waiting, is_lent=is_lent)
         for tensor in graph.tensors:
             for sink in tensor.sinks:
                 self._merge(tensor, sink)
@@ -99,6 +107,16 @@ class Decisions:
             if spares_a_copy and target and source not in self.read_only:
                 if self._class_of(source).open_choices == 1 and self._try_move(choice, source):
                     self._class_of(target).open_choices -= 1
+
+    def _spare_returned_arguments(self) -> None:
+        """A result that is an argument's buffer would have to be copied for the caller."""
+        graph, same = self.graph, self.liveness.same
+        returned = {same[use.tensor] for op in graph.returns for use in graph.uses[op]}
+        for argument in returned.intersection(graph.arguments.values()):
+            for use in argument.uses:
+                is_once = graph.body.place_of(use.anchor).scope.loop is None
+                if use.choice and use.choice.kind is Kind.OVERWRITE and is_once:
+                    use.choice.kind = Kind.DETACHED
 
     def _in_order(self, choices: list[Choice], settings: Settings) -> list[Choice]:
         if settings.heuristic == "fuzzer":
@@ -125,13 +143,16 @@ class Decisions:
             choice.donors, choice.in_place = () if taken is None else (taken,), False
         elif choice.kind is Kind.SOURCE:
             threats, own = self.liveness.threats_to_source(choice), self._class_of(source)
-            if clashing := threats & own.writes:
+            unseen = self._lent_writes if source in self.read_only else NO_POINTS
+            if clashing := threats & (own.writes | unseen):
                 self.refusals[choice] = Clash(clashing.first(), source)
             else:
                 own.live |= threats
                 choice.in_place = True
         elif choice.kind is Kind.REQUIRED and choice.use.anchor is not choice.use.op:
             # An update of a shared output. The choice about the output protects all else.
+            if self._class_of(source).is_lent:
+                self._lent_writes |= Points.only(choice.point)
             self._class_of(source).writes |= Points.only(choice.point)
             self._grant(choice, source)
         elif (refusal := self._try(choice, source)) is not None:
@@ -179,6 +200,7 @@ class Decisions:
         kept.writes |= gone.writes
         kept.moves |= gone.moves
         kept.open_choices += gone.open_choices
+        kept.is_lent |= gone.is_lent
 
     def _grant(self, choice: Choice, source: Tensor) -> None:
         choice.in_place = True
@@ -195,3 +217,9 @@ class Decisions:
             if (tensor := pending.pop()) not in self.read_only:
                 self.read_only[tensor] = self.read_only[source]
                 pending += tensor.sinks
+
+
+def _is_copied_on_request(choice: Choice) -> bool:
+    """Not a required write, nor a free: to free a copy would leak the original."""
+    is_free = choice.kind is Kind.HAND_OVER and not choice.use.reads
+    return choice.writes and choice.kind is not Kind.REQUIRED and not is_free

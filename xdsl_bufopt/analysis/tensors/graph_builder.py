@@ -143,7 +143,7 @@ class GraphBuilder:
                 self._use(op, index, reads=True)
         elif (summary := self.summary_of(op)) is not None:
             self._visit_call(op, operands, results, summary)
-        elif not self.settings.leaves_out(op) and (model := model_of(op)) is not None:
+        elif not self.settings.leaves_out(op) and (model := model_of(op)) and not model.refusal(op):
             self._visit_model(op, operands, results, model)
         else:
             self._visit_other(op, operands, [*(op.results[n] for n in results), *arguments])
@@ -289,11 +289,9 @@ class GraphBuilder:
                 link(use.tensor, tensor)
         is_kept = self.settings.leaves_out(op) or has(op, FunctionReturn)
         if not (is_kept or self.settings.allow_unknown_ops):
-            self._refuse(
-                op,
-                "nothing says how. Give it the Bufferizable trait, or pass allow-unknown-ops to "
-                "leave it on tensors",
-            )
+            model = model_of(op)
+            why = model and model.refusal(op) or "nothing says how. Give it the Bufferizable trait"
+            self._refuse(op, f"{why}, or pass allow-unknown-ops to leave it on tensors")
 
     def _add_slot(self, slot: Slot, web: Web) -> None:
         use = self._use(slot.op, slot.position, reads=False)

@@ -5,8 +5,9 @@ from typing import cast
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
+    IntegerType,
     TensorType,
-    UnrankedTensorType,
+    UnrealizedConversionCastOp,
 )
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.type import get_element_type_or_self
@@ -18,6 +19,7 @@ from xdsl_bufopt.dialects.bufferizable.building import (
     element_loop,
     model_for,
     sizes_of,
+    unranked_refusal,
 )
 from xdsl_bufopt.dialects.tensor import BitcastOp
 from xdsl_bufopt.interfaces.bufferization import (
@@ -39,8 +41,7 @@ def model_of(op: Operation) -> Bufferizable | None:
             return _SELECT
     elif not has(op, Elementwise):
         return None
-    unranked = any(isinstance(type, UnrankedTensorType) for type in op.operand_types)
-    return None if unranked else _ELEMENTWISE
+    return _ELEMENTWISE
 
 
 @model_for(arith.ConstantOp)
@@ -51,6 +52,9 @@ class Constant(Bufferizable):
     def fill_value(self, result: OpResult) -> SSAValue | Attribute | None:
         value = result.op.properties["value"]
         if not isinstance(value, DenseIntOrFPElementsAttr) or not len(value):
+            return None
+        # `arith` has no scalar constant with a sign.
+        if (element := value.get_element_type()) != _signless(element):
             return None
         # Bytes tell the zeros apart. A NaN might not survive as a Python float.
         data = value.data.data
@@ -81,24 +85,40 @@ class Select(Bufferizable):
 
 
 class ElementLoop(Bufferizable):
-    def scalar_op(self, op: Operation, elements: Values) -> Operation:
-        return rebuilt(op, elements, [get_element_type_or_self(type) for type in op.result_types])
+    def refusal(self, op: Operation) -> str | None:
+        return unranked_refusal(op)
+
+    def scalar_ops(self, op: Operation, elements: Values) -> list[Operation]:
+        """The last one gives the results."""
+        return [rebuilt(op, elements, [get_element_type_or_self(type) for type in op.result_types])]
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         first = next(value for value in operands if is_buffer(value.type))
         sizes = sizes_of(builder, first)
         outputs = [allocate_sized(builder, type, sizes, first) for type in op.result_types]
         body = element_loop(builder, operands, outputs)
-        scalar = self.scalar_op(op, body.args[: len(operands)])
-        body.add_ops([scalar, linalg.YieldOp(*scalar.results)])
+        scalars = self.scalar_ops(op, body.args[: len(operands)])
+        body.add_ops([*scalars, linalg.YieldOp(*scalars[-1].results)])
         return outputs
 
 
 @model_for(BitcastOp)
 class Bitcast(ElementLoop):
-    def scalar_op(self, op: Operation, elements: Values) -> Operation:
-        element = cast(TensorType, op.results[0].type).element_type
-        return arith.BitcastOp(elements[0], element)
+    def scalar_ops(self, op: Operation, elements: Values) -> list[Operation]:
+        """`arith.bitcast` takes no signed or unsigned type, so the sign is changed around it."""
+        value, wanted = elements[0], cast(TensorType, op.results[0].type).element_type
+        steps: list[Operation] = []
+        if value.type != (plain := _signless(value.type)):
+            steps.append(UnrealizedConversionCastOp.get([value], [plain]))
+        if plain != _signless(wanted) or value.type == wanted == plain:
+            steps.append(arith.BitcastOp(steps[-1] if steps else value, _signless(wanted)))
+        if wanted != _signless(wanted):
+            steps.append(UnrealizedConversionCastOp.get([steps[-1] if steps else value], [wanted]))
+        return steps
+
+
+def _signless(type: Attribute) -> Attribute:
+    return IntegerType(type.bitwidth) if isinstance(type, IntegerType) else type
 
 
 _SELECT, _ELEMENTWISE = Select(), ElementLoop()

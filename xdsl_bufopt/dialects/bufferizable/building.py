@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar, cast
 
 from xdsl.dialects import arith, memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType, ShapedType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    MemRefType,
+    ShapedType,
+    UnrankedTensorType,
+)
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
@@ -27,6 +33,12 @@ def model_for(*ops: type[Operation]) -> Callable[[ModelT], ModelT]:
         return model
 
     return attach
+
+
+def unranked_refusal(op: Operation) -> str | None:
+    if any(isinstance(type, UnrankedTensorType) for type in (*op.operand_types, *op.result_types)):
+        return "its tensor has no rank. Give it one with tensor.cast"
+    return None
 
 
 def sizes_of(builder: BufferBuilder, buffer: SSAValue) -> list[Index]:

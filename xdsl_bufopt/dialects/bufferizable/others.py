@@ -10,7 +10,7 @@ from xdsl.traits import ConstantLike
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.dialects import linalg
-from xdsl_bufopt.dialects.bufferizable.building import Values, model_for
+from xdsl_bufopt.dialects.bufferizable.building import Values, model_for, unranked_refusal
 from xdsl_bufopt.dialects.completion import add_traits
 from xdsl_bufopt.dialects.operand_lists import resize_segments
 from xdsl_bufopt.dialects.scf.forall import ForallOp, InParallelOp
@@ -92,6 +92,9 @@ class VectorScatter(TransferWrite):
 
 @model_for(ub.PoisonOp)
 class Poison(Bufferizable):
+    def refusal(self, op: Operation) -> str | None:
+        return unranked_refusal(op)
+
     def storage(self, result: OpResult) -> Storage:
         return Storage.UNDEFINED
 

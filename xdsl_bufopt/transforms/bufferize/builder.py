@@ -13,6 +13,7 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index
 from xdsl_bufopt.transforms.buffer_ops import BufferOps
+from xdsl_bufopt.transforms.bufferize.dead_buffers import erase_unread_writes
 from xdsl_bufopt.transforms.bufferize.targets import Target
 
 
@@ -75,6 +76,8 @@ class TensorBuilder(BufferOps):
         return load.memref
 
     def finish(self) -> None:
+        self.remove_needless()
+        erase_unread_writes(self.made)
         self.remove_needless()
         for load, constant, constants in reversed(self._loads):
             if load.parent is not None and constant.parent is None:
