@@ -113,10 +113,10 @@ class Decisions:
         graph, same = self.graph, self.liveness.same
         returned = {same[use.tensor] for op in graph.returns for use in graph.uses[op]}
         for argument in returned.intersection(graph.arguments.values()):
-            for use in argument.uses:
-                is_once = graph.body.place_of(use.anchor).scope.loop is None
-                if use.choice and use.choice.kind is Kind.OVERWRITE and is_once:
-                    use.choice.kind = Kind.DETACHED
+            choices = [use.choice for use in argument.uses if use.choice]
+            if len(choices) == 1 and choices[0].kind is Kind.OVERWRITE:
+                if graph.body.place_of(choices[0].use.anchor).scope.loop is None:
+                    choices[0].kind = Kind.DETACHED
 
     def _in_order(self, choices: list[Choice], settings: Settings) -> list[Choice]:
         if settings.heuristic == "fuzzer":
