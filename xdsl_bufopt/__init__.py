@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from xdsl_bufopt.analysis.packing import Packing, Request, pack
     from xdsl_bufopt.check.checker import check_program
     from xdsl_bufopt.check.faults import Limits
     from xdsl_bufopt.check.outcome import CheckResult
@@ -109,9 +110,11 @@ __all__ = [
     "OperandEffects",
     "OptimizeAllocationLivenessPass",
     "OwnershipBasedBufferDeallocationPass",
+    "Packing",
     "ParallelLoop",
     "PromoteBuffersToStackPass",
     "RegionOperands",
+    "Request",
     "Retention",
     "SelectsOperand",
     "SinkIntoRegions",
@@ -121,6 +124,7 @@ __all__ = [
     "VerifyDominancePass",
     "YieldsExtent",
     "check_program",
+    "pack",
     "register",
 ]
 
