@@ -68,6 +68,7 @@ if TYPE_CHECKING:
     from xdsl_bufopt.transforms.lower_execute_region import LowerExecuteRegionPass
     from xdsl_bufopt.transforms.one_shot_bufferize import OneShotBufferizePass
     from xdsl_bufopt.transforms.out_params import BufferResultsToOutParamsPass
+    from xdsl_bufopt.transforms.plan_static_memory import PlanStaticMemoryPass
     from xdsl_bufopt.transforms.stack_promotion import PromoteBuffersToStackPass
     from xdsl_bufopt.transforms.verify_dominance import VerifyDominancePass
 
@@ -112,6 +113,7 @@ __all__ = [
     "OwnershipBasedBufferDeallocationPass",
     "Packing",
     "ParallelLoop",
+    "PlanStaticMemoryPass",
     "PromoteBuffersToStackPass",
     "RegionOperands",
     "Request",

@@ -42,6 +42,7 @@ PASSES = {
     "ownership-based-buffer-deallocation": (
         "transforms.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
     ),
+    "plan-static-memory": "transforms.plan_static_memory:PlanStaticMemoryPass",
     "promote-buffers-to-stack": "transforms.stack_promotion:PromoteBuffersToStackPass",
     "verify-dominance": "transforms.verify_dominance:VerifyDominancePass",
 }

@@ -64,7 +64,7 @@ def _only_compares_addresses(op: Operation) -> bool:
     )
 
 
-def _users(buffer: SSAValue) -> Iterator[Operation]:
+def users_of(buffer: SSAValue) -> Iterator[Operation]:
     for use in buffer.uses:
         if not has(user := use.operation, Deallocation):
             yield user
@@ -114,6 +114,6 @@ class Lifetimes:
         def own(value: SSAValue) -> int:
             owner = value.owner
             defined = 0 if isinstance(owner, Block) else position[owner]
-            return max([defined, *(position.get(user, 0) for user in _users(value))])
+            return max([defined, *(position.get(user, 0) for user in users_of(value))])
 
         return self._aliases.fold_downstream(own, max)

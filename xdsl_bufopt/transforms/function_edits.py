@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufopt.transforms.web_edits import remove_values
 
@@ -31,6 +31,12 @@ def add_inputs(
     old = attributes_at(function, "arg_attrs", len(type.inputs))
     set_attributes(function, "arg_attrs", [*old, *attributes])
     function.function_type = FunctionType.from_lists([*type.inputs, *types], type.outputs.data)
+
+
+def add_operands(call: Operation, values: Sequence[SSAValue]) -> None:
+    old = attributes_at(call, "arg_attrs", len(call.operands))
+    set_attributes(call, "arg_attrs", [*old, *[DictionaryAttr({})] * len(values)])
+    call.operands = [*call.operands, *values]
 
 
 def remove_results(

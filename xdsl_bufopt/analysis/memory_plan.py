@@ -1,0 +1,129 @@
+"""Gives every tenant of a module its offset, or refuses, before anything is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import NoneAttr
+from xdsl.ir import Attribute, Operation
+
+from xdsl_bufopt.analysis.arenas import Tenancy, Tenant
+from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.graphs import reached
+from xdsl_bufopt.analysis.names import Names, body_name
+from xdsl_bufopt.analysis.packing import Packing, Request, busiest_point, pack
+from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.errors import BufoptError
+
+ArenaKind = Literal["heap", "global", "argument"]
+Effort = Literal["fast", "thorough"]
+_MOST_LISTED = 20
+
+
+@dataclass
+class Arena:
+    space: Attribute
+    tenants: list[Tenant]
+    packing: Packing
+    alignment: int
+
+
+@dataclass
+class MemoryPlan:
+    program: Program
+    is_wanted: Callable[[Attribute], bool]
+    kind: ArenaKind
+    alignment: int
+    capacity: int | None
+    effort: Effort
+    tenancies: dict[Operation, Tenancy] = field(default_factory=dict)
+    arenas: dict[Operation, list[Arena]] = field(default_factory=dict)
+    """For each function, one for each memory space."""
+
+    def __post_init__(self) -> None:
+        program, recursive = self.program, list[Operation]()
+        for group in program.callees_first():
+            if len(group) > 1 or group[0] in program.defined_callees(group[0]):
+                recursive += group
+            functions = [f for f in group if isinstance(f, func.FuncOp) and has_body(f)]
+            # The arena of a recursive call cannot lie inside the caller's, which is as large.
+            self.arenas.update({function: self._plan(function) for function in functions})
+        if self.kind == "global":
+            self._check_one_call_at_a_time(recursive)
+        elif self.kind == "argument":
+            named = Callers(program).named_by
+            self._refuse_any(named.__contains__, "an op other than a call depends on its type")
+
+    def needed_by(self, call: Operation) -> list[Arena]:
+        """The arenas of the function that the op calls, if it calls one."""
+        callee = self.program.callee(call)
+        return [] if callee is None else self.arenas.get(callee, [])
+
+    def _plan(self, function: Operation) -> list[Arena]:
+        body = self.program.body(function)
+        tenancy = self.tenancies[function] = Tenancy(self.program, body, self.is_wanted)
+        tenants = list(tenancy.tenants)
+        for op in body.ops if self.kind == "argument" else ():
+            needed = self.needed_by(op)
+            if needed and tenancy.concurrent_scope(op) is None:
+                interval = tenancy.intervals.of_op(op)
+                tenants += [
+                    Tenant(op, arena.space, arena.packing.size, arena.alignment, interval)
+                    for arena in needed
+                ]
+        by_space: dict[Attribute, list[Tenant]] = {}
+        for tenant in tenants:
+            by_space.setdefault(tenant.space, []).append(tenant)
+        return [self._pack(function, space, tenants) for space, tenants in by_space.items()]
+
+    def _pack(self, function: Operation, space: Attribute, tenants: list[Tenant]) -> Arena:
+        requests = [Request(*t.interval, t.size, max(t.alignment, self.alignment)) for t in tenants]
+        packing = pack(requests, effort=self.effort, capacity=self.capacity)
+        arena = Arena(space, tenants, packing, max(request.alignment for request in requests))
+        if self.capacity is not None and packing.size > self.capacity:
+            raise BufoptError(self._overflow(function, arena, busiest_point(requests)[1]))
+        return arena
+
+    def _overflow(self, function: Operation, arena: Arena, live: list[int]) -> str:
+        names, packing = Names(function), arena.packing
+        where = "" if isinstance(arena.space, NoneAttr) else f" in memory space {arena.space}"
+        lines = [
+            f"{body_name(function)} needs {packing.size} bytes{where}, but the capacity is "
+            f"{self.capacity}. The lower bound is {packing.lower_bound} bytes, because these are "
+            "live together:"
+        ]
+        tenants = sorted((arena.tenants[index] for index in live), key=lambda t: -t.size)
+        for tenant in tenants[:_MOST_LISTED]:
+            callee = self.program.callee(tenant.op)
+            if callee is not None:
+                name = f"the arena of {body_name(callee)}"
+            else:
+                name = f"{names.of(tenant.op.results[0])} : {tenant.op.results[0].type}"
+            lines.append(f"  {name}, {tenant.size} bytes")
+        if rest := tenants[_MOST_LISTED:]:
+            lines.append(f"  and {len(rest)} more, {sum(tenant.size for tenant in rest)} bytes")
+        if self.effort == "fast" and packing.lower_bound <= (self.capacity or 0):
+            lines.append("effort=thorough may find a packing that fits")
+        return "\n".join(lines)
+
+    def _check_one_call_at_a_time(self, recursive: list[Operation]) -> None:
+        program = self.program
+        self._refuse_any(set(recursive).__contains__, "it is recursive")
+        started = (
+            callee
+            for function, tenancy in self.tenancies.items()
+            for op in program.body(function).ops
+            if (callee := program.callee(op)) and tenancy.concurrent_scope(op)
+        )
+        concurrent = reached(started, program.defined_callees)
+        self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
+
+    def _refuse_any(self, is_unfit: Callable[[Operation], bool], why: str) -> None:
+        for function, arenas in self.arenas.items():
+            if arenas and is_unfit(function):
+                raise BufoptError(
+                    f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap"
+                )
