@@ -4,7 +4,7 @@ MINUTES ?= 10
 .PHONY: ops-page demo test fuzz lint
 
 demo: .demo-venv/installed
-	.demo-venv/bin/xdsl-opt -p 'buffer-loop-hoisting{explain}' examples/scratch_in_loop.mlir
+	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
 
 test: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" .venv/bin/pytest -n auto

@@ -41,6 +41,9 @@ TABLE = [
     Line(tensor_program, "one-shot-bufferize"),
     Line(tensor_program, "one-shot-bufferize{unknown-type-conversion=identity-layout-map}"),
     Line(tensor_program, f"{one_shot('dialect-filter=tensor,linalg')},{one_shot('')}"),
+    Line(buffer_program, "plan-static-memory{arena=argument}"),
+    Line(buffer_program, "plan-static-memory", options={"frees": "all"}),
+    Line(tensor_program, "bufopt,plan-static-memory", no_leaks=True),
 ]
 SEEDS = 10
 EXAMPLES = 4

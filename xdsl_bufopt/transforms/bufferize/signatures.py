@@ -58,7 +58,9 @@ class Signatures:
 
 
 def _inferred(buffers: list[SSAValue], tensor: Attribute) -> Attribute:
-    plain = {without_casts(buffer).type for buffer in buffers}
+    """As in MLIR, a cast is looked through only if it leads to the fully dynamic layout."""
+    vaguest = layouts.dynamic_type(tensor, layouts.space_of(buffers[0]))
+    plain = {(without_casts(b) if b.type == vaguest else b).type for b in buffers}
     return (
         plain.pop()
         if len(plain) == 1
