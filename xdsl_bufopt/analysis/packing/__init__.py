@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from xdsl_bufopt.analysis.packing.greedy import pack_greedily
 from xdsl_bufopt.analysis.packing.problem import independent_problems
 from xdsl_bufopt.analysis.packing.requests import Request, busiest_point, validated
+from xdsl_bufopt.analysis.packing.thorough import improve
 from xdsl_bufopt.analysis.packing.verify import verify
 from xdsl_bufopt.errors import BufoptError
 
@@ -48,6 +49,8 @@ def pack(
         pack_greedily(problem, max(lower_bound // problem.unit, *problem.loads))
         for problem in problems
     ]
+    if effort == "thorough":
+        solutions = improve(problems, solutions, capacity or 0)
     offsets = [0] * len(checked)
     for problem, solution in zip(problems, solutions):
         for index, offset in zip(problem.indices, solution):

@@ -3,12 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
+from xdsl_bufopt.analysis.packing.budget import Budget
 from xdsl_bufopt.analysis.packing.problem import Problem
 
 
-def first_fit(problem: Problem, order: Iterable[int], steps: int) -> list[int] | None:
+def first_fit(problem: Problem, order: Iterable[int], budget: Budget) -> list[int] | None:
     """
-    The offsets, or None if finding them takes more than `steps`.
+    The offsets, or None if the budget runs out.
 
     A segment tree over time holds the addresses in use, as the sorted bounds of merged ranges.
     `throughout` has the buffers that cover a node, and `within` all those stored at or below it.
@@ -22,18 +23,19 @@ def first_fit(problem: Problem, order: Iterable[int], steps: int) -> list[int] |
         covered, above = _nodes(problem.starts[buffer] + leaves, problem.stops[buffer] + leaves)
         obstacles = [within[node] for node in covered if within[node]]
         obstacles += [throughout[node] for node in above if throughout[node]]
-        steps -= len(covered) + len(above)
+        steps = 4 * (len(covered) + len(above))
         offset, tried = 0, -1
         while offset != tried:
             tried = offset
-            steps -= len(obstacles)
+            steps += len(obstacles)
             for bounds in obstacles:
                 at = bisect_right(bounds, offset)
                 while at & 1 or (at < len(bounds) and bounds[at] < offset + size):
                     offset = -(-bounds[at | 1] // alignment) * alignment
                     at = bisect_right(bounds, offset, at)
-                    steps -= 1
-        if steps < 0:
+                    steps += 2
+        budget.spend(steps)
+        if budget.exhausted:
             return None
         offsets[buffer] = offset
         for node in covered:

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
+from xdsl_bufopt.analysis.packing.budget import Budget
 from xdsl_bufopt.analysis.packing.first_fit import first_fit
 from xdsl_bufopt.analysis.packing.problem import Problem
 from xdsl_bufopt.analysis.packing.skyline import fill_skyline
 
 # First fit is quadratic when thousands of buffers are live together, so it may have to give up.
-_STEPS_PER_BUFFER = 60
-_SPARE_STEPS = 100_000
+_STEPS_PER_BUFFER = 300
+_SPARE_STEPS = 300_000
 
 
 def pack_greedily(problem: Problem, goal: int) -> list[int]:
     """Returns at the first packing that is no higher than `goal`."""
     best = fill_skyline(problem)
-    steps = _STEPS_PER_BUFFER * len(best) + min(_SPARE_STEPS, len(best) ** 2)
+    budget = Budget(_STEPS_PER_BUFFER * len(best) + min(_SPARE_STEPS, 10 * len(best) ** 2))
     for order in _orders(problem):
-        if problem.height(best) <= goal or (offsets := first_fit(problem, order, steps)) is None:
+        if problem.height(best) <= goal or (offsets := first_fit(problem, order, budget)) is None:
             break
         best = min(best, offsets, key=problem.height)
     return best

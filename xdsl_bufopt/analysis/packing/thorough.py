@@ -1,0 +1,101 @@
+"""Improves greedy packings within a budget, by asking for one size after another."""
+
+from collections.abc import Sequence
+from math import gcd
+from random import Random
+
+from xdsl_bufopt.analysis.packing.budget import Budget
+from xdsl_bufopt.analysis.packing.first_fit import first_fit
+from xdsl_bufopt.analysis.packing.problem import Problem
+from xdsl_bufopt.analysis.packing.search import Failure, Search, can_search
+
+STEPS = 40_000_000
+_ROUNDS = 3
+_PROBES_PER_ROUND = 6
+
+
+def improve(
+    problems: Sequence[Problem], solutions: Sequence[list[int]], capacity: int
+) -> list[list[int]]:
+    """
+    Each round aims at the goal and then bisects between it and the best size, with twice the steps
+    of the round before. The goal gets the most: the less room, the sooner a bad branch ends.
+    """
+    if not problems:
+        return []
+    parts = [_Part(problem, solution) for problem, solution in zip(problems, solutions)]
+    unit = gcd(*(problem.unit for problem in problems))
+    budget = Budget(STEPS)
+    steps = STEPS // 2 ** (_ROUNDS + 1)
+    while not budget.exhausted:
+        goal = max(capacity, *(part.least_size for part in parts)) // unit
+        if _size(parts) <= goal * unit:
+            break
+        _fit(parts, goal * unit, budget.share(steps))
+        missed = goal
+        while not budget.exhausted and (best := _size(parts) // unit) > missed + 1:
+            target = (missed + best) // 2
+            if not _fit(parts, target * unit, budget.share(steps // _PROBES_PER_ROUND)):
+                missed = target
+        steps = min(2 * steps, STEPS)
+    return [part.offsets for part in parts]
+
+
+class _Part:
+    """One independent problem, with its best packing so far. Sizes here are in bytes."""
+
+    def __init__(self, problem: Problem, offsets: list[int]) -> None:
+        self.problem, self.offsets = problem, offsets
+        self.size = problem.height(offsets) * problem.unit
+        self.least_size = max(problem.loads) * problem.unit
+        self._search: Search | _Reordering | None = None
+
+    def fit(self, size: int, budget: Budget) -> bool:
+        problem = self.problem
+        if self.size <= size or size < self.least_size:
+            return self.size <= size
+        if self._search is None:
+            small = can_search(problem, self.size // problem.unit)
+            self._search = Search(problem) if small else _Reordering(problem)
+        ceiling = size // problem.unit
+        outcome = self._search.fit(ceiling, budget)
+        if outcome is Failure.IMPOSSIBLE:
+            self.least_size = (ceiling + 1) * problem.unit
+        if isinstance(outcome, Failure):
+            return False
+        self.offsets, self.size = outcome, problem.height(outcome) * problem.unit
+        return True
+
+
+def _size(parts: Sequence[_Part]) -> int:
+    return max(part.size for part in parts)
+
+
+def _fit(parts: Sequence[_Part], size: int, budget: Budget) -> bool:
+    budget.spend(len(parts))
+    return all(part.fit(size, budget) for part in parts)
+
+
+class _Reordering:
+    """For problems too large to search: repeats first fit, with what stuck out placed sooner."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        largest = max(problem.sizes)
+        self._priorities = [size / largest for size in problem.sizes]
+        self._random = Random(0)
+        self._best: list[int] | None = None
+
+    def fit(self, ceiling: int, budget: Budget) -> list[int] | Failure:
+        problem, priorities = self._problem, self._priorities
+        while self._best is None or problem.height(self._best) > ceiling:
+            order = sorted(range(len(priorities)), key=priorities.__getitem__, reverse=True)
+            budget.spend(3 * len(order))
+            offsets = first_fit(problem, order, budget)
+            if offsets is None:
+                return Failure.GAVE_UP
+            self._best = min(self._best or offsets, offsets, key=problem.height)
+            for buffer, (offset, size) in enumerate(zip(offsets, problem.sizes)):
+                if offset + size > ceiling:
+                    priorities[buffer] += self._random.random() / 2
+        return self._best
