@@ -2,9 +2,10 @@
 
 import random
 
+from xdsl_bufopt.analysis.bits import Bits
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.graphs import representatives
-from xdsl_bufopt.analysis.tensors.points import Points, Timeline
+from xdsl_bufopt.analysis.tensors.timeline import Timeline
 
 
 def members(points):
@@ -23,7 +24,7 @@ def reach(starts, successors, avoiding=None):
 def test_points_are_sets():
     rng = random.Random(0)
     for _ in range(500):
-        a, b = (Points(rng.randrange(12), rng.getrandbits(rng.randrange(9))) for _ in "ab")
+        a, b = (Bits(rng.randrange(12), rng.getrandbits(rng.randrange(9))) for _ in "ab")
         assert members(a | b) == members(a) | members(b)
         assert members(a & b) == members(a) & members(b)
         assert members(a - b) == members(a) - members(b)

@@ -21,31 +21,36 @@ def successors(block: Block) -> Sequence[Block]:
 class Cfg:
     order: list[Block]
     """Reverse post-order: a block comes after its dominators."""
-    predecessors: dict[Block, list[Block]]
+    # Most regions have one block and no branch. They share these empty tables.
+    predecessors: dict[Block, list[Block]] = {}
     """One entry for each edge."""
-    dominator: dict[Block, Block]
+    dominator: dict[Block, Block] = {}
     """The immediate dominator of each block but the entry."""
-    header: dict[Block, Block]
+    header: dict[Block, Block] = {}
     """The first block of the innermost cycle that a block is on."""
-    outer_header: dict[Block, Block]
+    outer_header: dict[Block, Block] = {}
     """The header of the cycle around the cycle with this header."""
-    tangled: set[Block]
+    tangled: set[Block] = set()
     """Headers of cycles with several entries. No cycles are told apart inside those."""
 
     def __init__(self, region: Region) -> None:
         entry = region.first_block
         self.order = [] if entry is None else [entry]
-        self.predecessors = {block: [] for block in self.order}
-        self.dominator, self.header, self.outer_header = {}, {}, {}
-        self.tangled = set()
-        self._span = {block: range(1) for block in self.order}
         if entry is None or not successors(entry):
             return
+        self.predecessors = {entry: []}
+        self.dominator, self.header, self.outer_header = {}, {}, {}
+        self.tangled = set()
         self._find_dominators(self._search(entry))
         self._number_dominator_tree()
         self._find_cycles()
 
+    def reaches(self, block: Block) -> bool:
+        return block in (self.predecessors or self.order)
+
     def dominates(self, above: Block, below: Block) -> bool:
+        if not self.predecessors:
+            return above is below
         return above in self._span and self._span[below].start in self._span[above]
 
     def _search(self, entry: Block) -> dict[Block, Block]:

@@ -25,7 +25,7 @@ def undominated_uses(root: Operation) -> Iterator[tuple[Operation, SSAValue]]:
             user = user.parent_op()
         if user is None or user.parent is None:
             return False
-        if user.parent not in cfgs[region].predecessors:
+        if not cfgs[region].reaches(user.parent):
             return True
         if user.parent is not block:
             return cfgs[region].dominates(block, user.parent)

@@ -31,6 +31,7 @@ class Program:
     def __init__(self, module: Operation) -> None:
         self.module = module
         self._symbols = SymbolTableCollection()
+        self._added: dict[Operation, set[str]] = {}
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
@@ -105,10 +106,14 @@ class Program:
         assert holder is not None
         table = self._symbols.get_symbol_table(holder)
         names = chain([name], (f"{name}_{n}" for n in count()))
-        free = next(name for name in names if table.lookup(name) is None)
+        added = self._added.setdefault(holder, set())
+        free = next(name for name in names if name not in added and table.lookup(name) is None)
+        added.add(free)
         symbol.properties["sym_name"] = StringAttr(free)
         Rewriter.insert_op(symbol, InsertPoint.after(after))
-        self._symbols = SymbolTableCollection()
+        # Rebuilding the tables takes linear time, and only functions are looked up.
+        if has(symbol, CallableOpInterface):
+            self._symbols = SymbolTableCollection()
         self.forget(holder)
 
     def defined_callees(self, function: Operation) -> list[Operation]:

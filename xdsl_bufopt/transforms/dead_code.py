@@ -33,8 +33,8 @@ def remove_dead_code(
         if (web := webs.of_value.get(value)) is not None:
             yield web
         owner = value.owner
-        if (op := owner.parent_op() if isinstance(owner, Block) else owner) in body.position:
-            assert op is not None
+        op = owner.parent_op() if isinstance(owner, Block) else owner
+        if op is not None and op is not body.root:
             yield op
 
     def needs(node: _Node) -> Iterable[_Node]:
@@ -50,7 +50,7 @@ def remove_dead_code(
         if (parent := node.parent_op()) is not None and parent is not body.root:
             yield parent
         for block in (block for region in node.regions for block in region.blocks):
-            if (last := block.last_op) in body.position and has(last, IsTerminator):
+            if block in body.places and (last := block.last_op) and has(last, IsTerminator):
                 yield from nested_ops(last)
 
     def stays(op: Operation) -> bool:

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from xdsl.traits import IsTerminator
 
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.graphs import Partition, reached
 from xdsl_bufopt.analysis.program import is_private
 from xdsl_bufopt.analysis.tensors.graph import Choice, Kind, Tensor, TensorGraph, link
 from xdsl_bufopt.analysis.tensors.liveness import Liveness
-from xdsl_bufopt.analysis.tensors.points import NO_POINTS, Points
 from xdsl_bufopt.analysis.tensors.settings import Settings
 from xdsl_bufopt.interfaces.bufferization import Storage
 from xdsl_bufopt.interfaces.lookup import has
@@ -37,10 +37,10 @@ class ReadOnly(NamedTuple):
 
 @dataclass(slots=True)
 class _Class:
-    live: Points = NO_POINTS
-    held: Points = NO_POINTS
-    writes: Points = NO_POINTS
-    moves: Points = NO_POINTS
+    live: Bits = NO_BITS
+    held: Bits = NO_BITS
+    writes: Bits = NO_BITS
+    moves: Bits = NO_BITS
     open_choices: int = 0
     """How many choices may yet merge it with another class."""
     is_lent: bool = False
@@ -56,10 +56,8 @@ class Decisions:
         self.read_only = reached(
             (t for t in graph.tensors if t.storage is Storage.READ_ONLY), lambda t: t.sinks
         )
-        self.written: set[Tensor] = set()
-        """The tensors whose buffer is written in place, at once or later."""
         self._classes: dict[Tensor, _Class] = {}
-        self._lent_writes = NO_POINTS
+        self._lent_writes = NO_BITS
         """The updates of shared outputs that are lent."""
         if not graph.choices:
             return
@@ -73,6 +71,7 @@ class Decisions:
             self._spare_returned_arguments()
         for choice in self._in_order([c for c in choices if not c.in_place], settings):
             self._decide(choice)
+        self._classes.clear()
 
     def _class_of(self, tensor: Tensor) -> _Class:
         return self._classes[self.partition.find(tensor)]
@@ -82,7 +81,7 @@ class Decisions:
         for tensor in graph.tensors:
             live, held = self.liveness.of(tensor)
             if tensor.storage is Storage.EXTERNAL:
-                held = Points.span(0, len(graph.choices))
+                held = Bits.span(0, len(graph.choices))
             near = (*tensor.choices, *(use.choice for use in tensor.uses if use.choice))
             waiting = sum(choice.kind is not Kind.DETACHED for choice in near)
             is_lent = any(use.is_lasting for use in tensor.uses)
@@ -102,7 +101,7 @@ class Decisions:
         for choice in self.graph.choices:
             source, target = choice.use.tensor, choice.use.target
             spares_a_copy = choice.kind is Kind.UPDATE or (
-                choice.kind is Kind.OVERWRITE and source not in self.liveness.defined
+                choice.kind is Kind.OVERWRITE and not source.is_defined
             )
             if spares_a_copy and target and source not in self.read_only:
                 if self._class_of(source).open_choices == 1 and self._try_move(choice, source):
@@ -132,7 +131,7 @@ class Decisions:
     def _rank(self, choice: Choice) -> tuple[int, int]:
         if choice.kind is Kind.DETACHED:
             return choice.kind.value, choice.point
-        is_free = choice.kind is Kind.UPDATE and not self.liveness.needs(choice.use)
+        is_free = choice.kind is Kind.UPDATE and not choice.use.needs_contents
         loop = self.graph.body.place_of(choice.use.anchor).scope.loop
         return (Kind.OVERWRITE if is_free else choice.kind).value, -loop.depth if loop else 0
 
@@ -143,7 +142,7 @@ class Decisions:
             choice.donors, choice.in_place = () if taken is None else (taken,), False
         elif choice.kind is Kind.SOURCE:
             threats, own = self.liveness.threats_to_source(choice), self._class_of(source)
-            unseen = self._lent_writes if source in self.read_only else NO_POINTS
+            unseen = self._lent_writes if source in self.read_only else NO_BITS
             if clashing := threats & (own.writes | unseen):
                 self.refusals[choice] = Clash(clashing.first(), source)
             else:
@@ -152,21 +151,21 @@ class Decisions:
         elif choice.kind is Kind.REQUIRED and choice.use.anchor is not choice.use.op:
             # An update of a shared output. The choice about the output protects all else.
             if self._class_of(source).is_lent:
-                self._lent_writes |= Points.only(choice.point)
-            self._class_of(source).writes |= Points.only(choice.point)
+                self._lent_writes |= Bits.only(choice.point)
+            self._class_of(source).writes |= Bits.only(choice.point)
             self._grant(choice, source)
         elif (refusal := self._try(choice, source)) is not None:
             self.refusals[choice] = refusal
 
     def _try(self, choice: Choice, source: Tensor) -> Clash | ReadOnly | None:
         target = choice.use.target
-        if source in self.read_only and (choice.writes or target in self.written):
+        if source in self.read_only and (choice.writes or target and target.is_written):
             return ReadOnly(self.read_only[source])
         clash = Clash(choice.point, source)
         if target is not None and (clash := self._clash(choice, source, target)) is None:
             self._merge(source, target)
             if choice.writes:
-                self._class_of(source).writes |= Points.only(choice.point)
+                self._class_of(source).writes |= Bits.only(choice.point)
             self._grant(choice, source)
             return None
         return None if self._try_move(choice, source) else clash
@@ -185,7 +184,7 @@ class Decisions:
         own = self._class_of(source)
         if own.held.has(choice.point):
             return False
-        own.moves |= Points.only(choice.point)
+        own.moves |= Bits.only(choice.point)
         self._grant(choice, source)
         return True
 
@@ -207,10 +206,10 @@ class Decisions:
         target = choice.use.target
         if target is not None:
             link(source, target)
-        pending = [source] if choice.writes or target in self.written else []
+        pending = [source] if choice.writes or target and target.is_written else []
         while pending:
-            if (tensor := pending.pop()) not in self.written:
-                self.written.add(tensor)
+            if not (tensor := pending.pop()).is_written:
+                tensor.is_written = True
                 pending += tensor.sources
         pending = [target] if target is not None and source in self.read_only else []
         while pending:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TypeVar
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
@@ -13,6 +14,8 @@ from xdsl_bufopt.analysis.graphs import representatives
 from xdsl_bufopt.analysis.webs import Web, Webs
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, Cover, Storage
 from xdsl_bufopt.interfaces.slices import Slice
+
+T = TypeVar("T")
 
 
 class Kind(Enum):
@@ -42,17 +45,22 @@ class Tensor:
     """`None` if the buffer comes only from other tensors."""
     stays: bool = False
     """Whether the value remains a tensor, because what defines it is not bufferized."""
-    uses: list[Use] = field(default_factory=list)
-    sources: list[Tensor] = field(default_factory=list)
+    uses: Sequence[Use] = ()
+    sources: Sequence[Tensor] = ()
     """The tensors whose buffer this may share. Choices that go in place add to it."""
-    sinks: list[Tensor] = field(default_factory=list)
-    shows: tuple[Tensor, ...] = ()
+    sinks: Sequence[Tensor] = ()
+    shows: Sequence[Tensor] = ()
     """For a view or a join, the tensors from which all its contents come."""
-    equals: tuple[Tensor, ...] = ()
+    equals: Sequence[Tensor] = ()
     """Its buffer is exactly that of one of these, if all of `choices` go in place."""
-    choices: tuple[Choice, ...] = ()
+    choices: Sequence[Choice] = ()
     origin: OpResult | None = None
     """The result of which this is, at most, a view."""
+    is_defined: bool = False
+    is_needed: bool = False
+    """Whether the contents may matter."""
+    is_written: bool = False
+    """Whether the buffer is written in place, at once or later."""
 
 
 @dataclass(eq=False, slots=True)
@@ -69,6 +77,12 @@ class Use:
     choice: Choice | None = None
     is_lasting: bool = False
     """Whether the buffer may be read at any later time."""
+
+    @property
+    def needs_contents(self) -> bool:
+        passes_on = bool(self.target and self.target.is_needed)
+        is_write = bool(self.choice and self.choice.writes)
+        return (self.reads or passes_on and not is_write) and self.tensor.is_defined
 
 
 @dataclass(eq=False, slots=True)
@@ -94,7 +108,7 @@ class TensorGraph:
     of_web: dict[Web, Tensor] = field(default_factory=dict)
     """Only the webs that become buffers."""
     arguments: dict[int, Tensor] = field(default_factory=dict)
-    uses: dict[Operation, list[Use]] = field(default_factory=dict)
+    uses: dict[Operation, Sequence[Use]] = field(default_factory=dict)
     """For every op that takes or gives a tensor."""
     models: dict[Operation, Bufferizable] = field(default_factory=dict)
     choices: list[Choice] = field(default_factory=list)
@@ -106,10 +120,18 @@ class TensorGraph:
     def all_uses(self) -> Iterator[Use]:
         return (use for tensor in self.tensors for use in tensor.uses)
 
+    def dismantle(self) -> None:
+        """Breaks the cycles, so that the memory is free at once and not at the next collection."""
+        for choice in self.choices:
+            choice.use.choice, choice.donors = None, ()
+        for tensor in self.tensors:
+            tensor.uses = tensor.sources = tensor.sinks = ()
+            tensor.shows = tensor.equals = tensor.choices = ()
+
     def same_buffers(self, *, hoping: bool) -> dict[Tensor, Tensor]:
         """The first tensor with the same buffer: as decided, or if every choice goes in place."""
 
-        def inputs(tensor: Tensor) -> tuple[Tensor, ...]:
+        def inputs(tensor: Tensor) -> Sequence[Tensor]:
             for choice in tensor.choices:
                 if choice.kind is Kind.DETACHED:
                     return () if hoping else tuple(donor.tensor for donor in choice.donors)
@@ -121,8 +143,15 @@ class TensorGraph:
 
 
 def link(source: Tensor, sink: Tensor) -> None:
-    source.sinks.append(sink)
-    sink.sources.append(source)
+    source.sinks, sink.sources = plus(source.sinks, sink), plus(sink.sources, source)
+
+
+def plus(items: Sequence[T], added: T) -> Sequence[T]:
+    """Appends, maybe in place. Most hold one item, for which a tuple is far smaller than a list."""
+    if isinstance(items, list):
+        items.append(added)
+        return items
+    return [*items, added] if items else (added,)
 
 
 def possible_sinks(tensor: Tensor) -> Iterator[Tensor]:

@@ -13,7 +13,7 @@ from xdsl.traits import IsTerminator
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.edges import Edge, edges_from, region_flow, states_all_edges
 from xdsl_bufopt.analysis.names import body_name, op_name
-from xdsl_bufopt.analysis.tensors.graph import Choice, Kind, Tensor, TensorGraph, Use, link
+from xdsl_bufopt.analysis.tensors.graph import Choice, Kind, Tensor, TensorGraph, Use, link, plus
 from xdsl_bufopt.analysis.tensors.settings import Settings
 from xdsl_bufopt.analysis.tensors.summary import TensorSummary, argument_attribute
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
@@ -58,10 +58,14 @@ class GraphBuilder:
         for block, place in body.places.items():
             if place.parent is None:
                 self._add_arguments(block)
+        points = range(0)
         for op in body.ops:
             start = len(self.graph.choices)
             self._visit(op)
-            self.graph.points[op] = range(start, len(self.graph.choices))
+            # An empty range is shared by a whole run of ops.
+            if points.start != start or points.stop != len(self.graph.choices):
+                points = range(start, len(self.graph.choices))
+            self.graph.points[op] = points
 
     def _edges(self, op: Operation) -> Iterable[Edge]:
         owner = op if op.regions and not has(op, Wrapper) else op.parent_op()
@@ -114,15 +118,15 @@ class GraphBuilder:
         if (tensor := self.graph.of_value.get(value)) is None:
             self._refuse(op, "it uses a tensor before that is defined")
         use = Use(op, index, tensor, anchor_of(op), reads)
-        tensor.uses.append(use)
-        self.graph.uses[op].append(use)
+        tensor.uses = plus(tensor.uses, use)
+        self.graph.uses[op] = plus(self.graph.uses[op], use)
         return use
 
     def _choose(self, kind: Kind, use: Use, writes: bool) -> Choice:
         choice = use.choice = Choice(kind, use, len(self.graph.choices), writes)
         self.graph.choices.append(choice)
         if use.target is not None:
-            use.target.choices += (choice,)
+            use.target.choices = plus(use.target.choices, choice)
         return choice
 
     def _visit(self, op: Operation) -> None:
@@ -136,7 +140,7 @@ class GraphBuilder:
         ]
         if not (operands or results or arguments):
             return
-        self.graph.uses[op] = []
+        self.graph.uses[op] = ()
         if self.converts_signature and has(op, FunctionReturn):
             self.graph.returns.append(op)
             for index in operands:
@@ -190,7 +194,7 @@ class GraphBuilder:
             last = argument.block.last_op
             assert last is not None
             inside = self.graph.of_value[argument]
-            inside.uses.append(Use(last, -1, inside, last, reads=True))
+            inside.uses = plus(inside.uses, Use(last, -1, inside, last, reads=True))
 
     def _kind_of_write(self, use: Use) -> Kind:
         if self.settings.short_lives and self._is_detachable(use):
@@ -233,7 +237,7 @@ class GraphBuilder:
         view.origin = use.tensor.origin if is_first and use.part is not None else None
         is_same = use.part is Cover.SAME and len(view.equals) == len(view.shows)
         view.equals = (*view.equals, use.tensor) if is_same else ()
-        view.shows += (use.tensor,)
+        view.shows = plus(view.shows, use.tensor)
         use.target = view
         link(use.tensor, view)
 
@@ -296,8 +300,7 @@ class GraphBuilder:
     def _add_slot(self, slot: Slot, web: Web) -> None:
         use = self._use(slot.op, slot.position, reads=False)
         join = use.target = self.graph.of_web[web]
-        join.shows += (use.tensor,)
-        join.equals = join.shows
+        join.equals = join.shows = plus(join.shows, use.tensor)
         if web.back_slots:
             kind = Kind.NEXT_ITERATION if slot in web.back_slots else Kind.LOOP_ENTRY
             self._choose(kind, use, writes=False)

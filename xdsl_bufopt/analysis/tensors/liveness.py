@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from operator import and_, or_
 
 from xdsl.ir import Operation, OpResult
 
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.graphs import reached
 from xdsl_bufopt.analysis.scopes import Runs, Scope
 from xdsl_bufopt.analysis.tensors.graph import (
@@ -19,7 +20,7 @@ from xdsl_bufopt.analysis.tensors.graph import (
     possible_sinks,
 )
 from xdsl_bufopt.analysis.tensors.parts import Parts
-from xdsl_bufopt.analysis.tensors.points import NO_POINTS, Points, Timeline
+from xdsl_bufopt.analysis.tensors.timeline import Timeline
 from xdsl_bufopt.interfaces.bufferization import Cover, Storage, Wrapper
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.lookup import has
@@ -32,31 +33,26 @@ class Liveness:
         self.same = graph.same_buffers(hoping=True)
         self.parts = Parts(graph, self.same)
         read = (use.tensor for use in graph.all_uses() if use.reads and _counts(use))
-        self.needed = reached(read, lambda tensor: tensor.shows)
-        """The tensors whose contents may matter."""
+        for tensor in reached(read, lambda tensor: tensor.shows):
+            tensor.is_needed = True
         sources = (t for t in graph.tensors if not t.shows and t.storage is not Storage.UNDEFINED)
-        self.defined = reached(sources, _shown_by)
+        for tensor in reached(sources, _shown_by):
+            tensor.is_defined = True
         self._concurrent: dict[Scope, Scope | None] = {}
-        self._ignored: dict[Tensor, Points] = {}
-        for choice in graph.choices:
-            if choice.donors:
-                is_plain = choice.use.tensor in self._whole
-                choice.donors = tuple(
-                    use for use in choice.donors if is_plain and use.tensor in self._whole
-                )
+        self._ignored: dict[Tensor, Bits] = {}
+        offers = [choice for choice in graph.choices if choice.donors]
+        partial = _not_whole(graph) if offers else {}
+        for choice in offers:
+            donors = () if choice.use.tensor in partial else choice.donors
+            choice.donors = tuple(use for use in donors if use.tensor not in partial)
         if self.parts.has_slices:
             for tensor in reversed(graph.tensors):
-                uses = [use for use in tensor.uses if self.needs(use) and _counts(use)]
-                self._ignored[tensor] = reduce(and_, [*map(self._misses, uses)] or [NO_POINTS])
+                uses = [use for use in tensor.uses if use.needs_contents and _counts(use)]
+                self._ignored[tensor] = reduce(and_, [*map(self._misses, uses)] or [NO_BITS])
 
-    def needs(self, use: Use) -> bool:
-        """Whether the use depends on what the tensor holds."""
-        passes_on = use.target in self.needed and not (use.choice and use.choice.writes)
-        return (use.reads or passes_on) and use.tensor in self.defined
-
-    def of(self, tensor: Tensor) -> tuple[Points, Points]:
+    def of(self, tensor: Tensor) -> tuple[Bits, Bits]:
         """The points at which the tensor is live, and those at which its buffer is held."""
-        live = held = NO_POINTS
+        live = held = NO_BITS
         for _, use_live, use_held in self.of_uses(tensor):
             live, held = live | use_live, held | use_held
         for choice in tensor.choices:
@@ -65,7 +61,7 @@ class Liveness:
                 live |= self._beside(choice.use)
         return live, held | live
 
-    def of_uses(self, tensor: Tensor) -> Iterator[tuple[Use, Points, Points]]:
+    def of_uses(self, tensor: Tensor) -> Iterator[tuple[Use, Bits, Bits]]:
         if tensor.value is None:
             return
         unchanged = self._unchanged_by(tensor)
@@ -74,8 +70,8 @@ class Liveness:
                 continue
             path = self.timeline.between(tensor.value, use.anchor)
             during = self._beside(use)
-            live = NO_POINTS
-            if self.needs(use):
+            live = NO_BITS
+            if use.needs_contents:
                 live = path if use.choice or use.index < 0 else path | self._disturbing(use, during)
                 if self.parts.has_slices:
                     live -= self._misses(use)
@@ -85,25 +81,25 @@ class Liveness:
                 live |= self.timeline.from_now_on(use.anchor)
             yield use, live - unchanged, path | during
 
-    def threats_to_source(self, choice: Choice) -> Points:
+    def threats_to_source(self, choice: Choice) -> Bits:
         """The writes of its own op that could change what a required write stores."""
         use = choice.use
-        return self._beside(use) - self._unchanged_by(use.tensor) if self.needs(use) else NO_POINTS
+        return self._beside(use) - self._unchanged_by(use.tensor) if use.needs_contents else NO_BITS
 
-    def _beside(self, use: Use) -> Points:
+    def _beside(self, use: Use) -> Bits:
         """The other points of the op, less those at which it may give its buffer away."""
         if has(use.anchor, Wrapper):
             points = self.timeline.within(use.anchor)
         elif own := self.graph.points[use.anchor]:
-            points = Points.span(own.start, own.stop)
+            points = Bits.span(own.start, own.stop)
         else:
-            return NO_POINTS
+            return NO_BITS
         if use.choice is not None:
-            return points - Points.only(use.choice.point)
+            return points - Bits.only(use.choice.point)
         choice = self.graph.choices[points.low] if points else None
-        return NO_POINTS if choice is not None and use in choice.donors else points
+        return NO_BITS if choice is not None and use in choice.donors else points
 
-    def _disturbing(self, use: Use, points: Points) -> Points:
+    def _disturbing(self, use: Use, points: Bits) -> Bits:
         """Leaves out the op's writes that are done with each element before replacing it."""
         if not points or (model := self.graph.models.get(use.op)) is None:
             return points
@@ -111,10 +107,10 @@ class Liveness:
         for write in self._writes_of(use.op):
             if self.parts.touched_by(write.use) is part:
                 if model.same_element(use.op, use.index, write.use.index):
-                    points -= Points.only(write.point)
+                    points -= Bits.only(write.point)
         return points
 
-    def _unchanged_by(self, tensor: Tensor) -> Points:
+    def _unchanged_by(self, tensor: Tensor) -> Bits:
         """Writes to other parts, and those that put the tensor back where it is."""
         part = self.parts.of(tensor)
         points = part.outside
@@ -123,29 +119,29 @@ class Liveness:
             for write in self._writes_of(use.op) if model else ():
                 if model and model.copied_from(use.op, write.use.index) == use.index:
                     if self.parts.touched_by(write.use) is part:
-                        points |= Points.only(write.point)
+                        points |= Bits.only(write.point)
         return points
 
     def _writes_of(self, op: Operation) -> list[Choice]:
         choices = (self.graph.choices[point] for point in self.graph.points[op])
         return [c for c in choices if c.writes and c.kind is not Kind.DETACHED]
 
-    def _misses(self, use: Use) -> Points:
+    def _misses(self, use: Use) -> Bits:
         """The writes to parts of the tensor that this use does not need."""
         part, whole = self.parts.touched_by(use), self.parts.of(use.tensor)
         is_view = use.choice is None and use.part is not None and not use.reads
-        points = part.outside if is_view else NO_POINTS
+        points = part.outside if is_view else NO_BITS
         if self._repeats(use):
             return points
         if use.index < 0:
             inserts = (u for u in use.tensor.uses if u.anchor is use.anchor and u.target)
-            return reduce(or_, (self.parts.touched_by(u).inside for u in inserts), NO_POINTS)
+            return reduce(or_, (self.parts.touched_by(u).inside for u in inserts), NO_BITS)
         if use.choice is not None and use.choice.writes and part is not whole:
             points = part.inside
         elif not is_view:
             return points
         assert use.target is not None
-        return points | self._ignored.get(use.target, NO_POINTS)
+        return points | self._ignored.get(use.target, NO_BITS)
 
     def _repeats(self, use: Use) -> bool:
         """Whether the use may run again before its tensor is defined again."""
@@ -170,25 +166,24 @@ class Liveness:
         assert tensor.value is not None
         return loop.contains(self.graph.body.definition_of(tensor.value).scope)
 
-    @cached_property
-    def _whole(self) -> set[Tensor]:
-        """The tensors that surely fill a buffer which this function has allocated."""
-        graph = self.graph
-        foreign = [t for t in graph.tensors if t.storage in (Storage.READ_ONLY, Storage.EXTERNAL)]
-        foreign += graph.arguments.values()
-        foreign += [
-            tensor
-            for tensor in graph.tensors
-            if isinstance(tensor.value, OpResult)
-            and (tensor.storage and tensor.sources or "memory_space" in tensor.value.op.properties)
-        ]
-        foreign += [
-            use.target
-            for use in graph.all_uses()
-            if use.target and use.op in graph.models and not use.choice
-            if not isinstance(use.part, Cover)
-        ]
-        return set(graph.tensors) - reached(foreign, possible_sinks).keys()
+
+def _not_whole(graph: TensorGraph) -> dict[Tensor, Tensor]:
+    """The tensors that may not fill a buffer which this function has allocated."""
+    foreign = [t for t in graph.tensors if t.storage in (Storage.READ_ONLY, Storage.EXTERNAL)]
+    foreign += graph.arguments.values()
+    foreign += [
+        tensor
+        for tensor in graph.tensors
+        if isinstance(tensor.value, OpResult)
+        and (tensor.storage and tensor.sources or "memory_space" in tensor.value.op.properties)
+    ]
+    foreign += [
+        use.target
+        for use in graph.all_uses()
+        if use.target and use.op in graph.models and not use.choice
+        if not isinstance(use.part, Cover)
+    ]
+    return reached(foreign, possible_sinks)
 
 
 def _counts(use: Use) -> bool:

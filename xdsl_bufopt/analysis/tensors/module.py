@@ -103,8 +103,8 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
     same = graph.same_buffers(hoping=False) if pairs else {}
     stated = {index: stated_access(function, index) or (False, False) for index, _ in arguments}
     return TensorSummary(
-        read=frozenset(n for n, t in arguments if stated[n][0] or t in decisions.liveness.needed),
-        written=frozenset(n for n, t in arguments if stated[n][1] or t in decisions.written),
+        read=frozenset(n for n, t in arguments if stated[n][0] or t.is_needed),
+        written=frozenset(n for n, t in arguments if stated[n][1] or t.is_written),
         lent=frozenset(n for n, tensor in arguments if tensor in lent),
         taken=frozenset(n for n, tensor in arguments if tensor in taken),
         returned=pairs,

@@ -9,15 +9,15 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from operator import or_
 
 from xdsl.ir import SSAValue
 
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.slice_keys import known, slice_key
 from xdsl_bufopt.analysis.tensors.graph import Kind, Tensor, TensorGraph, Use
-from xdsl_bufopt.analysis.tensors.points import NO_POINTS, Points
 from xdsl_bufopt.interfaces.bufferization import Cover
 from xdsl_bufopt.interfaces.slices import Slice
 
@@ -26,10 +26,9 @@ from xdsl_bufopt.interfaces.slices import Slice
 class Part:
     parent: Part | None = None
     slice: Slice | None = None
-    children: dict[Hashable, Part] = field(default_factory=dict)
-    inside: Points = NO_POINTS
+    inside: Bits = NO_BITS
     """The writes that touch nothing but this part."""
-    outside: Points = NO_POINTS
+    outside: Bits = NO_BITS
     """Those that surely do not touch it."""
 
 
@@ -39,6 +38,7 @@ class Parts:
         self._same = same
         self._of_tensor: dict[Tensor, Part] = {}
         self._of_use: dict[Use, Part] = {}
+        self._children: dict[Part, dict[Hashable, Part]] = {}
         self._all: list[Part] = []
         """Each after its parent."""
         for uses in graph.uses.values():
@@ -66,9 +66,10 @@ class Parts:
         parent = self.of(use.tensor)
         bounds = use.part if isinstance(use.part, Slice) else None
         key = use if bounds is None else self._key(use, bounds)
-        if key not in parent.children:
-            self._all.append(parent.children.setdefault(key, Part(parent, bounds)))
-        self._of_use[use] = parent.children[key]
+        children = self._children.setdefault(parent, {})
+        if key not in children:
+            self._all.append(children.setdefault(key, Part(parent, bounds)))
+        self._of_use[use] = children[key]
         if use.choice is None and use.target is not None and len(use.target.shows) == 1:
             self._of_tensor[use.target] = self._of_use[use]
 
@@ -84,15 +85,15 @@ class Parts:
     def _sort_writes(self) -> None:
         for choice in self._graph.choices:
             if choice.writes and choice.kind is not Kind.DETACHED:
-                self.touched_by(choice.use).inside |= Points.only(choice.point)
+                self.touched_by(choice.use).inside |= Bits.only(choice.point)
         for part in reversed(self._all):
             if part.parent is not None:
                 part.parent.inside |= part.inside
         for part in self._all:
             if part.parent is not None:
                 part.outside |= part.parent.outside
-            if len(part.children) > 1:
-                _separate([child for child in part.children.values() if child.slice])
+            if len(children := self._children.get(part, {})) > 1:
+                _separate([child for child in children.values() if child.slice])
 
 
 def _is_detached(use: Use) -> bool:
@@ -109,8 +110,8 @@ def _separate(siblings: list[Part]) -> None:
         by_start = sorted(written, key=lambda part: extents[part].start)
         stops = [extents[part].stop for part in by_stop]
         starts = [extents[part].start for part in by_start]
-        before = list(accumulate((part.inside for part in by_stop), or_, initial=NO_POINTS))
-        after = list(accumulate((part.inside for part in by_start[::-1]), or_, initial=NO_POINTS))
+        before = list(accumulate((part.inside for part in by_stop), or_, initial=NO_BITS))
+        after = list(accumulate((part.inside for part in by_start[::-1]), or_, initial=NO_BITS))
         for part, extent in extents.items():
             part.outside |= before[bisect_right(stops, extent.start)]
             part.outside |= after[len(starts) - bisect_left(starts, extent.stop)]

@@ -11,10 +11,12 @@ from xdsl_bufopt.analysis.tensors.conflicts import Conflicts
 from xdsl_bufopt.analysis.tensors.decisions import Decisions, ReadOnly
 from xdsl_bufopt.analysis.tensors.graph import Kind
 from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
+from xdsl_bufopt.analysis.tensors.plan import NewBuffer, replacement_for
 from xdsl_bufopt.analysis.tensors.summary import ACCESS, ACCESS_NAMES, TensorSummary
 from xdsl_bufopt.interfaces.buffers import is_tensor
-from xdsl_bufopt.transforms.bufferize.body import fill_value
 from xdsl_bufopt.transforms.explanation import Explanation
+
+_VERDICTS = {NewBuffer.EMPTY: "is replaced by a new buffer", NewBuffer.COPY: "is copied"}
 
 
 def explain_copies(decisions: Decisions, explanation: Explanation) -> None:
@@ -23,12 +25,10 @@ def explain_copies(decisions: Decisions, explanation: Explanation) -> None:
         if choice.in_place or choice.kind is Kind.DETACHED:
             continue
         use = choice.use
-        if not decisions.liveness.needs(use):
-            verdict = "is replaced by a new buffer"
-        else:
-            verdict = (
-                "is copied" if fill_value(decisions, use.tensor) is None else "is filled again"
-            )
+        replacement = replacement_for(decisions.graph, use)
+        verdict = (
+            _VERDICTS[replacement] if isinstance(replacement, NewBuffer) else "is filled again"
+        )
         reason = conflicts.describe(choice, explanation.names)
         explanation.tell(use.op.operands[use.index], f"{verdict} for {op_name(use.op)}", reason)
 

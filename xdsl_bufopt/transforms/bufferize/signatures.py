@@ -1,15 +1,14 @@
 """The types of functions whose tensors become buffers."""
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, MemRefType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.analysis.tensors.graph_builder import WRITABLE
 from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
+from xdsl_bufopt.analysis.tensors.plan import has_strides
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.errors import BufoptError
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.transforms.buffer_ops import BufferOps, without_casts
 from xdsl_bufopt.transforms.bufferize.targets import BUFFER_LAYOUT, Target
@@ -33,11 +32,18 @@ class Signatures:
                 target.type_for(output, target.at_boundaries) if is_tensor(output) else output
                 for output in type.outputs
             ]
-        for decisions in analysis.decisions.values():
-            for op, uses in decisions.graph.uses.items():
-                if (callee := analysis.program.callee(op)) is not None and callee in self.inputs:
-                    for use in uses:
-                        _check_can_be_made(self.inputs[callee][use.index], callee)
+
+    def is_strided(self, value: SSAValue) -> bool:
+        """Whether a tensor that no rewrite defines may get another layout than the identity."""
+        owner = value.owner
+        if isinstance(value, OpResult) and (callee := self._analysis.program.callee(value.op)):
+            if callee in self.outputs:
+                return has_strides(self.outputs[callee][value.index])
+        if isinstance(value, BlockArgument) and (function := owner.parent_op()) in self.inputs:
+            assert function is not None
+            if value.block.prev_block is None:
+                return has_strides(self.inputs[function][value.index])
+        return self._target.for_unknown != "identity-layout-map"
 
     def finish(
         self, function: func.FuncOp, returned: dict[Operation, list[SSAValue]], builder: BufferOps
@@ -66,18 +72,6 @@ def _inferred(buffers: list[SSAValue], tensor: Attribute) -> Attribute:
         if len(plain) == 1
         else layouts.common_type(map(layouts.type_of, buffers), tensor)
     )
-
-
-def _check_can_be_made(type: Attribute, callee: Operation) -> None:
-    """A caller may have to allocate a buffer of the argument's type."""
-    if not isinstance(type, MemRefType) or (layout := layouts.layout_of(type)) is None:
-        return
-    is_static = None not in (*layout.strides, layout.offset)
-    if not is_static and not layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
-        raise BufoptError(
-            f"cannot bufferize a call to {body_name(callee)}: no buffer can be made for {type}. "
-            f"Make its {BUFFER_LAYOUT} wholly static, or one that a contiguous buffer has"
-        )
 
 
 def _forget_directions(function: func.FuncOp) -> None:

@@ -1,62 +1,15 @@
-"""Sets of the points at which a buffer may be overwritten, and those that lie along a path."""
+"""Which of the points at which a buffer may be overwritten lie along a path."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.body import Body, Place
 from xdsl_bufopt.analysis.edges import region_flow
 from xdsl_bufopt.analysis.scopes import Scope
-
-
-class Points(NamedTuple):
-    """A bit set that starts at `low`, so that a short range late in a function stays small."""
-
-    low: int
-    bits: int
-
-    @staticmethod
-    def span(start: int, stop: int) -> Points:
-        return Points(start, (1 << stop - start) - 1) if stop > start else NO_POINTS
-
-    @staticmethod
-    def only(point: int) -> Points:
-        return Points(point, 1)
-
-    def __bool__(self) -> bool:
-        return self.bits != 0
-
-    def __or__(self, other: Points) -> Points:
-        if not other.bits:
-            return self
-        if not self.bits:
-            return other
-        if self.low <= other.low:
-            return Points(self.low, self.bits | other.bits << other.low - self.low)
-        return Points(other.low, other.bits | self.bits << self.low - other.low)
-
-    def __and__(self, other: Points) -> Points:
-        if self.low <= other.low:
-            return Points(other.low, self.bits >> other.low - self.low & other.bits)
-        return Points(self.low, other.bits >> self.low - other.low & self.bits)
-
-    def __sub__(self, other: Points) -> Points:
-        common = self & other
-        if not common.bits:
-            return self
-        return Points(self.low, self.bits ^ common.bits << common.low - self.low)
-
-    def has(self, point: int) -> bool:
-        return point >= self.low and bool(self.bits >> point - self.low & 1)
-
-    def first(self) -> int:
-        return self.low + (self.bits & -self.bits).bit_length() - 1
-
-
-NO_POINTS = Points(0, 0)
 
 
 class Timeline:
@@ -71,47 +24,47 @@ class Timeline:
         self._body = body
         self._own = own
         self._blocks: dict[Block, range] = {}
-        self._cycles: dict[Scope, Points] = {}
-        self._lead_in: dict[Place, Points] = {}
+        self._cycles: dict[Scope, Bits] = {}
+        self._lead_in: dict[Place, Bits] = {}
         """What may run between `entered_by` and the start of the block."""
-        self._steps: dict[Place, Points] = {}
+        self._steps: dict[Place, Bits] = {}
         """The same from the start of the parent block."""
-        self._jumps: dict[Place, Points] = {}
+        self._jumps: dict[Place, Bits] = {}
         self._measure_blocks()
         for place in body.places.values():
             if (above := place.parent) is None:
                 continue
             self._lead_in[place] = self._before_entering(place, above)
             start = self._blocks[above.block].start
-            step = self._lead_in[place] | Points.span(start, self._left_at(place))
+            step = self._lead_in[place] | Bits.span(start, self._left_at(place))
             self._steps[place] = self._jumps[place] = step
             if place.jump is not above:
                 self._jumps[place] = step | self._jumps[above] | self._jumps[above.jump]
 
-    def within(self, op: Operation) -> Points:
+    def within(self, op: Operation) -> Bits:
         """The op's points and those in its regions."""
-        return Points.span(self._own[op].start, self._end_of(op))
+        return Bits.span(self._own[op].start, self._end_of(op))
 
-    def between(self, value: SSAValue, user: Operation) -> Points:
+    def between(self, value: SSAValue, user: Operation) -> Bits:
         """What may run after the value is defined and before the op starts."""
         owner = value.owner
         start = self._blocks[owner].start if isinstance(owner, Block) else self._end_of(owner)
         stop = self._own[user].start
         if user.parent is (owner if isinstance(owner, Block) else owner.parent):
-            return Points.span(start, stop)
+            return Bits.span(start, stop)
         place = self._body.place_of(user)
         below = place.ancestor_at(self._body.definition_of(value).depth + 1)
-        ends = Points.span(start, self._left_at(below)) | self._lead_in[below]
-        return ends | self._climb(place, below) | Points.span(self._blocks[place.block].start, stop)
+        ends = Bits.span(start, self._left_at(below)) | self._lead_in[below]
+        return ends | self._climb(place, below) | Bits.span(self._blocks[place.block].start, stop)
 
-    def from_now_on(self, op: Operation) -> Points:
+    def from_now_on(self, op: Operation) -> Bits:
         """At least everything that may run after the op starts."""
         start, loop = self._own[op].start, self._body.place_of(op).scope.loop
         while loop is not None:
             repeated = self._cycles[loop] if loop.header else self.within(loop.op)
             start = min(start, repeated.first()) if repeated else start
             loop = loop.parent and loop.parent.loop
-        return Points.span(start, self._own[self._body.ops[-1]].stop)
+        return Bits.span(start, self._own[self._body.ops[-1]].stop)
 
     def _end_of(self, op: Operation) -> int:
         if op.next_op is not None:
@@ -130,19 +83,19 @@ class Timeline:
             scope = place.scope
             ends[scope.op] = max(ends.get(scope.op, 0), points.stop)
             if scope.header is not None:
-                self._add_to_cycle(scope, Points.span(points.start, points.stop))
+                self._add_to_cycle(scope, Bits.span(points.start, points.stop))
                 if scope.header is block and scope.parent and scope.parent.header is not None:
                     self._add_to_cycle(scope.parent, self._cycles[scope])
 
-    def _add_to_cycle(self, cycle: Scope, points: Points) -> None:
-        self._cycles[cycle] = self._cycles.get(cycle, NO_POINTS) | points
+    def _add_to_cycle(self, cycle: Scope, points: Bits) -> None:
+        self._cycles[cycle] = self._cycles.get(cycle, NO_BITS) | points
 
     def _left_at(self, place: Place) -> int:
         """The point at which the parent block is left for this one."""
         own = self._own[place.entered_by]
         return own.start if place.entered_by is place.scope.op else own.stop
 
-    def _before_entering(self, place: Place, above: Place) -> Points:
+    def _before_entering(self, place: Place, above: Place) -> Bits:
         scope, op = place.scope, place.entered_by
         if op is scope.op:
             flow = region_flow(op)
@@ -151,10 +104,10 @@ class Timeline:
             later = (s for r in op.regions for s in flow.successor_regions_from_region(op, r))
             if any(successor.region is scope.region for successor in later):
                 return self.within(op)
-            return Points.span(self._own[op].start, self._own[op].stop)
+            return Bits.span(self._own[op].start, self._own[op].stop)
         if scope.is_tangled:
-            return self._cycles[scope] | Points.span(self._left_at(place), self._last_of(scope))
-        points = self._cycles[scope] if scope.header is place.block else NO_POINTS
+            return self._cycles[scope] | Bits.span(self._left_at(place), self._last_of(scope))
+        points = self._cycles[scope] if scope.header is place.block else NO_BITS
         for block in self._body.cfgs[scope.region].predecessors[place.block]:
             source = self._body.places[block]
             # One that is not yet known closes the cycle that is counted above.
@@ -162,15 +115,15 @@ class Timeline:
                 below = source.ancestor_at(above.depth + 1)
                 whole = self._blocks[block]
                 points |= self._climb(source, below) | self._lead_in[below]
-                points |= Points.span(whole.start, whole.stop)
+                points |= Bits.span(whole.start, whole.stop)
         return points
 
     def _last_of(self, scope: Scope) -> int:
         return self._blocks[self._body.cfgs[scope.region].order[-1]].stop
 
-    def _climb(self, place: Place, top: Place) -> Points:
+    def _climb(self, place: Place, top: Place) -> Bits:
         """What may run from the start of `top` to the start of `place`."""
-        points = NO_POINTS
+        points = NO_BITS
         while place is not top:
             if place.jump.depth >= top.depth:
                 points, place = points | self._jumps[place], place.jump
