@@ -12,6 +12,8 @@ from xdsl_bufopt.analysis.carried import CarriedBuffers
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
 IDENTITY = "function-boundary-type-conversion=identity-layout-map"
 OUT_PARAMS = "buffer-results-to-out-params{hoist-static-allocs hoist-dynamic-allocs}"
+FREE = "buffer-deallocation-pipeline"
+LENDING = f"{FREE}{{private-function-dynamic-ownership}}"
 DYNAMIC = "function-boundary-type-conversion=fully-dynamic-layout-map"
 
 
@@ -30,6 +32,13 @@ TABLE = [
     Line(buffer_program, "promote-buffers-to-stack"),
     Line(buffer_program, f"drop-equivalent-buffer-results,{OUT_PARAMS}"),
     Line(buffer_program, OUT_PARAMS, no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, f"{FREE},{FREE}", True, {"frees": "none", "escapes": False}),
+    Line(buffer_program, FREE, True, {"frees": "some", "escapes": False}),
+    Line(buffer_program, LENDING, True, {"frees": "all", "escapes": False}),
+    Line(buffer_program, f"{FREE},{LENDING}"),
+    Line(buffer_program, "bufopt", True, {"frees": "none", "escapes": False}),
+    Line(buffer_program, "bufopt,bufopt"),
+    Line(tensor_program, "bufopt,bufopt", no_leaks=True),
     Line(tensor_program, "control-flow-sink"),
     Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
     Line(tensor_program, one_shot("analysis-heuristic=bottom-up")),

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.module import TensorAnalysis
 from xdsl_bufopt.analysis.tensors.settings import Settings
+from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.dialects.bufferizable import model_of
 from xdsl_bufopt.errors import OptionError
 from xdsl_bufopt.interfaces.buffers import is_tensor
@@ -97,7 +98,7 @@ class BufoptPass(BufferPass):
         return bufferize(TensorAnalysis(program, settings), target, self.explain)
 
     def _deallocate(self, program: Program, ops: BufferOps) -> None:
-        if self.allocate is not None:
+        if self.allocate is not None and self.deallocate is None:
             # What the hook builds decides whether there is anything to free.
             apply_hooks(ops.made, self.allocate, None)
             program.forget_all()
@@ -109,9 +110,11 @@ class BufoptPass(BufferPass):
             frees_any_allocation=self.deallocate is not None,
         ).run()
         ops.remove_needless()
-        # A result has to outlive its function, which a hook without a free may not provide for.
-        for_results = self.allocate if self.deallocate is not None else None
-        apply_hooks(ops.made, for_results, self.copy, self.deallocate)
+        apply_hooks(ops.made, None, self.copy)
+        # Without a free, `allocate` may not provide for results, which outlive their function.
+        if self.deallocate is not None:
+            # One free may meet any buffer, so the program's own allocations change too.
+            apply_hooks(nested_ops(program.module), self.allocate, None, self.deallocate)
 
 
 def _may_be_refused(op: Operation) -> bool:

@@ -23,6 +23,7 @@ _INDEX = IndexType()
 _NEEDLESS_IF_UNUSED = (
     arith.AddiOp,
     arith.ConstantOp,
+    arith.XOrIOp,
     bufferization.ToBufferOp,
     bufferization.ToTensorOp,
     memref.AllocOp,

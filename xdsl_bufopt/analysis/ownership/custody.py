@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from xdsl.dialects import memref, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.body import Body
@@ -56,7 +56,7 @@ class Custody:
 def find_custody(
     body: Body,
     aliases: Aliases,
-    can_free: Callable[[Operation], bool],
+    can_free: Callable[[OpResult], bool],
     is_cautious: Callable[[Operation], bool],
 ) -> Custody:
     """A cautious free is one that is known to spare buffers which the function does not own."""
@@ -64,8 +64,9 @@ def find_custody(
     for value, culprit in escapes(body, aliases).items():
         custody.leave_alone(value, f"it escapes through {op_name(culprit)}")
     for value in aliases.sources[Origin.HEAP]:
-        if isinstance(op := value.owner, Operation) and not can_free(op):
-            custody.leave_alone(value, f"it is not known how to free what {op_name(op)} allocates")
+        if isinstance(value, OpResult) and not can_free(value):
+            maker = op_name(value.op)
+            custody.leave_alone(value, f"it is not known how to free what {maker} returns")
     for value, users in aliases.uses[Fate.FREED].items():
         is_local = not any(aliases.origin(value, o) for o in (Origin.ARGUMENT, Origin.FOREIGN))
         for op in users:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import Enum, auto
 
+from xdsl.dialects.arith import SelectOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.bits import NO_BITS, Bits
@@ -12,6 +13,9 @@ from xdsl_bufopt.analysis.graphs import reached
 from xdsl_bufopt.analysis.ownership.handles import Handles, Passage
 from xdsl_bufopt.analysis.ownership.liveness import HandleLiveness
 from xdsl_bufopt.analysis.webs import Slot, Web
+
+DEEPEST_SELECT = 4
+"""How many nested selects are followed. Behind more, addresses are compared."""
 
 
 class Owns(Enum):
@@ -45,11 +49,28 @@ class OwnershipPlan:
 
     def owned_by(self, passage: Passage, slot: Slot) -> Owns:
         """Whether the slot takes a buffer along."""
+        if self.selects_an_owner(passage, slot):
+            return Owns.ALWAYS
         moved = self.owns[passage.moves[slot]] if slot in passage.moves else Owns.NEVER
         claimed = (h for h, slots in passage.claims.items() if slot in slots)
         if moved is Owns.NEVER and any(self.owns[h] is not Owns.NEVER for h in claimed):
             return Owns.SOMETIMES
         return moved
+
+    def selects_an_owner(self, passage: Passage, slot: Slot) -> bool:
+        """Whether the slot is a choice among buffers that are all owned, and all its to take."""
+        pending = [(slot.value, DEEPEST_SELECT)]
+        while pending:
+            value, depth = pending.pop()
+            if (handle := self.handles.of(value)) is not None:
+                takers = passage.claims.get(handle)
+                if not takers or takers[0] != slot or self.owns[handle] is not Owns.ALWAYS:
+                    return False
+            elif depth and isinstance(op := self.handles.base.get(value, value).owner, SelectOp):
+                pending += [(op.lhs, depth - 1), (op.rhs, depth - 1)]
+            else:
+                return False
+        return True
 
     def _propagate(self, beyond: Mapping[Passage, Bits]) -> bool:
         """One pass in program order. Returns whether anything borrows more than it did."""
@@ -125,7 +146,8 @@ class OwnershipPlan:
                 claimed_by.setdefault(nodes[handle], []).extend(
                     handles.webs.of_slot[s] for s in slots
                 )
-        may = reached(fresh, lambda n: (*moved_to.get(n, ()), *claimed_by.get(n, ())))
+        sources: list[SSAValue | Web] = [*fresh]
+        may = reached(sources, lambda n: (*moved_to.get(n, ()), *claimed_by.get(n, ())))
         may_not = reached(unsure, lambda node: moved_to.get(node, ()))
         return [
             Owns.NEVER if node not in may else Owns.SOMETIMES if node in may_not else Owns.ALWAYS

@@ -14,7 +14,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl_bufopt.analysis.aliases import spread
 from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.ownership.handles import Passage
-from xdsl_bufopt.analysis.ownership.plan import OwnershipPlan, Owns
+from xdsl_bufopt.analysis.ownership.plan import DEEPEST_SELECT, OwnershipPlan, Owns
 from xdsl_bufopt.analysis.webs import Slot
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
@@ -90,25 +90,45 @@ class Deallocator:
         flags = self.flag_ops
         taken: dict[Slot, Flag] = dict.fromkeys(passage.slots, False)
         taken.update((slot, self.flags[handle]) for slot, handle in passage.moves.items())
+        sure = {slot for slot in passage.slots if self.plan.selects_an_owner(passage, slot)}
         for handle, slots in passage.claims.items():
             for slot in slots:
                 if remaining[handle] is False or taken[slot] is True:
                     continue
                 is_it = self._points_into(slot.value, handle)
-                taken[slot] = flags.either(taken[slot], flags.both(remaining[handle], is_it))
+                if slot not in sure:
+                    taken[slot] = flags.either(taken[slot], flags.both(remaining[handle], is_it))
                 remaining[handle] = flags.both(remaining[handle], flags.negated(is_it))
-        return taken
+        return taken | dict.fromkeys(sure, True)
 
     def _points_into(self, value: SSAValue, handle: int) -> Flag:
-        select = self.handles.base.get(value, value).owner
-        if isinstance(select, arith.SelectOp):
-            for chosen, other in ((select.lhs, select.rhs), (select.rhs, select.lhs)):
-                is_only_way = not self.plan.borrowed.get(other, NO_BITS).has(handle)
-                if is_only_way and self.handles.of(chosen) == handle:
-                    return (
-                        select.cond if chosen is select.lhs else self.flag_ops.negated(select.cond)
-                    )
+        if self._is_told_by_selects(value, handle, DEEPEST_SELECT):
+            return self._chosen_by_selects(value, handle)
         return self.flag_ops.same_allocation(value, self.handles.values[handle])
+
+    def _is_surely(self, value: SSAValue, handle: int) -> bool | None:
+        """Whether the value points into the handle, if that is known when compiling."""
+        if self.handles.of(value) == handle:
+            return True
+        return None if self.plan.borrowed.get(value, NO_BITS).has(handle) else False
+
+    def _is_told_by_selects(self, value: SSAValue, handle: int, depth: int) -> bool:
+        if self._is_surely(value, handle) is not None:
+            return True
+        select = self.handles.base.get(value, value).owner
+        return (
+            depth > 0
+            and isinstance(select, arith.SelectOp)
+            and all(self._is_told_by_selects(v, handle, depth - 1) for v in select.operands[1:])
+        )
+
+    def _chosen_by_selects(self, value: SSAValue, handle: int) -> Flag:
+        if (known := self._is_surely(value, handle)) is not None:
+            return known
+        select = self.handles.base.get(value, value).owner
+        assert isinstance(select, arith.SelectOp)
+        first, second = (self._chosen_by_selects(v, handle) for v in select.operands[1:])
+        return self.flag_ops.choice(select.cond, first, second)
 
     def _free_all(self, ending: Bits) -> None:
         for handle in ending.members():
@@ -119,8 +139,8 @@ class Deallocator:
             return
         ops, buffer, point = self.ops, self.handles.values[handle], self.ops.point
         if flag is not True:
-            ops.point = InsertPoint.at_start(guarded := Block([scf.YieldOp()]))
-            point.block.insert_op_before(scf.IfOp(flag, [], Region(guarded)), _next(point))
+            ops.insert(scf.IfOp(flag, [], Region(guarded := Block([scf.YieldOp()]))))
+            ops.point = InsertPoint.at_start(guarded)
         if self._may_be_a_part(buffer):
             buffer = ops.insert(memref.ExtractStridedMetaDataOp(buffer)).base_buffer
         ops.insert(memref.DeallocOp.create(operands=[buffer]))
@@ -142,11 +162,6 @@ class Deallocator:
         return spread(
             {v: v for v in views if not isinstance(v.op, memref.CastOp)}, aliases.successors
         )
-
-
-def _next(point: InsertPoint) -> Operation:
-    assert point.insert_before is not None
-    return point.insert_before
 
 
 def _moved(passages: Sequence[Passage]) -> Bits:

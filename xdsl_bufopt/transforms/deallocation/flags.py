@@ -12,6 +12,7 @@ Flag = bool | SSAValue
 class FlagOps:
     def __init__(self, ops: BufferOps) -> None:
         self._ops = ops
+        self._opposites: dict[SSAValue, SSAValue] = {}
 
     def value(self, flag: Flag) -> SSAValue:
         if isinstance(flag, bool):
@@ -35,7 +36,18 @@ class FlagOps:
     def negated(self, flag: Flag) -> Flag:
         if isinstance(flag, bool):
             return not flag
-        return self._ops.insert(arith.XOrIOp(flag, self.value(True))).result
+        if flag in self._opposites:
+            return self._opposites[flag]
+        opposite = self._ops.insert(arith.XOrIOp(flag, self.value(True))).result
+        self._opposites[opposite] = flag
+        return opposite
+
+    def choice(self, condition: SSAValue, first: Flag, second: Flag) -> Flag:
+        if first is second:
+            return first
+        if second is False:
+            return self.both(condition, first)
+        return self.either(self.both(condition, first), self.both(self.negated(condition), second))
 
     def same_allocation(self, first: SSAValue, second: SSAValue) -> SSAValue:
         left, right = (
