@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from xdsl_bufopt.analysis.packing import Packing, Request, pack
+    from xdsl_bufopt.analysis.usage import FunctionUsage, report_memory
     from xdsl_bufopt.check.checker import check_program
     from xdsl_bufopt.check.faults import Limits
     from xdsl_bufopt.check.outcome import CheckResult
@@ -99,6 +100,7 @@ __all__ = [
     "ExecuteRegionForwardingPass",
     "ForwardExecuteRegionResults",
     "FunctionReturn",
+    "FunctionUsage",
     "HoistBuffers",
     "HoistBuffersFromLoops",
     "HoldsManyBlocks",
@@ -128,6 +130,7 @@ __all__ = [
     "check_program",
     "pack",
     "register",
+    "report_memory",
 ]
 
 

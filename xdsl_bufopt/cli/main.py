@@ -7,10 +7,10 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from xdsl_bufopt.cli import check
+from xdsl_bufopt.cli import check, report
 from xdsl_bufopt.errors import BufoptError
 
-SUBCOMMANDS = {"check": check}
+SUBCOMMANDS = {"check": check, "report": report}
 """Each has `SUMMARY`, `add_arguments(parser)`, and `run(arguments)`, which gives the exit code."""
 
 

@@ -1,0 +1,78 @@
+"""
+Says where each function's memory goes, before and after a pipeline, without running anything.
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl_bufopt.cli.common import add_shared_arguments, context_for, progress_line, read_file
+from xdsl_bufopt.errors import BufoptError, OptionError
+
+if TYPE_CHECKING:
+    from xdsl.context import Context
+    from xdsl.dialects.builtin import ModuleOp
+    from xdsl.passes import ModulePass
+
+SUMMARY = "show allocations, copies and peak memory, as a table or a picture"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the program, or - for standard input")
+    add_shared_arguments(parser)
+    parser.add_argument(
+        "--svg", metavar="OUT", type=Path, help="draw the buffers, as the pipeline leaves them"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    # Imported here, because they load xDSL and NumPy.
+    from xdsl_bufopt.analysis.usage import report_memory
+    from xdsl_bufopt.cli.report_json import as_json
+    from xdsl_bufopt.cli.report_svg import as_svg
+    from xdsl_bufopt.cli.report_table import as_table
+    from xdsl_bufopt.reading import read_pipeline
+
+    out: Path | None = arguments.svg
+    if out is not None and out.resolve() == Path(arguments.file).resolve():
+        raise OptionError(f"the picture would overwrite the program {out}")
+    passes = None if arguments.passes is None else read_pipeline(arguments.passes)
+    ctx = context_for(arguments)
+    with progress_line() as progress:
+        module = read_file(ctx, arguments.file)
+        before, after = report_memory(module), None
+        if passes is not None:
+            _apply(ctx, module, passes, progress)
+            after = report_memory(module)
+    text = (as_json if arguments.json else as_table)(before, after)
+    if out is not None:
+        try:
+            out.write_bytes(as_svg(before if after is None else after).encode())
+        except OSError as error:
+            raise BufoptError(f"cannot write {out}: {error.strerror}") from None
+    print(text)
+    return 0
+
+
+def _apply(
+    ctx: "Context",
+    module: "ModuleOp",
+    passes: Sequence["ModulePass"],
+    progress: Callable[[str], None],
+) -> None:
+    from xdsl.utils.exceptions import DiagnosticException
+
+    from xdsl_bufopt.reading import summary, verify
+
+    for each in passes:
+        progress(each.name)
+        try:
+            # What a pass prints must not end up in the JSON.
+            with redirect_stdout(sys.stderr):
+                each.apply(ctx, module)
+        except (BufoptError, DiagnosticException) as error:
+            raise BufoptError(f"{each.name} failed: {summary(error)}") from None
+        verify(module, f"the output of {each.name}")
