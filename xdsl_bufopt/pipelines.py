@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from xdsl.dialects import func
+from xdsl.dialects.bufferization import MaterializeInDestinationOp
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
@@ -25,6 +27,7 @@ from xdsl_bufopt.transforms.eliminate_empty_tensors import eliminate_empty_tenso
 from xdsl_bufopt.transforms.hooks import AllocateHook, CopyHook, DeallocateHook, apply_hooks
 from xdsl_bufopt.transforms.one_shot_bufferize import PYTHON_ONLY, MemorySpace, space_attribute
 from xdsl_bufopt.transforms.out_params import results_to_out_params
+from xdsl_bufopt.transforms.pad_in_place import pad_in_place
 from xdsl_bufopt.transforms.stack_promotion import promote_buffers
 from xdsl_bufopt.transforms.unobserved import remove_unobserved
 
@@ -87,14 +90,21 @@ class BufoptPass(BufferPass):
             at_boundaries="identity-layout-map",
             default_space=space_attribute(self.default_memory_space),
         )
-        ops = [op for body in program.bodies() for op in body.ops]
-        if any(map(_may_be_refused, ops)):
+        ops = [
+            op
+            for op in nested_ops(program.module)
+            if op.name == "func.constant" or _has_tensors(op)
+        ]
+        if not ops:
+            return []
+        if any(_may_be_refused(op, program) for op in ops):
             # The next two steps change the program, so a refusal must come first.
             Signatures(TensorAnalysis(program, settings), target)
-        if any(is_tensor(result.type) for op in ops for result in op.results):
-            # A dead reader would force a copy.
-            remove_unobserved(program)
-            eliminate_empty_tensors(program)
+        del ops
+        # A dead reader would force a copy.
+        remove_unobserved(program)
+        eliminate_empty_tensors(program)
+        pad_in_place(program)
         return bufferize(TensorAnalysis(program, settings), target, self.explain)
 
     def _deallocate(self, program: Program, ops: BufferOps) -> None:
@@ -117,9 +127,26 @@ class BufoptPass(BufferPass):
             apply_hooks(nested_ops(program.module), self.allocate, None, self.deallocate)
 
 
-def _may_be_refused(op: Operation) -> bool:
-    if "arg_attrs" in op.properties or op.name == "bufferization.materialize_in_destination":
-        return True
-    if not op.regions and not any(is_tensor(v.type) for v in (*op.operands, *op.results)):
+def _has_tensors(op: Operation) -> bool:
+    types = [*op.operand_types, *op.result_types]
+    types += [type for region in op.regions for block in region.blocks for type in block.arg_types]
+    if isinstance(op, func.FuncOp):
+        types += [*op.function_type.inputs, *op.function_type.outputs]
+    return any(map(is_tensor, types))
+
+
+def _may_be_refused(op: Operation, program: Program) -> bool:
+    """False for the ordinary ops on tensors, so that most programs are analysed only once."""
+    if isinstance(op, func.FuncOp):
+        return op.arg_attrs is not None
+    if op.name in _ALWAYS_BUFFERIZED or program.callee(op) is not None:
         return False
-    return op.name not in ("func.func", "func.return", "scf.yield") and model_of(op) is None
+    model = model_of(op)
+    return model is None or bool(model.refusal(op)) or isinstance(op, MaterializeInDestinationOp)
+
+
+_ALWAYS_BUFFERIZED = {
+    *("affine.for", "affine.if", "affine.yield", "cf.br", "cf.cond_br", "cf.switch", "func.return"),
+    *("scf.condition", "scf.execute_region", "scf.for", "scf.if", "scf.index_switch"),
+    *("scf.while", "scf.yield"),
+}

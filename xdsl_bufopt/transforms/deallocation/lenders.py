@@ -4,6 +4,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.ownership.conventions import AliasingCallers
 from xdsl_bufopt.analysis.program import Program, has_body, is_private
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -16,7 +17,7 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     the contract, and gets a private twin for those callers.
     """
     bodies = list(program.bodies())
-    as_values = program.functions_used_as_values(op for body in bodies for op in body.ops)
+    as_values = Callers(program).named_by
     lenders: set[Operation] = set()
     twins: dict[Operation, func.FuncOp] = {}
     checked: dict[Operation, None] = {}
