@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from xdsl_bufopt.analysis.packing.greedy import pack_greedily
+from xdsl_bufopt.analysis.packing.improve import improve_briefly, improve_thoroughly
 from xdsl_bufopt.analysis.packing.problem import independent_problems
-from xdsl_bufopt.analysis.packing.requests import Request, busiest_point, validated
-from xdsl_bufopt.analysis.packing.thorough import improve
+from xdsl_bufopt.analysis.packing.requests import BufferRequest, busiest_point, validated
 from xdsl_bufopt.analysis.packing.verify import verify
 from xdsl_bufopt.errors import BufoptError
 
-__all__ = ["Packing", "Request", "busiest_point", "pack"]
+__all__ = ["BufferRequest", "Packing", "busiest_point", "pack"]
 
 
 class Packing(NamedTuple):
@@ -27,7 +27,7 @@ class Packing(NamedTuple):
 
 
 def pack(
-    requests: Sequence[Request | tuple[int, ...]],
+    requests: Sequence[BufferRequest | tuple[int, ...]],
     *,
     effort: Literal["fast", "thorough"] = "fast",
     capacity: int | None = None,
@@ -35,8 +35,9 @@ def pack(
     """
     Gives each request an aligned offset, such that no two share a byte while both are live.
 
-    `fast` is greedy. `thorough` goes on to search, within a budget counted in steps, and stops
-    at the lower bound or as soon as it fits `capacity`. The result may be larger than `capacity`.
+    `fast` is greedy, with a brief search if that does poorly. `thorough` goes on searching, within
+    a budget counted in steps, and stops at the lower bound or as soon as it fits `capacity`. The
+    result may be larger than `capacity`.
     """
     if effort not in ("fast", "thorough"):
         raise BufoptError(f"effort must be 'fast' or 'thorough', not {effort!r}")
@@ -49,8 +50,9 @@ def pack(
         pack_greedily(problem, max(lower_bound // problem.unit, *problem.loads))
         for problem in problems
     ]
+    solutions = improve_briefly(problems, solutions)
     if effort == "thorough":
-        solutions = improve(problems, solutions, capacity or 0)
+        solutions = improve_thoroughly(problems, solutions, capacity or 0)
     offsets = [0] * len(checked)
     for problem, solution in zip(problems, solutions):
         for index, offset in zip(problem.indices, solution):

@@ -22,3 +22,7 @@ class Budget:
     def share(self, steps: int) -> "Budget":
         """A smaller budget, whose spending counts here too."""
         return Budget(min(steps, self.steps), self)
+
+    def overdrawn(self) -> "Budget":
+        """For work that is useless unless finished: it may take all that the parent has left."""
+        return Budget((self.parent or self).steps, self)

@@ -8,8 +8,8 @@ from xdsl_bufopt.analysis.packing.problem import Problem
 from xdsl_bufopt.analysis.packing.skyline import fill_skyline
 
 # First fit is quadratic when thousands of buffers are live together, so it may have to give up.
-_STEPS_PER_BUFFER = 300
-_SPARE_STEPS = 300_000
+_STEPS_PER_BUFFER = 110
+_SPARE_STEPS = 100_000
 
 
 def pack_greedily(problem: Problem, goal: int) -> list[int]:

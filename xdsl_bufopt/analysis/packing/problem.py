@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import gcd
 from typing import NamedTuple
 
-from xdsl_bufopt.analysis.packing.requests import Request, events
+from xdsl_bufopt.analysis.packing.requests import BufferRequest, events
 
 
 class Problem(NamedTuple):
@@ -29,7 +29,7 @@ class Problem(NamedTuple):
         return max(offset + size for offset, size in zip(offsets, self.sizes))
 
 
-def independent_problems(requests: Sequence[Request]) -> list[Problem]:
+def independent_problems(requests: Sequence[BufferRequest]) -> list[Problem]:
     """Cuts the requests at each time that no buffer crosses."""
     problems: list[Problem] = []
     starts: dict[int, int] = {}
@@ -46,7 +46,7 @@ def independent_problems(requests: Sequence[Request]) -> list[Problem]:
 
 
 def _problem(
-    requests: Sequence[Request], starts: dict[int, int], stops: dict[int, int], sections: int
+    requests: Sequence[BufferRequest], starts: dict[int, int], stops: dict[int, int], sections: int
 ) -> Problem:
     members = [requests[index] for index in starts]
     # Every offset is a multiple of this, so the bytes up to the next multiple are lost anyway.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from xdsl_bufopt.errors import BufoptError
 
 
-class Request(NamedTuple):
+class BufferRequest(NamedTuple):
     """A buffer of `size` bytes that is live from `start` until before `stop`."""
 
     start: int
@@ -20,13 +20,13 @@ class Request(NamedTuple):
         return self.size > 0 and self.start < self.stop
 
 
-def validated(requests: Sequence[Request | tuple[int, ...]]) -> list[Request]:
+def validated(requests: Sequence[BufferRequest | tuple[int, ...]]) -> list[BufferRequest]:
     return [_validated(index, fields) for index, fields in enumerate(requests)]
 
 
-def _validated(index: int, fields: Any) -> Request:
+def _validated(index: int, fields: Any) -> BufferRequest:
     try:
-        request = Request(*map(operator.index, fields))
+        request = BufferRequest(*map(operator.index, fields))
     except TypeError:
         raise BufoptError(
             f"request {index} must be the integers (start, stop, size[, alignment]), not {fields!r}"
@@ -44,7 +44,7 @@ def _validated(index: int, fields: Any) -> Request:
     return request
 
 
-def events(requests: Sequence[Request]) -> list[tuple[int, bool, int]]:
+def events(requests: Sequence[BufferRequest]) -> list[tuple[int, bool, int]]:
     """(time, whether it starts, index) for both ends of each buffer. At one time, stops lead."""
     return sorted(
         event
@@ -54,7 +54,7 @@ def events(requests: Sequence[Request]) -> list[tuple[int, bool, int]]:
     )
 
 
-def busiest_point(requests: Sequence[Request | tuple[int, ...]]) -> tuple[int, list[int]]:
+def busiest_point(requests: Sequence[BufferRequest | tuple[int, ...]]) -> tuple[int, list[int]]:
     """The greatest sum of live sizes, and the indices of the requests live when it first occurs."""
     checked = validated(requests)
     load = peak = peak_time = 0

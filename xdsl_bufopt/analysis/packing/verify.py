@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from xdsl_bufopt.analysis.packing.requests import Request
+from xdsl_bufopt.analysis.packing.requests import BufferRequest
 from xdsl_bufopt.errors import BufoptError
 
 
-def verify(requests: Sequence[Request], offsets: Sequence[int]) -> None:
+def verify(requests: Sequence[BufferRequest], offsets: Sequence[int]) -> None:
     """
     Raises unless every offset is aligned and no two buffers share a byte while both are live.
 

@@ -10,11 +10,31 @@ from xdsl_bufopt.analysis.packing.problem import Problem
 from xdsl_bufopt.analysis.packing.search import Failure, Search, can_search
 
 STEPS = 40_000_000
+BRIEF_STEPS = 500_000
+_BRIEF_STEPS_PER_BUFFER = 5_000
+_TOLERATED_PERCENT = 104
 _ROUNDS = 3
 _PROBES_PER_ROUND = 6
 
 
-def improve(
+def improve_briefly(problems: Sequence[Problem], solutions: Sequence[list[int]]) -> list[list[int]]:
+    """
+    A short search, only where greedy packing is poor. It is poor on transformers, whose residuals
+    overlap from layer to layer and so must take turns at two places.
+    """
+    parts = [_Part(problem, solution) for problem, solution in zip(problems, solutions)]
+    least = max((part.least_size for part in parts), default=0)
+    tolerated = least * _TOLERATED_PERCENT // 100
+    poor = [part for part in parts if part.size > tolerated]
+    if all(part.is_searchable for part in poor):
+        buffers = sum(len(part.offsets) for part in poor)
+        budget = Budget(min(BRIEF_STEPS, _BRIEF_STEPS_PER_BUFFER * buffers))
+        if not _fit(poor, least, budget.share(budget.steps // 4)):
+            _fit(poor, tolerated, budget)
+    return [part.offsets for part in parts]
+
+
+def improve_thoroughly(
     problems: Sequence[Problem], solutions: Sequence[list[int]], capacity: int
 ) -> list[list[int]]:
     """
@@ -50,13 +70,16 @@ class _Part:
         self.least_size = max(problem.loads) * problem.unit
         self._search: Search | _Reordering | None = None
 
+    @property
+    def is_searchable(self) -> bool:
+        return can_search(self.problem, self.size // self.problem.unit)
+
     def fit(self, size: int, budget: Budget) -> bool:
         problem = self.problem
         if self.size <= size or size < self.least_size:
             return self.size <= size
         if self._search is None:
-            small = can_search(problem, self.size // problem.unit)
-            self._search = Search(problem) if small else _Reordering(problem)
+            self._search = Search(problem) if self.is_searchable else _Reordering(problem)
         ceiling = size // problem.unit
         outcome = self._search.fit(ceiling, budget)
         if outcome is Failure.IMPOSSIBLE:
@@ -91,7 +114,7 @@ class _Reordering:
         while self._best is None or problem.height(self._best) > ceiling:
             order = sorted(range(len(priorities)), key=priorities.__getitem__, reverse=True)
             budget.spend(3 * len(order))
-            offsets = first_fit(problem, order, budget)
+            offsets = None if budget.exhausted else first_fit(problem, order, budget.overdrawn())
             if offsets is None:
                 return Failure.GAVE_UP
             self._best = min(self._best or offsets, offsets, key=problem.height)
