@@ -6,7 +6,7 @@ import pytest
 from xdsl.dialects import arith, memref
 from xdsl.passes import ModulePass
 
-from xdsl_bufopt import BufoptError, Limits, check_program
+from xdsl_bufopt import BufoptError, RunLimits, check_program
 
 ADD = "func.func @f(%a: i32, %b: i32) -> i32 { %r = arith.addi %a, %b : i32 return %r : i32 }"
 UPDATE = """
@@ -300,7 +300,7 @@ def test_given_extents_are_used():
     ],
 )
 def test_what_was_not_run_is_no_success(program, phrase):
-    expect(check_program(program, program, limits=Limits(steps=1000)), "unchecked", phrase)
+    expect(check_program(program, program, limits=RunLimits(steps=1000)), "unchecked", phrase)
 
 
 def test_unmatched_functions_are_unchecked():

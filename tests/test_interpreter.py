@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from xdsl.interpreter import Interpreter, InterpreterFunctions, impl_external, register_impls
 
-from xdsl_bufopt.check.faults import Trap
+from xdsl_bufopt.check.faults import CannotRun, Counts, FaultKind, RunLimits, Trap
 from xdsl_bufopt.check.functions import CheckedFunctions
 from xdsl_bufopt.check.interpreter import machine_of
-from xdsl_bufopt.check.run import CannotRun, Counts, FaultKind, Limits, run_function
+from xdsl_bufopt.check.run import run_function
 
 M = "memref<4xi32>"
 ALLOC, STACK = f"%a = memref.alloc() : {M}\n", f"%a = memref.alloca() : {M}\n"
@@ -253,7 +253,7 @@ def test_an_open_layout_is_not_the_trivial_one(parse):
 )
 def test_refusals(run, body, reason):
     with pytest.raises(CannotRun, match=reason):
-        run(body, limits=Limits(steps=20000))
+        run(body, limits=RunLimits(steps=20000))
 
 
 @pytest.mark.parametrize("arguments", [[], [np.zeros(3)], ["text"]])

@@ -18,6 +18,7 @@ LAYERS = [
     "transforms",
     "pipelines",
     "check",
+    "interpreter",
     "cli",
     "universe",
     "__init__",

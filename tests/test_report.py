@@ -11,7 +11,7 @@ import pytest
 from programs import buffer_program, tensor_program
 from xdsl.traits import SymbolTable
 
-from xdsl_bufopt import Limits, report_memory
+from xdsl_bufopt import RunLimits, report_memory
 from xdsl_bufopt.check.trials import Reference, Settings
 from xdsl_bufopt.cli.main import main
 from xdsl_bufopt.reading import new_context, read_module, read_pipeline
@@ -147,7 +147,7 @@ def test_an_arena_is_looked_through(kind):
 def measured_peaks(module):
     """One for each input. `check_program` gives only their sum."""
     entry = SymbolTable.lookup_symbol(module, "main")
-    reference = Reference("main", entry, Settings(0, 4, (), False, Limits(), (), lambda _: None))
+    reference = Reference("main", entry, Settings(0, 4, (), False, RunLimits(), (), lambda _: None))
     reference.record()
     return [trial.run.counts.peak_bytes for trial in reference.trials]
 

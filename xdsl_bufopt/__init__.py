@@ -9,19 +9,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from xdsl_bufopt.analysis.packing import Packing, Request, pack
+    from xdsl_bufopt.analysis.packing import BufferRequest, Packing, pack
     from xdsl_bufopt.analysis.usage import FunctionUsage, report_memory
     from xdsl_bufopt.check.checker import check_program
-    from xdsl_bufopt.check.faults import Limits
+    from xdsl_bufopt.check.faults import RunLimits
     from xdsl_bufopt.check.outcome import CheckResult
     from xdsl_bufopt.dialects.registration import register
-    from xdsl_bufopt.errors import BufoptError
+    from xdsl_bufopt.errors import BufoptError, OptionError
     from xdsl_bufopt.interfaces.bufferization import (
         BufferBuilder,
         Bufferizable,
-        Cover,
+        ResultStorage,
         Retention,
-        Storage,
+        WholeView,
     )
     from xdsl_bufopt.interfaces.buffers import (
         Allocation,
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     )
     from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
     from xdsl_bufopt.interfaces.slices import Slice
-    from xdsl_bufopt.interfaces.structured import DestinationStyle
+    from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
     from xdsl_bufopt.pipelines import BufoptPass
     from xdsl_bufopt.transforms.allocation_liveness import OptimizeAllocationLivenessPass
     from xdsl_bufopt.transforms.buffer_deallocation import (
@@ -82,6 +82,7 @@ __all__ = [
     "BufferEffects",
     "BufferHoistingPass",
     "BufferLoopHoistingPass",
+    "BufferRequest",
     "BufferResultsToOutParamsPass",
     "BufferView",
     "Bufferizable",
@@ -90,7 +91,6 @@ __all__ = [
     "CheckResult",
     "ControlFlowSinkPass",
     "ConvertBufferizationToMemrefPass",
-    "Cover",
     "Deallocation",
     "DestinationStyle",
     "DirectCall",
@@ -106,26 +106,28 @@ __all__ = [
     "HoldsManyBlocks",
     "InspectsShape",
     "KeepsBuffers",
-    "Limits",
     "LowerDeallocationsPass",
     "LowerExecuteRegionPass",
     "OneShotBufferizePass",
     "OperandEffects",
     "OptimizeAllocationLivenessPass",
+    "OptionError",
     "OwnershipBasedBufferDeallocationPass",
     "Packing",
     "ParallelLoop",
     "PlanStaticMemoryPass",
     "PromoteBuffersToStackPass",
     "RegionOperands",
-    "Request",
+    "ResultStorage",
     "Retention",
+    "RunLimits",
     "SelectsOperand",
     "SinkIntoRegions",
     "Slice",
     "StackScope",
-    "Storage",
+    "Structured",
     "VerifyDominancePass",
+    "WholeView",
     "YieldsExtent",
     "check_program",
     "pack",

@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufopt.analysis.graphs import components
+from xdsl_bufopt.analysis.graphs import components, reached
 
 T = TypeVar("T")
 
@@ -114,14 +114,8 @@ def spread(
     marks: Mapping[SSAValue, T], neighbours: Mapping[SSAValue, Sequence[SSAValue]]
 ) -> dict[SSAValue, T]:
     """Gives every value that a marked one reaches the mark of the nearest."""
-    reached = dict(marks)
-    queue = list(marks)
-    for value in queue:
-        for neighbour in neighbours[value]:
-            if neighbour not in reached:
-                reached[neighbour] = reached[value]
-                queue.append(neighbour)
-    return reached
+    nearest = reached(marks, neighbours.__getitem__)
+    return {value: marks[marked] for value, marked in nearest.items()}
 
 
 def _fold(

@@ -14,10 +14,12 @@ from xdsl_bufopt.analysis.carried import CarriedBuffers
 from xdsl_bufopt.analysis.constants import element_bytes, static_bytes
 from xdsl_bufopt.analysis.intervals import Interval, Intervals
 from xdsl_bufopt.analysis.names import op_name
-from xdsl_bufopt.analysis.ownership.custody import find_custody, guard_of
+from xdsl_bufopt.analysis.ownership.custody import FREED_BY_PROGRAM, find_custody, guard_of
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.scopes import Runs, Scope
 from xdsl_bufopt.dialects.buffer_checks import has_identity_layout, memory_space
+
+_SHARES_A_FREE = "it shares a free with a buffer that stays"
 
 
 @dataclass(frozen=True)
@@ -48,24 +50,22 @@ class Tenancy:
             )
         allocations = [op for op in body.ops if isinstance(op, memref.AllocOp)]
         wanted = [op for op in allocations if is_wanted(memory_space(op.memref.type))]
-        own = {op: self._obstacle(op) for op in wanted}
+        obstacles: dict[SSAValue, str | None] = {op.memref: self._obstacle(op) for op in wanted}
         # A free that may meet a buffer which stays on the heap must stay, and so must all others
         # that it may meet.
         custody = find_custody(
             body,
             aliases,
-            lambda result: result.op in own and own[result.op] is None,
+            lambda result: result in obstacles and obstacles[result] is None,
             lambda free: guard_of(free) is not None,
         )
         self.left: dict[SSAValue, str] = {}
         """The wanted buffers that stay as they are, and why."""
         self.tenants: list[Tenant] = []
-        for op, obstacle in own.items():
-            if reason := obstacle or custody.reasons.get(op.memref):
-                shares = obstacle is None and reason.startswith(("the program", "it is not known"))
-                self.left[op.memref] = (
-                    "it shares a free with a buffer that stays" if shares else reason
-                )
+        for op in wanted:
+            if reason := obstacles[op.memref] or custody.reasons.get(op.memref):
+                shares_free = reason == FREED_BY_PROGRAM
+                self.left[op.memref] = _SHARES_A_FREE if shares_free else reason
             else:
                 self.tenants.append(self._tenant(op))
         self.frees = custody.redundant_frees()

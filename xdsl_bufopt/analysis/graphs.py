@@ -103,6 +103,10 @@ class Partition(Generic[T]):
             self._parent[other] = kept
 
 
+def is_cyclic(component: Sequence[T], neighbours: Callable[[T], Iterable[T]]) -> bool:
+    return len(component) > 1 or component[0] in neighbours(component[0])
+
+
 def reached(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> dict[T, T]:
     """Every node that the starts lead to, with the nearest of them."""
     found = {start: start for start in starts}

@@ -14,7 +14,7 @@ from xdsl_bufopt.analysis.arenas import Tenancy, Tenant
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.graphs import reached
 from xdsl_bufopt.analysis.names import Names, body_name
-from xdsl_bufopt.analysis.packing import Packing, Request, busiest_point, pack
+from xdsl_bufopt.analysis.packing import BufferRequest, Packing, busiest_point, pack
 from xdsl_bufopt.analysis.program import Program, has_body
 from xdsl_bufopt.errors import BufoptError
 
@@ -44,15 +44,13 @@ class MemoryPlan:
     """For each function, one for each memory space."""
 
     def __post_init__(self) -> None:
-        program, recursive = self.program, list[Operation]()
+        program = self.program
         for group in program.callees_first():
-            if len(group) > 1 or group[0] in program.defined_callees(group[0]):
-                recursive += group
             functions = [f for f in group if isinstance(f, func.FuncOp) and has_body(f)]
             # The arena of a recursive call cannot lie inside the caller's, which is as large.
             self.arenas.update({function: self._plan(function) for function in functions})
         if self.kind == "global":
-            self._check_one_call_at_a_time(recursive)
+            self._check_one_call_at_a_time()
         elif self.kind == "argument":
             named = Callers(program).named_by
             self._refuse_any(named.__contains__, "an op other than a call depends on its type")
@@ -80,7 +78,9 @@ class MemoryPlan:
         return [self._pack(function, space, tenants) for space, tenants in by_space.items()]
 
     def _pack(self, function: Operation, space: Attribute, tenants: list[Tenant]) -> Arena:
-        requests = [Request(*t.interval, t.size, max(t.alignment, self.alignment)) for t in tenants]
+        requests = [
+            BufferRequest(*t.interval, t.size, max(t.alignment, self.alignment)) for t in tenants
+        ]
         packing = pack(requests, effort=self.effort, capacity=self.capacity)
         arena = Arena(space, tenants, packing, max(request.alignment for request in requests))
         if self.capacity is not None and packing.size > self.capacity:
@@ -109,9 +109,9 @@ class MemoryPlan:
             lines.append("effort=thorough may find a packing that fits")
         return "\n".join(lines)
 
-    def _check_one_call_at_a_time(self, recursive: list[Operation]) -> None:
+    def _check_one_call_at_a_time(self) -> None:
         program = self.program
-        self._refuse_any(set(recursive).__contains__, "it is recursive")
+        self._refuse_any(self.program.recursive_functions().__contains__, "it is recursive")
         started = (
             callee
             for function, tenancy in self.tenancies.items()

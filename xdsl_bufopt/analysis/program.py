@@ -16,7 +16,7 @@ from xdsl.utils.symbol_table import SymbolTableCollection
 from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.graphs import components
+from xdsl_bufopt.analysis.graphs import components, is_cyclic
 from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -99,6 +99,10 @@ class Program:
     def callees_first(self) -> list[list[Operation]]:
         """The roots of all bodies. Those that call one another are in one list."""
         return list(components(isolated_ops(self.module), self.defined_callees))
+
+    def recursive_functions(self) -> set[Operation]:
+        cycles = (group for group in self.callees_first() if is_cyclic(group, self.defined_callees))
+        return set(chain.from_iterable(cycles))
 
     def add_symbol(self, symbol: Operation, name: str, after: Operation) -> None:
         """Inserts it under that name, or under the first free one with a number added."""

@@ -11,8 +11,8 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from xdsl_bufopt import dialects
+from xdsl_bufopt.check.faults import RunLimits
 from xdsl_bufopt.check.outcome import CheckResult, FunctionResult, total
-from xdsl_bufopt.check.run import Limits
 from xdsl_bufopt.check.trials import Reference, Settings, Verdict
 from xdsl_bufopt.dialects.registration import register
 from xdsl_bufopt.errors import BufoptError, OptionError
@@ -36,7 +36,7 @@ def check_program(
     trials: int = DEFAULT_TRIALS,
     no_leaks: bool = False,
     extents: Sequence[int] = (),
-    limits: Limits | None = None,
+    limits: RunLimits | None = None,
     ctx: Context | None = None,
     functions: Sequence[InterpreterFunctions] = (),
     progress: Callable[[str], object] = lambda step: None,
@@ -51,7 +51,7 @@ def check_program(
     """
     if (after is None) == (pipeline is None):
         raise OptionError("give either a second program or a pipeline")
-    limits = limits or Limits()
+    limits = limits or RunLimits()
     _require_at_least(0, seed=seed, extents=min(extents, default=0))
     _require_at_least(1, trials=trials, steps=limits.steps, memory_bytes=limits.memory_bytes)
     settings = Settings(seed, trials, extents, no_leaks, limits, functions, progress)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from xdsl_bufopt.check.faults import Fault, FaultKind
 from xdsl_bufopt.check.inputs import Input, show
-from xdsl_bufopt.check.run import Fault, FaultKind, Run
+from xdsl_bufopt.check.run import Run
 from xdsl_bufopt.check.signatures import MEMREFS, Parameter, Reading
 
 

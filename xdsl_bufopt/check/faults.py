@@ -29,7 +29,7 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Limits:
+class RunLimits:
     steps: int = 1_000_000
     """An op is one step, and an op on many elements is more."""
     memory_bytes: int = 1 << 28

@@ -17,14 +17,16 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.check.faults import Limits, Trap
+from xdsl_bufopt.check.faults import RunLimits, Trap
 from xdsl_bufopt.check.interpreter import handler_for, machine_of
 from xdsl_bufopt.check.machine import Handler, Values
 from xdsl_bufopt.check.ops.bufferization import check_tensors_in_buffers
 from xdsl_bufopt.check.ops.control import call
 
 
-def _run(handler: Handler, limits: Limits, interpreter: Interpreter, op: Any, args: Values) -> Any:
+def _run(
+    handler: Handler, limits: RunLimits, interpreter: Interpreter, op: Any, args: Values
+) -> Any:
     machine = machine_of(interpreter, limits)
     machine.op = op
     machine.spend(1)
@@ -63,7 +65,7 @@ def _with_every_op(functions: Any) -> Any:
 class CheckedFunctions(InterpreterFunctions):
     """A fatal fault raises `Trap`. `machine_of(interpreter)` has the faults and the counts."""
 
-    limits: Limits = Limits()
+    limits: RunLimits = RunLimits()
 
     @impl_callable(FuncOp)
     def call_function(self, interpreter: Interpreter, op: FuncOp, args: Values) -> Values:

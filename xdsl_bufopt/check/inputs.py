@@ -24,7 +24,8 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
-from xdsl_bufopt.check.run import CannotRun, dtype_of
+from xdsl_bufopt.check.faults import CannotRun
+from xdsl_bufopt.check.run import dtype_of
 from xdsl_bufopt.check.signatures import MEMREFS, TENSORS, Parameter, inputs_of
 
 MOST_COMBINED_FLAGS = 4

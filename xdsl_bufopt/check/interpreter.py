@@ -14,7 +14,7 @@ from xdsl.interpreter import (
 from xdsl.ir import Operation, Region
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.check.faults import CannotRun, Limits
+from xdsl_bufopt.check.faults import CannotRun, RunLimits
 from xdsl_bufopt.check.machine import HANDLERS, Handler, Machine, Values
 from xdsl_bufopt.check.ops import (  # noqa: F401
     affine,
@@ -29,10 +29,10 @@ from xdsl_bufopt.check.ops import (  # noqa: F401
 )
 from xdsl_bufopt.interfaces.structured import Structured
 
-_DEFAULT_LIMITS = Limits()
+_DEFAULT_LIMITS = RunLimits()
 
 
-def machine_of(interpreter: Interpreter, limits: Limits = _DEFAULT_LIMITS) -> Machine:
+def machine_of(interpreter: Interpreter, limits: RunLimits = _DEFAULT_LIMITS) -> Machine:
     """The interpreter's heap, faults and counts. The first call makes them, with `limits`."""
     return interpreter.get_data(
         InterpreterFunctions, "xdsl_bufopt", lambda: Machine(interpreter, limits)

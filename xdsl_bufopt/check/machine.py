@@ -10,7 +10,7 @@ from xdsl.ir import Operation, Region
 from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.check.buffers import Buffer
-from xdsl_bufopt.check.faults import CannotRun, Limits, undefined_behaviour
+from xdsl_bufopt.check.faults import CannotRun, RunLimits, undefined_behaviour
 from xdsl_bufopt.check.memory import Memory
 from xdsl_bufopt.check.races import ParallelRun
 from xdsl_bufopt.check.values import known
@@ -34,7 +34,7 @@ def runs(*names: str) -> Callable[[HandlerT], HandlerT]:
 
 
 class Machine(Memory):
-    def __init__(self, interpreter: Interpreter, limits: Limits) -> None:
+    def __init__(self, interpreter: Interpreter, limits: RunLimits) -> None:
         super().__init__(limits)
         self.interpreter = interpreter
         self.globals: dict[Operation, Buffer] = {}

@@ -14,7 +14,7 @@ from xdsl_bufopt.check.faults import (
     Counts,
     Fault,
     FaultKind,
-    Limits,
+    RunLimits,
     Trap,
     describe,
     undefined_behaviour,
@@ -38,7 +38,7 @@ _ALIGNMENT = 4096
 
 
 class Memory:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: RunLimits) -> None:
         self.limits = limits
         self.steps_left = limits.steps
         self.op: Operation | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
 from typing import Any, Literal
 
-from xdsl_bufopt.check.run import Counts
+from xdsl_bufopt.check.faults import Counts
 
 Status = Literal["same", "different", "unchecked"]
 

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute
 from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
-from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, Limits, Trap, describe
+from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, RunLimits, Trap, describe
 from xdsl_bufopt.check.interpreter import CheckingInterpreter, machine_of
 from xdsl_bufopt.check.machine import Machine, Values
 from xdsl_bufopt.check.memory import Access
@@ -30,9 +30,7 @@ from xdsl_bufopt.check.values import (
     scalar_element,
 )
 
-__all__ = ["CannotRun", "Counts", "Fault", "FaultKind", "Limits", "Run", "dtype_of", "run_function"]
-
-_DEFAULT_LIMITS = Limits()
+_DEFAULT_LIMITS = RunLimits()
 _PYTHON_FRAMES = 20_000
 
 
@@ -66,7 +64,7 @@ def run_function(
     module: ModuleOp,
     name: str,
     arguments: Sequence[Any],
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: RunLimits = _DEFAULT_LIMITS,
     functions: Sequence[InterpreterFunctions] = (),
 ) -> Run:
     """

@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from xdsl_bufopt.check.run import CannotRun
+from xdsl_bufopt.check.faults import CannotRun
 
 MEMREFS = (MemRefType, UnrankedMemRefType)
 TENSORS = (TensorType, UnrankedTensorType)

@@ -10,9 +10,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.interpreter import InterpreterFunctions
 
 from xdsl_bufopt.check.compare import describe, first_difference, leak, undefined_behaviour
+from xdsl_bufopt.check.faults import CannotRun, Counts, RunLimits
 from xdsl_bufopt.check.inputs import ATTEMPTS, Input, InputMaker, show, unwritten
 from xdsl_bufopt.check.outcome import FunctionResult, Status, total
-from xdsl_bufopt.check.run import CannotRun, Counts, Limits, Run, run_function
+from xdsl_bufopt.check.run import Run, run_function
 from xdsl_bufopt.check.signatures import (
     TENSORS,
     Reading,
@@ -31,7 +32,7 @@ class Settings:
     trials: int
     extents: Sequence[int]
     no_leaks: bool
-    limits: Limits
+    limits: RunLimits
     functions: Sequence[InterpreterFunctions]
     progress: Callable[[str], object]
 

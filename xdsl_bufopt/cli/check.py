@@ -51,14 +51,14 @@ def run(arguments: Namespace) -> int:
         raise OptionError("only one of the two programs can come from standard input")
     # Imported here, because they load NumPy.
     from xdsl_bufopt.check.checker import check_program
-    from xdsl_bufopt.check.run import Limits
+    from xdsl_bufopt.check.faults import RunLimits
 
     ctx = context_for(arguments)
     before = read_file(ctx, arguments.before)
     after = None if arguments.after is None else read_file(ctx, arguments.after)
-    limits = Limits(
-        steps=arguments.max_steps or Limits.steps,
-        memory_bytes=arguments.max_memory or Limits.memory_bytes,
+    limits = RunLimits(
+        steps=arguments.max_steps or RunLimits.steps,
+        memory_bytes=arguments.max_memory or RunLimits.memory_bytes,
     )
     with progress_line() as progress:
         result = check_program(

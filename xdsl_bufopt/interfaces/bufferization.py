@@ -51,7 +51,7 @@ class BufferBuilder(Protocol):
         ...
 
 
-class Cover(Enum):
+class WholeView(Enum):
     """How a view relates to all of its source."""
 
     SAME = auto()
@@ -59,7 +59,7 @@ class Cover(Enum):
     """The same elements in the same row-major order."""
 
 
-class Storage(Enum):
+class ResultStorage(Enum):
     """What is behind a result that aliases no operand."""
 
     NEW = auto()
@@ -112,7 +112,7 @@ class Bufferizable(OpTrait):
 
     # The remaining questions only save copies, or serve unusual ops.
 
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
         """What a view shows of the operand, or the one slice that a write replaces whole."""
         return None
 
@@ -128,8 +128,8 @@ class Bufferizable(OpTrait):
         """The scalar that every element equals."""
         return None
 
-    def storage(self, result: OpResult) -> Storage:
-        return Storage.NEW
+    def storage(self, result: OpResult) -> ResultStorage:
+        return ResultStorage.NEW
 
     def refusal(self, op: Operation) -> str | None:
         """Why this one op cannot be rewritten, and the remedy. It then counts as unknown."""

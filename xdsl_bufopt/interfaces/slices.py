@@ -30,8 +30,7 @@ class Slice(NamedTuple):
     def of(cls, op: Operation, part: SSAValue) -> Self:
         """Reads an op that, like `tensor.extract_slice`, ends in offsets, sizes and strides."""
         lists = [
-            integers(op.properties[f"static_{name}"])
-            for name in ("offsets", "sizes", "strides")
+            integers(op.properties[f"static_{name}"]) for name in ("offsets", "sizes", "strides")
         ]
         count = sum(static.count(DYNAMIC_INDEX) for static in lists)
         dynamic = iter(op.operands[len(op.operands) - count :])

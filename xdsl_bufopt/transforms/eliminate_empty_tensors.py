@@ -25,7 +25,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.graph_builder import anchor_of, tensor_positions
 from xdsl_bufopt.analysis.webs import Slot
 from xdsl_bufopt.dialects.bufferizable import model_of
-from xdsl_bufopt.interfaces.bufferization import Cover
+from xdsl_bufopt.interfaces.bufferization import WholeView
 from xdsl_bufopt.interfaces.buffers import Allocation, InspectsShape, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has
@@ -56,7 +56,7 @@ def _updated_operand(result: SSAValue) -> Slot | None:
             index
             for index in tensor_positions(op.operands)
             if model.aliases(op, index) is result
-            and (model.writes(op, index) or model.part(op, index) is Cover.SAME)
+            and (model.writes(op, index) or model.part(op, index) is WholeView.SAME)
             and not (model.writes(op, index) and model.must_be_in_place(op, index))
         ]
     return Slot(op, found[0]) if len(found) == 1 else None

@@ -18,12 +18,7 @@ def promote_buffers(
     program: Program, max_bytes: int = 1024, max_rank: int = 1, explain: bool = False
 ) -> None:
     """Promotes in every function but the recursive ones, whose stack would grow with each call."""
-    recursive = {
-        function
-        for group in program.callees_first()
-        for function in group
-        if len(group) > 1 or function in program.defined_callees(function)
-    }
+    recursive = program.recursive_functions()
     for body in program.bodies():
         explanation = Explanation(body.root, explain)
         if body.root not in recursive:

@@ -14,6 +14,8 @@ from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import nested_ops
 
+FREED_BY_PROGRAM = "the program frees it itself"
+
 
 @dataclass
 class Custody:
@@ -38,7 +40,7 @@ class Custody:
             pending += [(source, reason) for source in aliases.predecessors[value]]
             if value in aliases.sources[Origin.HEAP]:
                 freed = (v for v in self._taint(value) if v in aliases.uses[Fate.FREED])
-                pending += [(v, "the program frees it itself") for v in freed]
+                pending += [(v, FREED_BY_PROGRAM) for v in freed]
 
     def _taint(self, source: SSAValue) -> Iterable[SSAValue]:
         pending = [source]
@@ -73,7 +75,7 @@ def find_custody(
             if not isinstance(op, memref.DeallocOp):
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")
             elif not aliases.origin(value, Origin.HEAP) or not (is_local or is_cautious(op)):
-                custody.leave_alone(value, "the program frees it itself")
+                custody.leave_alone(value, FREED_BY_PROGRAM)
     return custody
 
 

@@ -20,7 +20,7 @@ from xdsl_bufopt.analysis.program import is_private
 from xdsl_bufopt.analysis.tensors.graph import Choice, Kind, Tensor, TensorGraph, link
 from xdsl_bufopt.analysis.tensors.liveness import Liveness
 from xdsl_bufopt.analysis.tensors.settings import Settings
-from xdsl_bufopt.interfaces.bufferization import Storage
+from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.lookup import has
 
 
@@ -54,7 +54,7 @@ class Decisions:
         self.partition = Partition[Tensor]()
         self.refusals: dict[Choice, Clash | ReadOnly] = {}
         self.read_only = reached(
-            (t for t in graph.tensors if t.storage is Storage.READ_ONLY), lambda t: t.sinks
+            (t for t in graph.tensors if t.storage is ResultStorage.READ_ONLY), lambda t: t.sinks
         )
         self._classes: dict[Tensor, _Class] = {}
         self._lent_writes = NO_BITS
@@ -80,7 +80,7 @@ class Decisions:
         graph, same = self.graph, self.liveness.same
         for tensor in graph.tensors:
             live, held = self.liveness.of(tensor)
-            if tensor.storage is Storage.EXTERNAL:
+            if tensor.storage is ResultStorage.EXTERNAL:
                 held = Bits.span(0, len(graph.choices))
             near = (*tensor.choices, *(use.choice for use in tensor.uses if use.choice))
             waiting = sum(choice.kind is not Kind.DETACHED for choice in near)

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.graphs import representatives
 from xdsl_bufopt.analysis.webs import Web, Webs
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, Cover, Storage
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, WholeView
 from xdsl_bufopt.interfaces.slices import Slice
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Kind(Enum):
 class Tensor:
     value: SSAValue | None
     """`None` for a web, and for the buffer that an op writes without returning it."""
-    storage: Storage | None = None
+    storage: ResultStorage | None = None
     """`None` if the buffer comes only from other tensors."""
     stays: bool = False
     """Whether the value remains a tensor, because what defines it is not bufferized."""
@@ -73,7 +73,7 @@ class Use:
     reads: bool
     target: Tensor | None = None
     """The view, join or written buffer that it becomes."""
-    part: Slice | Cover | None = None
+    part: Slice | WholeView | None = None
     choice: Choice | None = None
     is_lasting: bool = False
     """Whether the buffer may be read at any later time."""

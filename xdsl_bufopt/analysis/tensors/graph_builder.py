@@ -20,7 +20,13 @@ from xdsl_bufopt.analysis.walk import nested_ops, ops_in
 from xdsl_bufopt.analysis.webs import Slot, Web, Webs
 from xdsl_bufopt.dialects.bufferizable import model_of
 from xdsl_bufopt.errors import BufoptError
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, Cover, Retention, Storage, Wrapper
+from xdsl_bufopt.interfaces.bufferization import (
+    Bufferizable,
+    ResultStorage,
+    Retention,
+    WholeView,
+    Wrapper,
+)
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.control_flow import FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has
@@ -75,7 +81,7 @@ class GraphBuilder:
             return [Edge(op, owner, owner.results, range(len(op.operands)))]
         return () if model_of(owner) else edges_from(op)
 
-    def _add(self, value: SSAValue | None, storage: Storage | None = None) -> Tensor:
+    def _add(self, value: SSAValue | None, storage: ResultStorage | None = None) -> Tensor:
         tensor = Tensor(value, storage)
         self.graph.tensors.append(tensor)
         if value is not None:
@@ -103,13 +109,13 @@ class GraphBuilder:
                 continue
             writable = argument_attribute(function, index, WRITABLE)
             refuses = isinstance(writable, IntegerAttr) and not writable.value.data
-            storage = Storage.READ_ONLY if refuses else Storage.NEW
+            storage = ResultStorage.READ_ONLY if refuses else ResultStorage.NEW
             self.graph.arguments[index] = self._add(entry.args[index], storage)
 
     def _opaque(self, value: SSAValue) -> Tensor:
         tensor = self.graph.of_value.get(value)
         if tensor is None:
-            tensor = self._add(value, Storage.READ_ONLY)
+            tensor = self._add(value, ResultStorage.READ_ONLY)
             tensor.stays = True
         return tensor
 
@@ -206,7 +212,7 @@ class GraphBuilder:
         tensor, value = use.tensor, use.tensor.value
         if not isinstance(value, OpResult) or value.op.parent is not use.anchor.parent:
             return False
-        if tensor.storage is Storage.UNDEFINED:
+        if tensor.storage is ResultStorage.UNDEFINED:
             return True
         if tensor.origin is not value or any(c.kind is not Kind.DETACHED for c in tensor.choices):
             return False
@@ -235,7 +241,7 @@ class GraphBuilder:
         if is_first := view is None:
             view = self._add(result)
         view.origin = use.tensor.origin if is_first and use.part is not None else None
-        is_same = use.part is Cover.SAME and len(view.equals) == len(view.shows)
+        is_same = use.part is WholeView.SAME and len(view.equals) == len(view.shows)
         view.equals = (*view.equals, use.tensor) if is_same else ()
         view.shows = plus(view.shows, use.tensor)
         use.target = view
@@ -251,14 +257,15 @@ class GraphBuilder:
             passed[index] = use.tensor
             if index in summary.taken:
                 self._choose(Kind.HAND_OVER, use, writes=True)
-                passed[index] = self._add(None, Storage.READ_ONLY)
+                passed[index] = self._add(None, ResultStorage.READ_ONLY)
             elif index in summary.written:
                 passed[index] = use.target = self._add(None)
                 use.target.equals = (use.tensor,)
                 self._choose(self._kind_of_write(use), use, writes=True)
         returned = {
             n: self._add(
-                op.results[n], Storage.READ_ONLY if n in summary.read_only else Storage.NEW
+                op.results[n],
+                ResultStorage.READ_ONLY if n in summary.read_only else ResultStorage.NEW,
             )
             for n in results
         }

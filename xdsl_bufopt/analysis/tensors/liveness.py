@@ -21,7 +21,7 @@ from xdsl_bufopt.analysis.tensors.graph import (
 )
 from xdsl_bufopt.analysis.tensors.parts import Parts
 from xdsl_bufopt.analysis.tensors.timeline import Timeline
-from xdsl_bufopt.interfaces.bufferization import Cover, Storage, Wrapper
+from xdsl_bufopt.interfaces.bufferization import ResultStorage, WholeView, Wrapper
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.lookup import has
 
@@ -35,7 +35,9 @@ class Liveness:
         read = (use.tensor for use in graph.all_uses() if use.reads and _counts(use))
         for tensor in reached(read, lambda tensor: tensor.shows):
             tensor.is_needed = True
-        sources = (t for t in graph.tensors if not t.shows and t.storage is not Storage.UNDEFINED)
+        sources = (
+            t for t in graph.tensors if not t.shows and t.storage is not ResultStorage.UNDEFINED
+        )
         for tensor in reached(sources, _shown_by):
             tensor.is_defined = True
         self._concurrent: dict[Scope, Scope | None] = {}
@@ -169,7 +171,9 @@ class Liveness:
 
 def _not_whole(graph: TensorGraph) -> dict[Tensor, Tensor]:
     """The tensors that may not fill a buffer which this function has allocated."""
-    foreign = [t for t in graph.tensors if t.storage in (Storage.READ_ONLY, Storage.EXTERNAL)]
+    foreign = [
+        t for t in graph.tensors if t.storage in (ResultStorage.READ_ONLY, ResultStorage.EXTERNAL)
+    ]
     foreign += graph.arguments.values()
     foreign += [
         tensor
@@ -181,7 +185,7 @@ def _not_whole(graph: TensorGraph) -> dict[Tensor, Tensor]:
         use.target
         for use in graph.all_uses()
         if use.target and use.op in graph.models and not use.choice
-        if not isinstance(use.part, Cover)
+        if not isinstance(use.part, WholeView)
     ]
     return reached(foreign, possible_sinks)
 

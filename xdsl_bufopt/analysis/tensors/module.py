@@ -8,7 +8,7 @@ from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.graphs import components, reached
+from xdsl_bufopt.analysis.graphs import components, is_cyclic, reached
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program, has_body
 from xdsl_bufopt.analysis.tensors.conflicts import Conflicts
@@ -18,7 +18,7 @@ from xdsl_bufopt.analysis.tensors.graph_builder import GraphBuilder
 from xdsl_bufopt.analysis.tensors.settings import Settings
 from xdsl_bufopt.analysis.tensors.summary import TensorSummary, declared_summary, stated_access
 from xdsl_bufopt.errors import BufoptError
-from xdsl_bufopt.interfaces.bufferization import Storage
+from xdsl_bufopt.interfaces.bufferization import ResultStorage
 
 
 class TensorAnalysis:
@@ -34,7 +34,7 @@ class TensorAnalysis:
         """The functions whose signature will have buffers in place of tensors."""
         callees = {root: self._converted_callees(program.body(root)) for root in roots}
         for group in components(roots, callees.__getitem__):
-            if len(group) > 1 or group[0] in callees[group[0]]:
+            if is_cyclic(group, callees.__getitem__):
                 self._analyse_recursive(group, callees)
             else:
                 self._analyse(group[0])
@@ -117,7 +117,9 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
             index
             for index, tensors in upstream.items()
             if any(
-                t.storage in (Storage.READ_ONLY, Storage.EXTERNAL) or t in lent or t in taken
+                t.storage in (ResultStorage.READ_ONLY, ResultStorage.EXTERNAL)
+                or t in lent
+                or t in taken
                 for t in tensors
             )
         ),

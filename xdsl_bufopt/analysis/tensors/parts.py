@@ -18,7 +18,7 @@ from xdsl.ir import SSAValue
 from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.slice_keys import known, slice_key
 from xdsl_bufopt.analysis.tensors.graph import Kind, Tensor, TensorGraph, Use
-from xdsl_bufopt.interfaces.bufferization import Cover
+from xdsl_bufopt.interfaces.bufferization import WholeView
 from xdsl_bufopt.interfaces.slices import Slice
 
 
@@ -61,7 +61,7 @@ class Parts:
         return self._of_use.get(use) or self.of(use.tensor)
 
     def _place(self, use: Use) -> None:
-        if use.part is None or use.part is Cover.SAME or _is_detached(use):
+        if use.part is None or use.part is WholeView.SAME or _is_detached(use):
             return
         parent = self.of(use.tensor)
         bounds = use.part if isinstance(use.part, Slice) else None

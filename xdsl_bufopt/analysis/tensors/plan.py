@@ -14,7 +14,7 @@ from xdsl_bufopt.analysis.graphs import reached
 from xdsl_bufopt.analysis.tensors.graph import Tensor, TensorGraph, Use
 from xdsl_bufopt.analysis.webs import Slot, Web
 from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, Cover
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, WholeView
 from xdsl_bufopt.interfaces.buffers import is_buffer
 
 
@@ -122,7 +122,9 @@ def _starts_strided(
         return tensor.storage is not None and is_strided(value)
     views = (use for use in graph.uses[value.op] if use.target is tensor and not use.choice)
     buffers = (type for type in value.op.operand_types if is_buffer(type))
-    return any(not isinstance(use.part, Cover) for use in views) or any(map(has_strides, buffers))
+    return any(not isinstance(use.part, WholeView) for use in views) or any(
+        map(has_strides, buffers)
+    )
 
 
 def has_strides(type: Attribute) -> bool:

@@ -11,7 +11,7 @@ from xdsl.utils.symbol_table import get_name_if_symbol
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.aliases import Origin
 from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.packing import Request, busiest_point
+from xdsl_bufopt.analysis.packing import BufferRequest, busiest_point
 from xdsl_bufopt.analysis.program import Program, has_body
 from xdsl_bufopt.analysis.usage.figures import Amount, FunctionUsage, Tally
 from xdsl_bufopt.analysis.usage.heap import Heap
@@ -65,7 +65,7 @@ def _usage(
             results = (heap.call_results.get(value) for value in op.results)
             returned = sum(held.size or 0 for held in results if held is not None)
             inner = max(callees[callee].lower_bound.at_least - returned, 0)
-            requests.append(Request(*heap.intervals.of_op(op), inner))
+            requests.append(BufferRequest(*heap.intervals.of_op(op), inner))
     # Buffers that the arms of a condition yield overlap in op order, but never at run time.
     needed = min(busiest_point(requests)[0], heap.level)
     used = {op.name_: op.memref for op in body.ops if isinstance(op, memref.GetGlobalOp)}

@@ -12,7 +12,7 @@ from xdsl.traits import ConstantLike
 from xdsl_bufopt.analysis.aliases import Origin
 from xdsl_bufopt.analysis.constants import element_bytes, integer_of, static_bytes
 from xdsl_bufopt.analysis.lifetimes import escapes
-from xdsl_bufopt.analysis.packing import Request, busiest_point, pack
+from xdsl_bufopt.analysis.packing import BufferRequest, busiest_point, pack
 from xdsl_bufopt.analysis.usage.figures import Amount, ArenaUsage, Box, Layout, Peak
 from xdsl_bufopt.analysis.usage.heap import Heap
 from xdsl_bufopt.analysis.usage.storage import (
@@ -32,8 +32,8 @@ class _Arena(NamedTuple):
     boxes: list[Box]
 
 
-def request_for(box: Box) -> Request:
-    return Request(box.start, box.stop, box.buffer.bytes or 0)
+def request_for(box: Box) -> BufferRequest:
+    return BufferRequest(box.start, box.stop, box.buffer.bytes or 0)
 
 
 def _needed(boxes: Sequence[Box]) -> Amount:

@@ -25,8 +25,8 @@ from xdsl_bufopt.dialects.tensor import BitcastOp
 from xdsl_bufopt.interfaces.bufferization import (
     BufferBuilder,
     Bufferizable,
-    Cover,
-    Storage,
+    ResultStorage,
+    WholeView,
     rebuilt,
 )
 from xdsl_bufopt.interfaces.buffers import Elementwise, SelectsOperand, is_buffer, is_tensor
@@ -46,8 +46,8 @@ def model_of(op: Operation) -> Bufferizable | None:
 
 @model_for(arith.ConstantOp)
 class Constant(Bufferizable):
-    def storage(self, result: OpResult) -> Storage:
-        return Storage.READ_ONLY
+    def storage(self, result: OpResult) -> ResultStorage:
+        return ResultStorage.READ_ONLY
 
     def fill_value(self, result: OpResult) -> SSAValue | Attribute | None:
         value = result.op.properties["value"]
@@ -74,8 +74,8 @@ class Select(Bufferizable):
     def aliases(self, op: Operation, index: int) -> OpResult | None:
         return op.results[0]
 
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
-        return Cover.SAME
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
+        return WholeView.SAME
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         buffers = [value for value in operands if is_buffer(value.type)]

@@ -10,18 +10,18 @@ from xdsl_bufopt.dialects.bufferization.ops import DeallocTensorOp
 from xdsl_bufopt.interfaces.bufferization import (
     BufferBuilder,
     Bufferizable,
-    Cover,
+    ResultStorage,
     Retention,
-    Storage,
+    WholeView,
 )
 from xdsl_bufopt.interfaces.slices import Slice
 
 
 @model_for(bufferization.AllocTensorOp)
 class AllocTensor(Bufferizable):
-    def storage(self, result: OpResult) -> Storage:
+    def storage(self, result: OpResult) -> ResultStorage:
         assert isinstance(result.op, bufferization.AllocTensorOp)
-        return Storage.UNDEFINED if result.op.copy is None else Storage.NEW
+        return ResultStorage.UNDEFINED if result.op.copy is None else ResultStorage.NEW
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         assert isinstance(op, bufferization.AllocTensorOp)
@@ -46,10 +46,10 @@ class DeallocTensor(Bufferizable):
 
 @model_for(bufferization.ToTensorOp)
 class ToTensor(Bufferizable):
-    def storage(self, result: OpResult) -> Storage:
+    def storage(self, result: OpResult) -> ResultStorage:
         # Without `restrict`, another tensor may stand for the same memory.
         is_ours = {"restrict", "writable"} <= result.op.properties.keys()
-        return Storage.EXTERNAL if is_ours else Storage.READ_ONLY
+        return ResultStorage.EXTERNAL if is_ours else ResultStorage.READ_ONLY
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         return operands
@@ -76,8 +76,8 @@ class Materialize(Bufferizable):
     def aliases(self, op: Operation, index: int) -> OpResult | None:
         return op.results[0] if index == 1 else None
 
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
-        return Cover.SAME
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
+        return WholeView.SAME
 
     def copied_from(self, op: Operation, written: int) -> int | None:
         return 0

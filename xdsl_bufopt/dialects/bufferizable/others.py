@@ -19,7 +19,7 @@ from xdsl_bufopt.dialects.vector.memory import GatherOp, ScatterOp
 from xdsl_bufopt.interfaces.bufferization import (
     BufferBuilder,
     Bufferizable,
-    Storage,
+    ResultStorage,
     StructuredModel,
     Wrapper,
     rebuilt,
@@ -95,8 +95,8 @@ class Poison(Bufferizable):
     def refusal(self, op: Operation) -> str | None:
         return unranked_refusal(op)
 
-    def storage(self, result: OpResult) -> Storage:
-        return Storage.UNDEFINED
+    def storage(self, result: OpResult) -> ResultStorage:
+        return ResultStorage.UNDEFINED
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         unknown = shape_of(op.results[0]).count(DYNAMIC_INDEX)

@@ -24,14 +24,14 @@ from xdsl_bufopt.dialects.bufferizable.building import (
     sizes_of,
 )
 from xdsl_bufopt.dialects.tensor import GatherOp, GenerateOp, RankOp, ScatterOp
-from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, Storage
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.slices import Index, integers, shape_of
 
 
 @model_for(tensor.EmptyOp)
 class Empty(Bufferizable):
-    def storage(self, result: OpResult) -> Storage:
-        return Storage.UNDEFINED
+    def storage(self, result: OpResult) -> ResultStorage:
+        return ResultStorage.UNDEFINED
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         return [builder.allocate(op.results[0].type, operands)]

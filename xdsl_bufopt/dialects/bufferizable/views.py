@@ -10,7 +10,7 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.bufferizable.building import Values, contiguous, model_for, subview
 from xdsl_bufopt.dialects.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects.tensor import ParallelInsertSliceOp
-from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, Cover
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, WholeView
 from xdsl_bufopt.interfaces.slices import Slice, shape_of
 
 
@@ -21,14 +21,14 @@ class _View(Bufferizable):
     def aliases(self, op: Operation, index: int) -> OpResult | None:
         return op.results[0] if index == 0 else None
 
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
-        return Cover.RESHAPED
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
+        return WholeView.RESHAPED
 
 
 @model_for(tensor.CastOp)
 class Cast(_View):
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
-        return Cover.SAME
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
+        return WholeView.SAME
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         type = layouts.reshaped_like(layouts.type_of(operands[0]), op.results[0].type)
@@ -37,7 +37,7 @@ class Cast(_View):
 
 @model_for(tensor.ExtractSliceOp)
 class ExtractSlice(_View):
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
         return _slice_of(op, op.results[0], op.operands[0])
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
@@ -78,7 +78,7 @@ class Reshape(_View):
 @model_for(tensor.InsertSliceOp)
 class InsertSlice(Bufferizable):
     def reads(self, op: Operation, index: int) -> bool:
-        return index == 0 or self.part(op, index) is not Cover.SAME
+        return index == 0 or self.part(op, index) is not WholeView.SAME
 
     def writes(self, op: Operation, index: int) -> bool:
         return index == 1
@@ -86,7 +86,7 @@ class InsertSlice(Bufferizable):
     def aliases(self, op: Operation, index: int) -> OpResult | None:
         return op.results[0] if index == 1 and op.results else None
 
-    def part(self, op: Operation, index: int) -> Slice | Cover | None:
+    def part(self, op: Operation, index: int) -> Slice | WholeView | None:
         return _slice_of(op, op.operands[0], op.operands[1])
 
     def copied_from(self, op: Operation, written: int) -> int | None:
@@ -116,9 +116,9 @@ class ParallelInsertSlice(InsertSlice):
         return True
 
 
-def _slice_of(op: Operation, part: SSAValue, whole: SSAValue) -> Slice | Cover:
+def _slice_of(op: Operation, part: SSAValue, whole: SSAValue) -> Slice | WholeView:
     found = Slice.of(op, part)
-    return Cover.SAME if _is_whole(found, whole) else found
+    return WholeView.SAME if _is_whole(found, whole) else found
 
 
 def _is_whole(part: Slice, whole: SSAValue) -> bool:
