@@ -1,9 +1,12 @@
-"""The errors that the package raises on purpose."""
+"""The errors that the package raises on purpose, and how `xdsl-opt` shows them."""
 
+import re
 import sys
+from argparse import ArgumentParser
+from collections.abc import Collection
 from types import TracebackType
 
-from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
 
 class BufoptError(DiagnosticException):
@@ -14,14 +17,48 @@ class OptionError(BufoptError, ValueError):
     """A bad pass option. It is a `ValueError` too, which is what xDSL's own passes raise."""
 
 
-def hide_tracebacks() -> None:
-    """Makes an uncaught `BufoptError` end the program with its message alone."""
+def hide_tracebacks(our_passes: Collection[str]) -> None:
+    """Makes a refusal end `xdsl-opt` with its message alone."""
     report_others = sys.excepthook
 
     def report(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
-        if isinstance(error, BufoptError):
-            print(f"error: {error}", file=sys.stderr)
-        else:
+        message = str(error) if isinstance(error, BufoptError) else _bad_input(error, our_passes)
+        if message is None:
             report_others(kind, error, at)
+        else:
+            print(f"error: {message.rstrip()}", file=sys.stderr)
 
     sys.excepthook = report
+
+
+def _bad_input(error: BaseException, our_passes: Collection[str]) -> str | None:
+    """
+    The message for a file or pipeline that xDSL's driver cannot read. A command that asks for
+    none of our passes gets none, so that it fails as it does without the plug-in.
+    """
+    # Imported here, because every start of `xdsl-opt` loads this module.
+    from difflib import get_close_matches
+
+    asked = _passes_on_command_line()
+    if isinstance(error, ValueError) and str(error).startswith("Unrecognized passes"):
+        for name in asked:
+            if repr(name) in str(error) and (close := get_close_matches(name, our_passes, n=1)):
+                return f"there is no pass '{name}'; did you mean '{close[0]}'?"
+    if not any(name in our_passes for name in asked):
+        return None
+    if isinstance(error, OSError) and error.filename in sys.argv:
+        return f"cannot open {error.filename}: {error.strerror}"
+    if isinstance(error, ParseError | ArgSpecParseError | DiagnosticException) or (
+        isinstance(error, ValueError) and str(error).startswith("Unrecognized ")
+    ):
+        # A verifier's notes are all that says which op is meant.
+        return "\n".join([str(error), *getattr(error, "__notes__", ())])
+    return None
+
+
+def _passes_on_command_line() -> list[str]:
+    """Their names, also where the pipeline does not parse."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-p", "--passes", nargs="?", const="", default="")
+    pipeline: str = parser.parse_known_args()[0].passes
+    return re.findall(r"[\w-]+", re.sub(r"\{[^}]*", "", pipeline))

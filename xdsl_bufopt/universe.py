@@ -117,4 +117,4 @@ UNIVERSE = _YieldingUniverse(
 
 # Any other program that loads plug-ins keeps its tracebacks.
 if splitext(basename(sys.argv[0]))[0] in ("xdsl-opt", "xdsl_opt"):
-    hide_tracebacks()
+    hide_tracebacks(PASSES)
