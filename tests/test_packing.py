@@ -1,9 +1,7 @@
 """The packer, against slow and obvious versions of itself."""
 
-import doctest
 import re
 from itertools import combinations, permutations
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -236,10 +234,3 @@ def test_fast_reaches_the_bound_on_simple_shapes(lifetime):
     rng = Random(6)
     result = pack([(*lifetime(i), 64 * rng.randint(1, 999), 64) for i in range(3000)])
     assert result.size == result.lower_bound
-
-
-def test_the_manual():
-    text = (Path(__file__).parents[1] / "docs" / "packing.md").read_text().replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, "packing.md", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed

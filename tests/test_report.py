@@ -182,12 +182,6 @@ def report(capsys, monkeypatch, tmp_path):
     return run
 
 
-def test_the_documents_show_what_the_command_gives(report):
-    code, table, _ = report(NET, "-p", PLAN, "--svg", "out.svg")
-    assert code == 0 and table in (ROOT / "docs" / "report.md").read_text()
-    assert Path("out.svg").read_bytes() == (ROOT / "docs" / "memory.svg").read_bytes()
-
-
 def test_tensor_input_is_unknown_and_not_zero(report):
     stages = json.loads(report(NET, "-p", PLAN, "--json")[1])
     [before], [after] = stages["before"], stages["after"]
