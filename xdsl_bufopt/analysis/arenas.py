@@ -95,7 +95,7 @@ class Tenancy:
             if scope.runs is Runs.IN_PARALLEL:
                 return f"it is private to an iteration of {scope}"
             return f"it is not known how {scope} runs"
-        loop = self.body.place_of(op).scope.loop if self._aliases.carried_by else None
+        loop = self.body.place_of(op).scope.loop if self._carried.is_ever_carried(buffer) else None
         while loop is not None:
             if self._carried.is_carried(buffer, loop):
                 return (

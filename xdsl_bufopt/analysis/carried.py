@@ -1,5 +1,7 @@
 """Which loops carry a buffer from one iteration into the next."""
 
+from heapq import heapify, heappop, heappush
+
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.aliases import Aliases
@@ -19,12 +21,7 @@ class CarriedBuffers:
         # Bit n is set if the scope at depth n around the value's definition carries it.
         self._depths = {value: 1 << self._scope(value).depth for value in aliases.carried_by}
         for group in aliases.groups:
-            members = set(group)
-            pending = list(group)
-            while pending:
-                value = pending.pop()
-                if self._update(value):
-                    pending += [v for v in aliases.predecessors[value] if v in members]
+            self._settle(group)
 
     def is_carried(self, value: SSAValue, loop: Scope) -> bool:
         """`loop` lies around the value's definition."""
@@ -41,8 +38,23 @@ class CarriedBuffers:
             queue += [v for v in fresh if self.is_carried(v, loop)]
         raise AssertionError("the loop does not carry the value")
 
+    def is_ever_carried(self, value: SSAValue) -> bool:
+        return bool(self._depths.get(value))
+
     def _scope(self, value: SSAValue) -> Scope:
         return self._body.definition_of(value).scope
+
+    def _settle(self, group: list[SSAValue]) -> None:
+        """Outer values first, so that the bits of a whole nest travel inwards together."""
+        keys = {value: (self._scope(value).depth, n) for n, value in enumerate(group)}
+        pending, waiting = list(keys.values()), set(group)
+        heapify(pending)
+        while pending:
+            waiting.remove(value := group[heappop(pending)[1]])
+            for source in self._aliases.predecessors[value] if self._update(value) else ():
+                if source in keys and source not in waiting:
+                    waiting.add(source)
+                    heappush(pending, keys[source])
 
     def _update(self, value: SSAValue) -> bool:
         before = depths = self._depths.get(value, 0)

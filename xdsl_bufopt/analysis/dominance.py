@@ -15,15 +15,16 @@ def undominated_uses(root: Operation) -> Iterator[tuple[Operation, SSAValue]]:
     position = {op: n for n, op in enumerate(ops)}
     cfgs = {region: Cfg(region) for op in ops for region in op.regions}
 
-    def dominates(value: SSAValue, user: Operation | None) -> bool:
+    path: dict[Region | None, Operation] = {}
+    """The current op and those around it, outermost first, each by its region."""
+
+    def dominates(value: SSAValue) -> bool:
         owner = value.owner
         block = owner if isinstance(owner, Block) else owner.parent
         if block is None or (region := block.parent) not in cfgs:
             return False
         assert region is not None
-        while user is not None and user.parent_region() is not region:
-            user = user.parent_op()
-        if user is None or user.parent is None:
+        if (user := path.get(region)) is None or user.parent is None:
             return False
         if not cfgs[region].reaches(user.parent):
             return True
@@ -32,7 +33,11 @@ def undominated_uses(root: Operation) -> Iterator[tuple[Operation, SSAValue]]:
         return isinstance(owner, Block) or position[owner] < position[user] or _may_be_graph(region)
 
     for op in ops:
-        yield from ((op, value) for value in op.operands if not dominates(value, op))
+        parent = op.parent_op()
+        while path and next(reversed(path.values())) is not parent:
+            path.popitem()
+        path[op.parent_region()] = op
+        yield from ((op, value) for value in op.operands if not dominates(value))
 
 
 def _may_be_graph(region: Region) -> bool:

@@ -26,6 +26,8 @@ from xdsl_bufopt.interfaces.lookup import has
 
 _Extent = tuple[Scope, int]
 """Any scope inside the extent, and the depth of the innermost scope around all of it."""
+_Climb = tuple[Scope, bool, SSAValue | None]
+"""A loop that an allocation has left, whether that is on the stack, and its deepest input."""
 
 
 @dataclass
@@ -42,6 +44,8 @@ class LoopHoist:
 class LoopHoistPlanner:
     program: Program
     body: Body
+    _climbs: dict[_Climb, LoopHoist] = field(default_factory=dict)
+    """An earlier plan that went on from there. Following it keeps a deep nest linear."""
 
     def plan(self, op: Operation) -> LoopHoist:
         plan = LoopHoist(Speculation(self.body, op))
@@ -58,10 +62,20 @@ class LoopHoistPlanner:
                 return plan
             if scope.runs is Runs.IN_SEQUENCE:
                 plan.loop, plan.guards, plan.frees = scope, [*plan.hoisted.guards], frees.plain
+                if (earlier := self._precedent(plan, scope)) is not plan:
+                    plan.loop, plan.held = earlier.loop, earlier.held
+                    return plan
             place = top if scope.header is not None else top.parent or top
             scope = scope.parent
         plan.held = "it has left every loop"
         return plan
+
+    def _precedent(self, plan: LoopHoist, loop: Scope) -> LoopHoist:
+        """Aliases that let a buffer leave one loop hold it further out only if carried."""
+        hoisted, op = plan.hoisted, plan.hoisted.allocation
+        if not hoisted.is_harmless or self._carried.is_ever_carried(op.results[0]):
+            return plan
+        return self._climbs.setdefault((loop, is_on_stack(op), hoisted.deepest_input), plan)
 
     def _scope_holds(self, op: Operation, scope: Scope) -> str | None:
         if scope.runs is Runs.AT_MOST_ONCE:

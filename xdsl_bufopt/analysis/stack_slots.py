@@ -45,6 +45,8 @@ class SlotPlanner:
         self._max_rank = max_rank
         self._budget = max(FUNCTION_STACK_BYTES, max_bytes)
         self._taken = 0
+        self._frames: dict[Scope, Scope | Reason] = {}
+        """What `_frame` has found for buffers that no loop carries."""
 
     def reserve(self, op: memref.AllocOp) -> Slot | Reason:
         """A slot for the buffer, which counts against later ones, or why it gets none."""
@@ -85,13 +87,8 @@ class SlotPlanner:
 
     def _position(self, op: memref.AllocOp, size: int) -> Operation | Reason:
         body, place = self._body, self._body.place_of(op)
-        frame = place.scope
-        while not _is_frame(frame):
-            if frame.parent is None:
-                return f"{frame} has no stack"
-            if held := self._scope_holds(op.memref, frame):
-                return held
-            frame = frame.parent
+        if not isinstance(frame := self._frame(op.memref, place.scope), Scope):
+            return frame
         last_use = body.ops[self._lifetimes.last_positions[op.memref]]
         if not frame.contains(body.place_of(last_use).scope):
             return f"it outlives the stack of {frame}"
@@ -104,6 +101,24 @@ class SlotPlanner:
             if body.definition_of(operand).depth > top.depth:
                 return lambda names: f"it needs {names.of(operand)}, so it cannot leave its loop"
         return place.ancestor_at(top.depth + 1).entered_by
+
+    def _frame(self, buffer: SSAValue, scope: Scope) -> Scope | Reason:
+        """The frame around the scope, or why the buffer can have no slot in it."""
+        is_carried = scope.loop is not None and self._carried.is_ever_carried(buffer)
+        known = {} if is_carried else self._frames
+        passed: list[Scope] = []
+        while scope not in known:
+            if _is_frame(scope):
+                known[scope] = scope
+            elif scope.parent is None:
+                known[scope] = f"{scope} has no stack"
+            elif held := self._scope_holds(buffer, scope):
+                known[scope] = held
+            else:
+                passed.append(scope)
+                scope = scope.parent
+        known.update(dict.fromkeys(passed, known[scope]))
+        return known[scope]
 
     def _scope_holds(self, buffer: SSAValue, scope: Scope) -> Reason | None:
         """Why all runs of the scope cannot share one slot."""

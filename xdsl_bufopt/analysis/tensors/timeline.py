@@ -25,6 +25,7 @@ class Timeline:
         self._own = own
         self._blocks: dict[Block, range] = {}
         self._cycles: dict[Scope, Bits] = {}
+        self._restarts: dict[Scope, int] = {}
         self._lead_in: dict[Place, Bits] = {}
         """What may run between `entered_by` and the start of the block."""
         self._steps: dict[Place, Bits] = {}
@@ -60,11 +61,20 @@ class Timeline:
     def from_now_on(self, op: Operation) -> Bits:
         """At least everything that may run after the op starts."""
         start, loop = self._own[op].start, self._body.place_of(op).scope.loop
-        while loop is not None:
-            repeated = self._cycles[loop] if loop.header else self.within(loop.op)
-            start = min(start, repeated.first()) if repeated else start
-            loop = loop.parent and loop.parent.loop
+        start = min(start, self._restart(loop))
         return Bits.span(start, self._own[self._body.ops[-1]].stop)
+
+    def _restart(self, loop: Scope | None) -> int:
+        """The first point that the loop, or one around it, may run again."""
+        unknown: list[Scope] = []
+        while loop is not None and loop not in self._restarts:
+            unknown.append(loop)
+            loop = loop.parent and loop.parent.loop
+        first = self._restarts[loop] if loop else self._own[self._body.ops[-1]].stop
+        for loop in reversed(unknown):
+            repeated = self._cycles[loop] if loop.header else self.within(loop.op)
+            first = self._restarts[loop] = min(first, repeated.first()) if repeated else first
+        return first
 
     def _end_of(self, op: Operation) -> int:
         if op.next_op is not None:
