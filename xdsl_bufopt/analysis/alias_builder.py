@@ -41,7 +41,7 @@ class Summary:
     returned: frozenset[tuple[int, int]] = frozenset()
     """Pairs of an argument and a result that it may become."""
     shared: frozenset[tuple[int, int]] = frozenset()
-    """Pairs of results that may be the same buffer."""
+    """Results that may be the same buffer are connected by these pairs."""
     origins: frozenset[tuple[int, Origin]] = frozenset()
     """Where each result may come from, other than from an argument."""
 
@@ -162,7 +162,7 @@ class _Builder:
         if any(is_buffer(argument.type) for argument in arguments):
             self._use(op.operands, op, Fate.ESCAPES)
         self._flow_any(op.operands, arguments)
-        if own_effects(op) is None or edges_from(op):
+        if op.results and (own_effects(op) is None or edges_from(op)):
             self._flow_any((), op.results)
 
     def _call(self, op: Operation) -> None:

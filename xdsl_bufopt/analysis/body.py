@@ -13,6 +13,7 @@ from xdsl_bufopt.analysis.cfg import Cfg, successors
 from xdsl_bufopt.analysis.graphs import TreeNode
 from xdsl_bufopt.analysis.scopes import Runs, Scope, block_scopes, region_scopes
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
+from xdsl_bufopt.interfaces.control_flow import DirectCall
 from xdsl_bufopt.interfaces.lookup import has
 
 
@@ -68,6 +69,11 @@ class Body:
     def position(self) -> dict[Operation, int]:
         """The index of each op in `ops`."""
         return {op: n for n, op in enumerate(self.ops)}
+
+    @cached_property
+    def calls(self) -> list[Operation]:
+        """The direct calls among `ops`."""
+        return [op for op in self.ops if has(op, DirectCall)]
 
     @cached_property
     def dead_ops(self) -> list[Operation]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Generic, Self, TypeVar
 
@@ -105,6 +106,31 @@ class Partition(Generic[T]):
 
 def is_cyclic(component: Sequence[T], neighbours: Callable[[T], Iterable[T]]) -> bool:
     return len(component) > 1 or component[0] in neighbours(component[0])
+
+
+def settle(
+    group: Sequence[T], inputs: Callable[[T], Iterable[T]], update: Callable[[T], bool]
+) -> None:
+    """
+    Updates each node, and again whenever the update of one of its inputs reports a change. Nodes
+    take turns, so one with many inputs is not updated after each of them.
+    """
+    users: dict[T, list[T]] = {node: [] for node in group}
+    for node in group:
+        for source in inputs(node):
+            users.get(source, []).append(node)
+    queue, waiting = deque(group), set(group)
+    while queue:
+        waiting.remove(node := queue.popleft())
+        for user in users[node] if update(node) else ():
+            if user not in waiting:
+                waiting.add(user)
+                queue.append(user)
+
+
+def spokes(nodes: Sequence[T]) -> list[tuple[T, T]]:
+    """Pairs that connect all the nodes, without listing every pair."""
+    return [(nodes[0], other) for other in nodes[1:]]
 
 
 def reached(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> dict[T, T]:

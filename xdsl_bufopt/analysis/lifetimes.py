@@ -50,7 +50,7 @@ def _may_run_later(scope: Scope) -> bool:
     op = scope.op
     is_inner_region = scope.parent is not None and scope.header is None
     return (
-        is_inner_region and region_flow(op) is None and own_effects(op) is None and not _is_pure(op)
+        is_inner_region and not _is_pure(op) and region_flow(op) is None and own_effects(op) is None
     )
 
 

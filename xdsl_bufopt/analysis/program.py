@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, count, permutations
+from itertools import chain, count
 from operator import or_
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
@@ -15,8 +15,9 @@ from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.bits import Bits
 from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.graphs import components, is_cyclic
+from xdsl_bufopt.analysis.graphs import components, is_cyclic, settle, spokes
 from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -31,7 +32,6 @@ class Program:
     def __init__(self, module: Operation) -> None:
         self.module = module
         self._symbols = SymbolTableCollection()
-        self._added: dict[Operation, set[str]] = {}
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
@@ -110,18 +110,15 @@ class Program:
         assert holder is not None
         table = self._symbols.get_symbol_table(holder)
         names = chain([name], (f"{name}_{n}" for n in count()))
-        added = self._added.setdefault(holder, set())
-        free = next(name for name in names if name not in added and table.lookup(name) is None)
-        added.add(free)
-        symbol.properties["sym_name"] = StringAttr(free)
+        free = StringAttr(next(name for name in names if table.lookup(name) is None))
+        symbol.properties["sym_name"] = free
         Rewriter.insert_op(symbol, InsertPoint.after(after))
-        # Rebuilding the tables takes linear time, and only functions are looked up.
-        if has(symbol, CallableOpInterface):
-            self._symbols = SymbolTableCollection()
+        # xDSL does not implement `insert`, and rebuilding the table takes linear time.
+        table._symbol_table[free] = symbol
         self.forget(holder)
 
     def defined_callees(self, function: Operation) -> list[Operation]:
-        callees = map(self.callee, self.body(function).ops)
+        callees = map(self.callee, self.body(function).calls)
         return [callee for callee in callees if callee is not None and has_body(callee)]
 
     def _unsummarised_callees(self, function: Operation) -> Iterable[Operation]:
@@ -129,21 +126,15 @@ class Program:
 
     def _summarise(self, group: list[Operation]) -> None:
         """Functions that call one another start from doing nothing, and grow to a fixed point."""
-        callers: dict[Operation, dict[Operation, None]] = {function: {} for function in group}
         for function in group:
             self._summaries.setdefault(function, Summary())
-            for callee in self.defined_callees(function):
-                if callee in callers:
-                    callers[callee][function] = None
-        pending = dict.fromkeys(reversed(group))
-        while pending:
-            function, _ = pending.popitem()
-            body = self.body(function)
-            aliases = self._aliases[function] = build_aliases(body, self.summary)
-            summary = _summary_of(body, aliases)
-            if summary != self._summaries[function]:
-                self._summaries[function] = summary
-                pending.update(callers[function])
+        settle(group, self.defined_callees, self._update_summary)
+
+    def _update_summary(self, function: Operation) -> bool:
+        body, before = self.body(function), self._summaries[function]
+        aliases = self._aliases[function] = build_aliases(body, self.summary)
+        self._summaries[function] = _summary_of(body, aliases)
+        return self._summaries[function] != before
 
 
 def has_body(function: Operation) -> bool:
@@ -169,7 +160,7 @@ def _summary_without_body(call: Operation) -> Summary:
     return Summary(
         frozenset((a, fate) for a in arguments for fate in (Fate.READ, Fate.WRITTEN, Fate.LENT)),
         frozenset((a, result) for a in arguments for result in results),
-        frozenset(permutations(results, 2)),
+        frozenset(_both_ways(results)),
         frozenset((r, origin) for r in results for origin in (Origin.HEAP, Origin.FOREIGN)),
     )
 
@@ -197,10 +188,14 @@ def _summary_of(body: Body, aliases: Aliases) -> Summary:
     return Summary(
         frozenset(fates | {(a.index, Fate.ESCAPES) for a in arguments if a in escaped}),
         frozenset((a.index, result) for a in arguments for result in _bits(reaches.get(a, 0))),
-        frozenset(pair for mask in set(reaches.values()) for pair in permutations(_bits(mask), 2)),
+        frozenset(pair for mask in set(reaches.values()) for pair in _both_ways(_bits(mask))),
         frozenset(origins),
     )
 
 
+def _both_ways(results: list[int]) -> list[tuple[int, int]]:
+    return [pair for hub, other in spokes(results) for pair in ((hub, other), (other, hub))]
+
+
 def _bits(mask: int) -> list[int]:
-    return [n for n in range(mask.bit_length()) if mask >> n & 1]
+    return list(Bits(0, mask).members())

@@ -27,11 +27,11 @@ class Slot(NamedTuple):
         return self.op.operands[self.position]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Web:
     receivers: list[SSAValue] = field(default_factory=list)
     slots: list[Slot] = field(default_factory=list)
-    back_slots: set[Slot] = field(default_factory=set)
+    back_slots: frozenset[Slot] = frozenset()
     """Those that come after a receiver, and so close a loop."""
     is_complete: bool = True
     """Whether the receivers get values through the slots alone, and each slot has their type."""
@@ -78,8 +78,12 @@ class Webs:
         for slot, receiver in fed.items():
             web = self.of_slot[slot] = self.of_value[receiver]
             web.slots.append(slot)
-            if any(_is_defined_by(body, other, slot.op) for other in web.receivers):
-                web.back_slots.add(slot)
+        for web in self.all:
+            blocks = [owner for value in web.receivers if isinstance(owner := value.owner, Block)]
+            if starts := [body.position[block.first_op] for block in blocks if block.first_op]:
+                first = min(starts)
+                if back := [slot for slot in web.slots if body.position[slot.op] >= first]:
+                    web.back_slots = frozenset(back)
 
 
 def _region_op(receiver: SSAValue) -> Operation | None:
@@ -87,11 +91,3 @@ def _region_op(receiver: SSAValue) -> Operation | None:
     if isinstance(owner, Block):
         return owner.parent_op() if owner.prev_block is None else None
     return owner
-
-
-def _is_defined_by(body: Body, receiver: SSAValue, op: Operation) -> bool:
-    """Whether the receiver is an argument of a block that starts no later than `op`."""
-    block = receiver.owner
-    if not isinstance(block, Block) or block.first_op is None:
-        return False
-    return body.position[block.first_op] <= body.position[op]

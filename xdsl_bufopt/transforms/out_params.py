@@ -24,9 +24,9 @@ from xdsl_bufopt.transforms.base import BufferPass
 from xdsl_bufopt.transforms.buffer_ops import BufferOps
 from xdsl_bufopt.transforms.function_edits import (
     add_inputs,
+    add_operands,
     attributes_at,
     remove_results,
-    set_attributes,
 )
 from xdsl_bufopt.transforms.web_edits import appended
 
@@ -127,20 +127,19 @@ def _rewrite_call(
     temporaries: set[SSAValue],
     ops: BufferOps,
 ) -> None:
-    attributes = attributes_at(call, "arg_attrs", len(call.operands))
+    buffers: list[SSAValue] = []
     for index, param in conversion.params.items():
         result = call.results[index]
         ops.point = InsertPoint.before(call)
         buffer = provided[result] if result in provided else _allocate(call, param, ops)
         buffer.name_hint = buffer.name_hint or result.name_hint
         result.replace_all_uses_with(buffer)
-        call.operands = [*call.operands, buffer]
-        attributes.append(DictionaryAttr({}))
+        buffers.append(buffer)
         if result in temporaries:
             assert call.parent is not None and call.parent.last_op is not None
             ops.point = InsertPoint.before(call.parent.last_op)
             ops.insert(memref.DeallocOp.get(buffer))
-    set_attributes(call, "arg_attrs", attributes)
+    add_operands(call, buffers)
 
 
 def _allocate(call: Operation, param: OutParam, ops: BufferOps) -> SSAValue:

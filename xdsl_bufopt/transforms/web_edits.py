@@ -11,13 +11,16 @@ from xdsl_bufopt.dialects.operand_lists import resize_segments
 def retyped(value: SSAValue, type: Attribute) -> SSAValue:
     """Puts a value of another type in its place. The caller sees to the old value's users."""
     if isinstance(value, BlockArgument):
-        new = value.block.insert_arg(type, value.index, value.location)
-        value.block.erase_arg(value, safe_erase=False)
+        # `insert_arg` and `erase_arg` would each renumber all later arguments.
+        block, index = value.block, value.index
+        new = BlockArgument(type, block, index, value.location)
+        block._args = (*block.args[:index], new, *block.args[index + 1 :])
+        value.erase(safe_erase=False)
     else:
         assert isinstance(value, OpResult)
-        op = value.op
-        new = OpResult(type, op, value.index)
-        op.results = SSAValues(new if result is value else result for result in op.results)
+        op, index = value.op, value.index
+        new = OpResult(type, op, index)
+        op.results = SSAValues((*op.results[:index], new, *op.results[index + 1 :]))
     new.name_hint = value.name_hint
     return new
 
@@ -50,16 +53,18 @@ def remove_operands(slots: Iterable[Slot]) -> None:
 
 def remove_values(values: Iterable[SSAValue]) -> None:
     """Removes block arguments and results whose users are gone or about to go."""
-    by_op: dict[Operation, set[SSAValue]] = {}
+    by_owner: dict[Operation | Block, set[SSAValue]] = {}
     for value in values:
+        by_owner.setdefault(value.owner, set()).add(value)
         if isinstance(value, BlockArgument):
-            value.block.erase_arg(value, safe_erase=False)
-        elif isinstance(value, OpResult):
-            by_op.setdefault(value.op, set()).add(value)
-    for op, gone in by_op.items():
-        op.results = SSAValues(result for result in op.results if result not in gone)
-        for index, result in enumerate(op.results):
-            result.index = index
+            value.erase(safe_erase=False)
+    for owner, gone in by_owner.items():
+        if isinstance(owner, Block):
+            kept = owner._args = tuple(arg for arg in owner.args if arg not in gone)
+        else:
+            kept = owner.results = SSAValues(r for r in owner.results if r not in gone)
+        for index, value in enumerate(kept):
+            value.index = index
 
 
 def remove_webs(webs: Sequence[Web]) -> None:

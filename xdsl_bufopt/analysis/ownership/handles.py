@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
@@ -17,8 +19,11 @@ from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has
 
+NOTHING: Mapping[Any, Any] = MappingProxyType({})
+"""Most passages move or claim nothing, and an empty table for each would add up."""
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, slots=True)
 class Passage:
     """Edges that leave one op with the same operands; or a return, which has none."""
 
@@ -31,9 +36,9 @@ class Passage:
     """Those of the operands that may take a buffer along."""
     horizon: int
     """Handles from this number on cannot be named on the far side."""
-    moves: dict[Slot, int] = field(default_factory=dict)
+    moves: Mapping[Slot, int] = field(default_factory=lambda: NOTHING)
     """The handle that each slot takes along."""
-    claims: dict[int, list[Slot]] = field(default_factory=dict)
+    claims: Mapping[int, list[Slot]] = field(default_factory=lambda: NOTHING)
     """For a handle beyond the horizon that does not move, the slots that may point into it."""
 
     @property
@@ -73,8 +78,9 @@ class Handles:
             for slot in web.slots if web in self._constant else ():
                 self.constant_slots.setdefault(slot.op, []).append(slot)
         for op, slots in self.constant_slots.items():
+            constant = set(slots)
             for passage in self.passages[op]:
-                passage.slots = [slot for slot in passage.slots if slot not in slots]
+                passage.slots = [slot for slot in passage.slots if slot not in constant]
 
     def used_by(self, op: Operation) -> Sequence[SSAValue]:
         if op not in self.constant_slots:
@@ -111,7 +117,8 @@ class Handles:
                 for slot in (Slot(op, index) for index in operands)
                 if (web := self.webs.of_slot.get(slot)) and web.is_complete
             ]
-            return Passage(op, successor, [e for e in edges if e.inputs], operands, slots, horizon)
+            carrying = tuple(edge for edge in edges if edge.inputs)
+            return Passage(op, successor, carrying, operands, slots, horizon)
 
         if has(op, FunctionReturn):
             operands = range(len(op.operands))
@@ -167,6 +174,7 @@ class Handles:
             for passage in found
             for slot in passage.slots
         }
+        highest = {value.owner: number for value, number in self.number.items()}
         latest: dict[SSAValue, int] = {}
         """The highest handle that a value may point into."""
         for group in reversed(aliases.groups) if self.webs.all else ():
@@ -183,9 +191,7 @@ class Handles:
                     would_be_lost = any(latest.get(s.value, -1) >= horizons[s] for s in web.slots)
                     if would_be_lost or any(aliases.fate(v, Fate.RETURNED) for v in web.receivers):
                         self.taking.add(web)
-                        owner = value.owner
-                        siblings = owner.args if isinstance(owner, Block) else owner.results
-                        found = max(self.number.get(sibling, -1) for sibling in siblings)
+                        found = highest.get(value.owner, -1)
                 if found > latest.get(value, -1):
                     latest[value] = found
                     pending += [v for v in aliases.successors[value] if v in members]

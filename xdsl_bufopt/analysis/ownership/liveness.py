@@ -33,11 +33,12 @@ class HandleLiveness:
         self._used: dict[Block, Bits] = {}
         self._used_inside: dict[Operation, Bits] = {}
         self._yielded: dict[Operation, Bits] = {}
-        self._own_uses: dict[Operation, Bits] = {}
         self._gather_uses()
         self._pending = [(region, NO_BITS, NO_BITS) for region in handles.body.root.regions]
         while self._pending:
             self._visit_region(*self._pending.pop())
+        # The results are kept while the function grows, so nothing else should be.
+        del self._used, self._used_inside, self._yielded
 
     def _of(self, values: Iterable[SSAValue]) -> Bits:
         found = NO_BITS
@@ -45,13 +46,16 @@ class HandleLiveness:
             found |= self._borrowed.get(value, NO_BITS)
         return found
 
+    def _own_uses(self, op: Operation) -> Bits:
+        return self._of(self._handles.used_by(op))
+
     def _gather_uses(self) -> None:
         handles, body = self._handles, self._handles.body
         passed_on: dict[Block, Bits] = {}
         for op in reversed(body.ops):
             block = op.parent
             assert block is not None
-            used = self._own_uses[op] = self._of(self._handles.used_by(op))
+            used = self._own_uses(op)
             passed = NO_BITS
             if op.regions:
                 blocks = [b for r in op.regions for b in r.blocks if b in body.places]
@@ -104,7 +108,7 @@ class HandleLiveness:
             live = self._leave(op, live, after, entering)
             op = op.prev_op
         while op is not None:
-            needed = self._own_uses[op]
+            needed = self._own_uses(op)
             defined = self._of(op.results)
             if op.regions:
                 inside, later = self._used_inside[op], (live | defined).below(handles.start[op])
@@ -126,7 +130,7 @@ class HandleLiveness:
     def _leave(self, op: Operation, live: Bits, after: Bits, entering: dict[Block, Bits]) -> Bits:
         """Handles a terminator, and returns what is live before it."""
         passages = self._handles.passages.get(op, ())
-        before = live | self._own_uses[op] | self._used_inside.get(op, NO_BITS)
+        before = live | self._own_uses(op) | self._used_inside.get(op, NO_BITS)
         self._enter(op, before, NO_BITS)
         for passage in passages:
             far = after if passage.successor is None else entering[op.successors[passage.successor]]

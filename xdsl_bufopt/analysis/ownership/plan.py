@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from typing import NamedTuple
 
 from xdsl.dialects.arith import SelectOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.bits import NO_BITS, Bits
 from xdsl_bufopt.analysis.graphs import reached
-from xdsl_bufopt.analysis.ownership.handles import Handles, Passage
+from xdsl_bufopt.analysis.ownership.handles import NOTHING, Handles, Passage
 from xdsl_bufopt.analysis.ownership.liveness import HandleLiveness
 from xdsl_bufopt.analysis.webs import Slot, Web
 
@@ -22,6 +23,14 @@ class Owns(Enum):
     NEVER = auto()
     SOMETIMES = auto()
     ALWAYS = auto()
+
+
+class _Flow(NamedTuple):
+    """A value borrows what `source` does below the horizon, but for the handles that are gone."""
+
+    source: SSAValue
+    horizon: int
+    gone: Bits = NO_BITS
 
 
 class OwnershipPlan:
@@ -41,6 +50,7 @@ class OwnershipPlan:
             for value, number in handles.number.items()
             if handles.of(value) == number
         }
+        self._flows: dict[SSAValue, list[_Flow]] = {}
         self._propagate({})
         self.liveness = HandleLiveness(handles, self.borrowed)
         while self._propagate(self.liveness.beyond):
@@ -52,7 +62,8 @@ class OwnershipPlan:
         if self.selects_an_owner(passage, slot):
             return Owns.ALWAYS
         moved = self.owns[passage.moves[slot]] if slot in passage.moves else Owns.NEVER
-        claimed = (h for h, slots in passage.claims.items() if slot in slots)
+        lenders = self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon)
+        claimed = (h for h in lenders.members() if h in passage.claims)
         if moved is Owns.NEVER and any(self.owns[h] is not Owns.NEVER for h in claimed):
             return Owns.SOMETIMES
         return moved
@@ -83,13 +94,35 @@ class OwnershipPlan:
                         lenders = self.borrowed.get(source, NO_BITS)
                         horizon = handles.start[op] + len(op.results) * (not op.regions)
                         has_grown |= self._lend(result, lenders.below(horizon))
+                        self._note(result, _Flow(source, horizon))
             for slot in handles.constant_slots.get(op, ()):
                 for receiver in handles.webs.of_slot[slot].receivers:
                     lenders = self.borrowed.get(handles.base[receiver], NO_BITS)
                     has_grown |= self._lend(receiver, lenders)
             for passage in handles.passages.get(op, ()):
                 has_grown |= self._cross(passage, beyond.get(passage, NO_BITS))
+        if has_grown and self._flows:
+            self._follow_flows()
+        self._flows.clear()
         return has_grown
+
+    def _note(self, value: SSAValue, flow: _Flow) -> None:
+        if self.handles.aliases.carried_by:
+            self._flows.setdefault(value, []).append(flow)
+
+    def _follow_flows(self) -> None:
+        """
+        Only anticipates later rounds. In program order, a loop that hands its buffers on from one
+        position to the next would take a round for each position.
+        """
+        for group in reversed(self.handles.aliases.groups):
+            has_grown = True
+            while has_grown:
+                has_grown = False
+                for value in reversed(group):
+                    for source, horizon, gone in self._flows.get(value, ()):
+                        lenders = self.borrowed.get(source, NO_BITS).below(horizon)
+                        has_grown |= self._lend(value, lenders - gone)
 
     def _lend(self, value: SSAValue, lenders: Bits) -> bool:
         before = self.borrowed.get(value, NO_BITS)
@@ -101,20 +134,22 @@ class OwnershipPlan:
     def _cross(self, passage: Passage, needed_later: Bits) -> bool:
         handles = self.handles
         carriers: dict[int, list[Slot]] = {}
-        passage.moves, passage.claims = {}, {}
+        moves: dict[Slot, int] = {}
+        claims: dict[int, list[Slot]] = {}
         for slot in passage.slots:
             handle = handles.of(slot.value)
             takes = passage.is_return or handles.webs.of_slot[slot] in handles.taking
             if takes and handle is not None and handle not in carriers:
                 if not needed_later.has(handle):
-                    passage.moves[slot], carriers[handle] = handle, [slot]
+                    moves[slot], carriers[handle] = handle, [slot]
         for slot in passage.slots:
             for handle in (
                 self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon).members()
             ):
                 if handle not in carriers:
-                    passage.claims.setdefault(handle, []).append(slot)
-        carriers |= passage.claims
+                    claims.setdefault(handle, []).append(slot)
+        passage.moves, passage.claims = moves or NOTHING, claims or NOTHING
+        carriers |= claims
         gone = NO_BITS
         for handle in carriers:
             gone |= Bits.only(handle)
@@ -127,6 +162,7 @@ class OwnershipPlan:
                 for heir in heirs:
                     inherited |= Bits.only(handles.number[passage.receivers(heir)[n]])
                 has_grown |= self._lend(receiver, inherited)
+                self._note(receiver, _Flow(slot.value, passage.horizon, gone))
         return has_grown
 
     def _find_owners(self, fresh: Mapping[SSAValue, Owns]) -> list[Owns]:

@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.aliases import Fate, Origin, spread
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.edges import region_flow
+from xdsl_bufopt.analysis.graphs import is_cyclic, settle
 from xdsl_bufopt.analysis.ownership.calls import CallOwnership
 from xdsl_bufopt.analysis.ownership.custody import Custody, find_custody, guard_of
 from xdsl_bufopt.analysis.ownership.handles import Handles
@@ -49,23 +50,21 @@ class Planner:
     def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
         """Plans functions that call one another, after all others that they call."""
         calls = self.calls
-        callers: dict[Operation, dict[Operation, None]] = {root: {} for root in group}
-        for root in group:
-            for callee in calls.program.defined_callees(root):
-                if callee in callers:
-                    callers[callee][root] = None
-        for root in group:
-            if callers[root] and root in calls.lenders:
+        callees = calls.program.defined_callees
+        for root in group if is_cyclic(group, callees) else ():
+            if root in calls.lenders:
                 calls.promised[root] = dict.fromkeys(_buffer_results(root), Owns.SOMETIMES)
         plans: dict[Operation, FunctionPlan] = {}
-        pending = dict.fromkeys(reversed(group))
-        while pending:
-            root, _ = pending.popitem()
+
+        def withholds_more(root: Operation) -> bool:
             plans[root] = self._plan(calls.program.body(root))
             withheld = {slot.position for slot in plans[root].as_is}
-            if not withheld <= calls.withheld.get(root, set()):
-                calls.withheld.setdefault(root, set()).update(withheld)
-                pending.update(callers[root])
+            if withheld <= calls.withheld.get(root, set()):
+                return False
+            calls.withheld.setdefault(root, set()).update(withheld)
+            return True
+
+        settle(group, callees, withholds_more)
         return [plans[root] for root in group]
 
     def _plan(self, body: Body) -> FunctionPlan:
@@ -116,7 +115,7 @@ class Planner:
         """Plans again for as long as a plan shows more buffers that must be left alone."""
         aliases, webs = custody.aliases, Webs(body, is_buffer)
         _leave_unknown_flows_alone(custody, webs)
-        calls = [op for op in body.ops if has(op, DirectCall)]
+        calls = body.calls
         independent = {op for op in calls if self.calls.gives_only_its_own(op)}
         sources = [*aliases.sources[Origin.HEAP], *(r for op in calls for r in op.results)]
         while True:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import combinations
-
 from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.graphs import components, is_cyclic, reached
+from xdsl_bufopt.analysis.graphs import components, is_cyclic, reached, settle, spokes
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program, has_body
 from xdsl_bufopt.analysis.tensors.conflicts import Conflicts
@@ -16,7 +14,12 @@ from xdsl_bufopt.analysis.tensors.decisions import Decisions
 from xdsl_bufopt.analysis.tensors.graph import Kind, Tensor
 from xdsl_bufopt.analysis.tensors.graph_builder import GraphBuilder
 from xdsl_bufopt.analysis.tensors.settings import Settings
-from xdsl_bufopt.analysis.tensors.summary import TensorSummary, declared_summary, stated_access
+from xdsl_bufopt.analysis.tensors.summary import (
+    Pairs,
+    TensorSummary,
+    declared_summary,
+    stated_access,
+)
 from xdsl_bufopt.errors import BufoptError
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
 
@@ -55,7 +58,7 @@ class TensorAnalysis:
         return {function: function for function in functions if function not in as_values}
 
     def _converted_callees(self, body: Body) -> list[Operation]:
-        callees = map(self.program.callee, body.ops) if self.converted else ()
+        callees = map(self.program.callee, body.calls) if self.converted else ()
         return [callee for callee in callees if callee is not None and callee in self.converted]
 
     def _analyse_recursive(
@@ -63,19 +66,14 @@ class TensorAnalysis:
     ) -> None:
         """Starts from functions that do nothing, and widens until each does no more than said."""
         self.recursive.update(group)
-        callers: dict[Operation, dict[Operation, None]] = {function: {} for function in group}
-        for function in group:
-            self.summaries[function] = TensorSummary()
-            for callee in callees[function]:
-                callers.get(callee, {})[function] = None
-        pending = dict.fromkeys(reversed(group))
-        while pending:
-            function, _ = pending.popitem()
-            before = self.summaries[function]
-            self._analyse(function)
-            self.summaries[function] = before.widened(self.summaries[function])
-            if self.summaries[function] != before:
-                pending.update(callers[function])
+        self.summaries.update(dict.fromkeys(group, TensorSummary()))
+        settle(group, callees.__getitem__, self._widen)
+
+    def _widen(self, function: Operation) -> bool:
+        before = self.summaries[function]
+        self._analyse(function)
+        self.summaries[function] = before.widened(self.summaries[function])
+        return self.summaries[function] != before
 
     def _analyse(self, root: Operation) -> None:
         function, settings = self.converted.get(root), self.settings
@@ -108,11 +106,7 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
         lent=frozenset(n for n, tensor in arguments if tensor in lent),
         taken=frozenset(n for n, tensor in arguments if tensor in taken),
         returned=pairs,
-        shared=frozenset(
-            (first, second)
-            for first, second in combinations(sorted(upstream), 2)
-            if not upstream[first].keys().isdisjoint(upstream[second].keys())
-        ),
+        shared=_sharing_pairs(upstream),
         read_only=frozenset(
             index
             for index, tensors in upstream.items()
@@ -129,6 +123,15 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
             if all(same[tensor] is graph.arguments[argument] for tensor in returned[result])
         ),
     )
+
+
+def _sharing_pairs(upstream: dict[int, dict[Tensor, Tensor]]) -> Pairs:
+    """Connects the results that have a tensor upstream in common."""
+    results: dict[Tensor, list[int]] = {}
+    for index in sorted(upstream) if len(upstream) > 1 else ():
+        for tensor in upstream[index]:
+            results.setdefault(tensor, []).append(index)
+    return frozenset(pair for group in results.values() for pair in spokes(group))
 
 
 def _check_required_writes(decisions: Decisions) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from itertools import combinations, product
+from itertools import product
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute
 
+from xdsl_bufopt.analysis.graphs import spokes
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.errors import BufoptError
 from xdsl_bufopt.interfaces.buffers import is_tensor
@@ -37,7 +38,7 @@ class TensorSummary:
     returned: Pairs = frozenset()
     """An argument, and a result that may share its buffer."""
     shared: Pairs = frozenset()
-    """Two results that may share a buffer."""
+    """Results that may share a buffer are connected by these pairs."""
     read_only: Positions = frozenset()
     """Results that the caller may not write."""
     equal: Pairs = frozenset()
@@ -76,6 +77,6 @@ def declared_summary(function: func.FuncOp) -> TensorSummary:
         read=frozenset(n for n in arguments if access[n][0]),
         written=frozenset(n for n in arguments if access[n][1]),
         returned=frozenset(product(arguments, results)),
-        shared=frozenset(combinations(results, 2)),
+        shared=frozenset(spokes(results)),
         read_only=frozenset(results),
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import MemRefType, i1
@@ -23,6 +24,8 @@ from xdsl_bufopt.transforms.buffer_ops import BufferOps
 from xdsl_bufopt.transforms.deallocation.flags import Flag, FlagOps
 from xdsl_bufopt.transforms.web_edits import appended, insert_operands
 
+K = TypeVar("K")
+V = TypeVar("V")
 Returner = Callable[[Passage, dict[Slot, Flag]], None]
 """Rewrites a return, given whether the function owns each buffer that it returns."""
 
@@ -44,14 +47,16 @@ class Deallocator:
             self.flags.append(flag)
 
     def run(self, finish_return: Returner) -> None:
+        """Uses the plan up, so that its memory is freed as the function grows."""
         liveness = self.plan.liveness
-        for block, ending in liveness.ending_at_start.items():
+        liveness.beyond.clear()
+        for block, ending in _drained(liveness.ending_at_start):
             self.ops.point = InsertPoint.at_start(block)
             self._free_all(ending)
-        for op, ending in liveness.ending_after.items():
+        for op, ending in _drained(liveness.ending_after):
             self.ops.point = InsertPoint.after(op)
             self._free_all(ending - _moved(self.handles.passages.get(op, ())))
-        for op, passages in self.handles.passages.items():
+        for op, passages in _drained(self.handles.passages):
             self._cross(op, passages, finish_return)
 
     def _cross(self, op: Operation, passages: Sequence[Passage], finish_return: Returner) -> None:
@@ -59,7 +64,7 @@ class Deallocator:
         left_behind: list[tuple[Passage, dict[int, Flag]]] = []
         for passage in passages:
             self.ops.point = InsertPoint.before(op)
-            ending = self.plan.liveness.ending_on.get(passage, NO_BITS) - _moved([passage])
+            ending = self.plan.liveness.ending_on.pop(passage, NO_BITS) - _moved([passage])
             remaining = {handle: self.flags[handle] for handle in ending.members()}
             taken = self._hand_over(passage, remaining)
             left_behind.append((passage, remaining))
@@ -162,6 +167,12 @@ class Deallocator:
         return spread(
             {v: v for v in views if not isinstance(v.op, memref.CastOp)}, aliases.successors
         )
+
+
+def _drained(table: dict[K, V]) -> Iterator[tuple[K, V]]:
+    for key in list(table):
+        yield key, table.pop(key)
+    table.clear()
 
 
 def _moved(passages: Sequence[Passage]) -> Bits:

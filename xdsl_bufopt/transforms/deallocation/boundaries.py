@@ -31,7 +31,7 @@ class Boundaries:
     def receive_flags(self) -> dict[SSAValue, SSAValue]:
         """Adds results to the calls of lenders. Returns the flag of each buffer that has one."""
         calls, given = self._calls, dict[SSAValue, SSAValue]()
-        for op in self._planned.body.ops if calls.lenders else ():
+        for op in self._planned.body.calls:
             if flagged := calls.flagged_results(calls.program.callee(op)):
                 given.update((op.results[index], appended(op, i1)) for index in flagged)
                 _extend_result_attributes(op, len(flagged))

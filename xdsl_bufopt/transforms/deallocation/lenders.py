@@ -17,13 +17,15 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     the contract, and gets a private twin for those callers.
     """
     bodies = list(program.bodies())
+    if not any(body.calls for body in bodies):
+        return set()
     as_values = Callers(program).named_by
     lenders: set[Operation] = set()
     twins: dict[Operation, func.FuncOp] = {}
     checked: dict[Operation, None] = {}
     for body in bodies:
         callers, redirected = AliasingCallers(program, body), []
-        for op in body.ops:
+        for op in body.calls:
             callee = program.callee(op)
             if not isinstance(callee, func.FuncOp) or not has_body(callee):
                 continue

@@ -10,8 +10,6 @@ from xdsl_bufopt.analysis.aliases import Fate
 from xdsl_bufopt.analysis.ownership.calls import CallOwnership
 from xdsl_bufopt.analysis.ownership.planner import FunctionPlan, Planner
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.control_flow import DirectCall
-from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.transforms.blocks import erase_unreachable_blocks
 from xdsl_bufopt.transforms.buffer_ops import BufferOps
 from xdsl_bufopt.transforms.dead_code import remove_if_dead
@@ -63,7 +61,7 @@ class ModuleDeallocator:
         if not program.aliases(body := program.body(root)).uses[Fate.FREED]:
             return
         # A callee may have ceased to free its arguments.
-        if any(has(op, DirectCall) for op in body.ops):
+        if body.calls:
             program.forget(root)
             body = program.body(root)
         if frees := planner.redundant_frees(body, cautious):
