@@ -1,7 +1,7 @@
 PYTHON ?= python3
 MINUTES ?= 10
 
-.PHONY: ops-page demo test fuzz lint
+.PHONY: bench ops-page demo test fuzz lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
@@ -13,6 +13,10 @@ test: .venv/installed
 # SEED=N repeats one seed. ONLY=TEXT keeps to the pipelines that contain the text.
 fuzz: .venv/installed
 	PYTHONPATH=tests .venv/bin/python -m programs.fuzz --minutes $(MINUTES) --only '$(ONLY)' $(SEED:%=--seed %)
+
+# Rewrites the tables of docs/benchmarks.md.
+bench: .venv/installed
+	.venv/bin/python -m benchmarks
 
 ops-page: .venv/installed
 	.venv/bin/python scripts/ops_page.py docs/ops.md

@@ -1,0 +1,22 @@
+"""Writes tables into a Markdown page, each between `<!-- NAME -->` and `<!-- /NAME -->`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+Row = Sequence[str]
+
+
+def table(header: Row, rows: Iterable[Row], text_columns: int) -> str:
+    """The columns after the text columns are aligned right. Short rows are padded."""
+    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
+    padded = ([*row, *[""] * (len(header) - len(row))] for row in (header, rule, *rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in padded)
+
+
+def rewrite(page: str, sections: Mapping[str, str]) -> str:
+    for name, content in sections.items():
+        before, opening, rest = page.partition(f"<!-- {name} -->\n")
+        _, closing, after = rest.partition(f"<!-- /{name} -->")
+        if not closing:
+            raise ValueError(f"the page has no markers for '{name}'")
+        page = f"{before}{opening}\n{content}\n\n{closing}{after}"
+    return page
