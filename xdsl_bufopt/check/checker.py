@@ -77,7 +77,7 @@ def check_program(
             continue
         reference = Reference(name, op, settings)
         reference.record()
-        verdict = reference.judge(_runnable(new_functions.get(name)))
+        verdict = reference.compare_with(_runnable(new_functions.get(name)))
         culprit = _culprit(ctx, original, passes, reference, verdict) if verdict.trial else None
         results.append(replace(verdict.result, broken_by=culprit))
     return CheckResult(tuple(results))
@@ -181,11 +181,15 @@ def _culprit(
     """
     if not passes:
         return None
-    original_is_right = reference.judge(reference.function, failure.trial).result.status == "same"
+    original_is_right = (
+        reference.compare_with(reference.function, failure.trial).result.status == "same"
+    )
     suspects: list[str] | None = [] if original_is_right or not failure.about_ownership else None
     shown = False
     for label, module in _stages(ctx, original, passes, reference.settings):
-        verdict = reference.judge(_runnable(_functions(module).get(reference.name)), failure.trial)
+        verdict = reference.compare_with(
+            _runnable(_functions(module).get(reference.name)), failure.trial
+        )
         status = verdict.result.status
         if status == "same" or (verdict.about_ownership and not failure.about_ownership):
             suspects, shown = [], False

@@ -81,7 +81,7 @@ class Reference:
         )
         self.forbids_leaks = self.settings.no_leaks or frees_its_buffers
 
-    def judge(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
+    def compare_with(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
         """Holds `after` to every trial, or to `only` that one."""
         agreed: list[tuple[Counts, Counts]] = []
         notes = dict.fromkeys(self.notes)
