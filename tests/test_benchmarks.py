@@ -1,13 +1,8 @@
 """The benchmark's inputs are valid, and its figures reach the page."""
 
 import re
-import sys
-from pathlib import Path
 
 import pytest
-
-# The benchmarks are not installed, and a dependency installs a package of the same name.
-sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks import memory, networks, quality, speed
 from benchmarks.__main__ import PAGE, setup_table

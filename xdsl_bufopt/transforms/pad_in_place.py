@@ -1,4 +1,9 @@
-"""Computes a tensor that is about to be padded straight into the interior of the padded one."""
+"""
+Computes a tensor that is about to be padded straight into the interior of the padded one.
+
+That spares a copy, but the border then lives as long as the interior. So it is done only where
+the function's peak does not rise.
+"""
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ShapedType, i32, i64
@@ -6,7 +11,9 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.body import Body
+from xdsl_bufopt.analysis.constants import static_bytes
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.pressure import Change, Pressure
 from xdsl_bufopt.dialects import linalg
 from xdsl_bufopt.dialects.bufferizable import model_of
 from xdsl_bufopt.interfaces.lookup import trait_of
@@ -19,10 +26,13 @@ def pad_in_place(program: Program) -> None:
         pads = [op for op in body.ops if isinstance(op, tensor.PadOp)]
         # No source is found twice, since a second pad would be another kind of user.
         found = [(pad, site) for pad in pads if (site := _destination(body, pad))]
+        if not found:
+            continue
+        pressure = Pressure(body)
         for pad, (producer, index) in found:
-            _rewrite(pad, producer, index)
-        if found:
-            program.forget(body.root)
+            if pressure.admit(*_changes(body, pressure, pad, producer)):
+                _rewrite(pad, producer, index)
+        program.forget(body.root)
 
 
 def _padding(pad: tensor.PadOp) -> SSAValue | None:
@@ -52,6 +62,22 @@ def _destination(body: Body, pad: tensor.PadOp) -> tuple[Operation, int] | None:
     index = structured.inits(producer)[source.index]
     is_empty = isinstance(producer.operands[index].owner, tensor.EmptyOp)
     return (producer, index) if is_empty and not model.reads(producer, index) else None
+
+
+def _changes(
+    body: Body, pressure: Pressure, pad: tensor.PadOp, producer: Operation
+) -> list[Change]:
+    """The padded tensor replaces its source, and so lives for as long as either did."""
+    source, padded = pad.source, pad.result
+    source_size, padded_size = static_bytes(source.type) or 0, static_bytes(padded.type) or 0
+    source_stop, padded_stop = pressure.last_use[source] + 1, pressure.last_use[padded] + 1
+    start = body.position[producer]
+    return [
+        # An input that the producer would have overwritten is still there while it runs.
+        Change(start + (source in pressure.overwriting), source_stop, -source_size),
+        Change(start, body.position[pad], padded_size),
+        Change(padded_stop, source_stop, padded_size),
+    ]
 
 
 def _is_input(op: Operation, index: int) -> bool:

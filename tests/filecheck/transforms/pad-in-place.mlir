@@ -29,3 +29,36 @@ func.func @padding_known_too_late(%in: tensor<4xi32>, %at: index) -> tensor<7xi3
   } : tensor<4xi32> to tensor<7xi32>
   return %p : tensor<7xi32>
 }
+
+// %sq outlives its padded copy. Its border would still be held at the peak, where %big is made.
+// CHECK-LABEL: @border_would_raise_the_peak
+// CHECK: %sq = memref.alloc() {{.*}} : memref<4xi32>
+// CHECK: memref.copy
+func.func @border_would_raise_the_peak(%in: tensor<4xi32>, %x: i32, %at: index) -> (i32, tensor<9x4xi32>) {
+  %e = tensor.empty() : tensor<4xi32>
+  %sq = linalg.mul ins(%in, %in : tensor<4xi32>, tensor<4xi32>) outs(%e : tensor<4xi32>) -> tensor<4xi32>
+  %p = tensor.pad %sq low[1] high[2] {
+  ^at(%i: index):
+    tensor.yield %x : i32
+  } : tensor<4xi32> to tensor<7xi32>
+  %y = tensor.extract %p[%at] : tensor<7xi32>
+  %rows = tensor.empty() : tensor<9x4xi32>
+  %big = linalg.broadcast ins(%sq : tensor<4xi32>) outs(%rows : tensor<9x4xi32>) dimensions = [0]
+  return %y, %big : i32, tensor<9x4xi32>
+}
+
+// The same, but the peak is at the pad, which now needs less.
+// CHECK-LABEL: @border_fits_under_the_peak
+// CHECK-NOT: memref.copy
+func.func @border_fits_under_the_peak(%in: tensor<4xi32>, %x: i32, %at: index) -> (i32, tensor<1x4xi32>) {
+  %e = tensor.empty() : tensor<4xi32>
+  %sq = linalg.mul ins(%in, %in : tensor<4xi32>, tensor<4xi32>) outs(%e : tensor<4xi32>) -> tensor<4xi32>
+  %p = tensor.pad %sq low[1] high[2] {
+  ^at(%i: index):
+    tensor.yield %x : i32
+  } : tensor<4xi32> to tensor<7xi32>
+  %y = tensor.extract %p[%at] : tensor<7xi32>
+  %rows = tensor.empty() : tensor<1x4xi32>
+  %small = linalg.broadcast ins(%sq : tensor<4xi32>) outs(%rows : tensor<1x4xi32>) dimensions = [0]
+  return %y, %small : i32, tensor<1x4xi32>
+}
