@@ -49,6 +49,24 @@ def test_cycles_are_the_blocks_that_reach_themselves(region):
         assert header in reached([block], avoiding=cfg.outer_header.get(header))
 
 
+@settings(max_examples=400)
+@given(regions())
+def test_the_order_goes_forward_and_keeps_each_cycle_together(region):
+    cfg = Cfg(region)
+    position = {block: n for n, block in enumerate(cfg.order)}
+    cycles = {}
+    for block in cfg.order:
+        header = cfg.header.get(block)
+        while header is not None:
+            cycles.setdefault(header, []).append(block)
+            header = cfg.outer_header.get(header)
+        for target in successors(block):
+            if position[target] <= position[block]:
+                assert block in cycles.get(target, ()) or cfg.header[target] in cfg.tangled
+    for header, blocks in cycles.items():
+        assert cfg.order[position[header] :][: len(blocks)] == blocks
+
+
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=60), st.data())
 def test_common_ancestor_is_the_first_shared_one(steps_back, data):
     nodes = [TreeNode(None)]

@@ -20,7 +20,7 @@ def successors(block: Block) -> Sequence[Block]:
 
 class Cfg:
     order: list[Block]
-    """Reverse post-order: a block comes after its dominators."""
+    """Only an edge within a cycle leads back, and the blocks of a cycle follow one another."""
     # Most regions have one block and no branch. They share these empty tables.
     predecessors: dict[Block, list[Block]] = {}
     """One entry for each edge."""
@@ -44,6 +44,7 @@ class Cfg:
         self._find_dominators(self._search(entry))
         self._number_dominator_tree()
         self._find_cycles()
+        self._keep_cycles_together()
 
     def reaches(self, block: Block) -> bool:
         return block in (self.predecessors or self.order)
@@ -127,6 +128,18 @@ class Cfg:
         merged_into: dict[Block, Block] = {}
         for head in reversed([head for head in latches if head not in self.header]):
             self._collect_cycle(head, latches[head], merged_into)
+
+    def _keep_cycles_together(self) -> None:
+        """Reverse post-order may put the code after a loop between its header and its body."""
+        members: dict[Block | None, list[Block]] = {}
+        for block in reversed(self.order):
+            header = self.header.get(block)
+            around = self.outer_header.get(block) if header is block else header
+            members.setdefault(around, []).append(block)
+        self.order, pending = [], members[None]
+        while pending:
+            self.order.append(block := pending.pop())
+            pending += members.get(block, ())
 
     def _collect_cycle(
         self, head: Block, pending: list[Block], merged_into: dict[Block, Block]

@@ -1,7 +1,8 @@
 """
 For each buffer, the stretch of `Body.ops` outside which its contents do not matter.
 
-That order puts the arms of a condition one after the other, so their buffers do not overlap. A
+That order puts the arms of a condition one after the other, so their buffers do not overlap, and
+keeps a loop in one piece, so a buffer that is used before and after it is live throughout. A
 use in a loop stands for the whole loop, unless the value is defined anew in each iteration.
 """
 
