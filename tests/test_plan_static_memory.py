@@ -91,6 +91,16 @@ SIZES = {
         + "\n%next = arith.addi %i, %c1 : index\ncf.br ^head(%next : index)\n^end:",
         128,
     ),
+    "needed after a loop of branches": (
+        scratch("%a")
+        + "\ncf.br ^head(%c0 : index)\n^head(%i: index):"
+        + "\n%more = arith.cmpi ult, %i, %c3 : index\ncf.cond_br %more, ^body, ^end\n^body:"
+        + scratch("%b", "%k")
+        + drain("%b")
+        + "\n%next = arith.addi %i, %c1 : index\ncf.br ^head(%next : index)\n^end:"
+        + drain("%a"),
+        128,
+    ),
     "yielded and freed under a flag": (
         "%t = arith.constant true\n%n = arith.constant false"
         + f"\n%r, %owned = scf.if %c -> ({B}, i1) {{"
@@ -167,6 +177,40 @@ def test_alignment(plan, own, option):
     assert "alignment = 256" in text
 
 
+BYTES = "memref<64xi8>"
+RELIED_ON = {
+    "a vector of 48 bytes": ("%a = memref.alloc() : memref<vector<3x4xf32>>", 16),
+    "a view with wider elements": (
+        f"%a = memref.alloc() : {BYTES}\n%v = memref.view %a[%c0][] : {BYTES} to memref<8xf64>",
+        8,
+    ),
+    "an assumption": (
+        f"%a = memref.alloc() : {BYTES}\n%v = memref.assume_alignment %a, 16 : {BYTES}",
+        16,
+    ),
+}
+
+
+@pytest.mark.parametrize("body, alignment", RELIED_ON.values(), ids=RELIED_ON)
+def test_the_alignment_that_elements_and_views_rely_on(plan, body, alignment):
+    assert f"alignment = {alignment} " in plan(function(body), runs=False)
+
+
+def test_explain_names_a_function_that_still_works_on_tensors(plan, capsys):
+    empty = "\n%t = tensor.empty() : tensor<4xf32>"
+    plan(function(empty) + function(A_THEN_B + empty, "g") + function(A_THEN_B, "h"), explain=True)
+    assert [line for line in capsys.readouterr().err.splitlines() if "tensors" in line] == [
+        "@f still works on tensors, so there is nothing to plan: run bufopt first",
+        "@g still works on tensors, so only its buffers are planned: run bufopt first",
+    ]
+
+
+def test_the_recorded_size_counts_the_arenas_of_earlier_runs(plan):
+    first = plan(SPACES, arena="argument", memory_space="L1")
+    second = plan(first, runs=False, arena="argument", memory_space=2)
+    assert "bufopt.arena_bytes = 96 " in second
+
+
 def test_over_capacity_nothing_changes(parse):
     module = parse(function(A_THEN_B, "fits") + function(A_WITH_B))
     before = str(module)
@@ -212,6 +256,23 @@ def test_a_global_arena(plan, mlir_opt):
 def test_a_global_arena_is_refused_where_calls_overlap(plan, text, why):
     with pytest.raises(BufoptError, match=why):
         plan(text, arena="global")
+
+
+def through_a_value(text):
+    type = f"(i1, i32, {B}) -> ()"
+    return re.sub(
+        r"func.call (@\w+)", rf"%g = func.constant \1 : {type}\nfunc.call_indirect %g", text
+    )
+
+
+@pytest.mark.parametrize("text, why", [(RECURSIVE, "it is recursive"), (PARALLEL, "run at once")])
+def test_a_global_arena_is_refused_where_indirect_calls_overlap(plan, text, why):
+    with pytest.raises(BufoptError, match=why):
+        plan(through_a_value(text), arena="global")
+
+
+def test_a_global_arena_serves_an_indirect_call_that_overlaps_no_other(plan):
+    assert "memref.alloc" not in plan(through_a_value(NESTED), arena="global")
 
 
 def test_a_function_used_as_a_value_keeps_its_type(plan):

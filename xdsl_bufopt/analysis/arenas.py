@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.aliases import Fate
 from xdsl_bufopt.analysis.body import Body
@@ -48,6 +49,7 @@ class Tenancy:
             self._unordered[scope] = (
                 scope if is_unordered else scope.parent and self._unordered[scope.parent]
             )
+        self._alignments = aliases.fold_downstream(_alignment_relied_on, max)
         allocations = [op for op in body.ops if isinstance(op, memref.AllocOp)]
         wanted = [op for op in allocations if is_wanted(memory_space(op.memref.type))]
         obstacles: dict[SSAValue, str | None] = {op.memref: self._obstacle(op) for op in wanted}
@@ -77,7 +79,7 @@ class Tenancy:
     def _tenant(self, op: memref.AllocOp) -> Tenant:
         type = op.memref.type
         own = op.alignment.value.data if op.alignment else 1
-        alignment = max(own, element_bytes(type.element_type) or 1)
+        alignment = max(own, self._alignments[op.memref])
         interval = self.intervals.of(op.memref)
         return Tenant(op, memory_space(type), static_bytes(type) or 0, alignment, interval)
 
@@ -103,3 +105,12 @@ class Tenancy:
                 )
             loop = loop.parent and loop.parent.loop
         return None
+
+
+def _alignment_relied_on(value: SSAValue) -> int:
+    """A view may have wider elements than its allocation, or assume what the heap provides."""
+    size = element_bytes(get_element_type_or_self(value.type)) or 1
+    op = value.owner
+    assumed = op.alignment.value.data if isinstance(op, memref.AssumeAlignmentOp) else 1
+    # The size of a vector of several dimensions need not be a power of 2.
+    return max(size & -size, assumed)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 from typing import Literal
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import NoneAttr
+from xdsl.dialects.builtin import FunctionType, NoneAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufopt.analysis.arenas import Tenancy, Tenant
 from xdsl_bufopt.analysis.callers import Callers
-from xdsl_bufopt.analysis.graphs import reached
+from xdsl_bufopt.analysis.graphs import components, is_cyclic, reached
 from xdsl_bufopt.analysis.names import Names, body_name
 from xdsl_bufopt.analysis.packing import BufferRequest, Packing, busiest_point, pack
 from xdsl_bufopt.analysis.program import Program, has_body
@@ -111,14 +113,31 @@ class MemoryPlan:
 
     def _check_one_call_at_a_time(self) -> None:
         program = self.program
-        self._refuse_any(self.program.recursive_functions().__contains__, "it is recursive")
+        as_values = [op for op in Callers(program).named_by if has_body(op)]
+
+        def entered_by(op: Operation) -> Iterator[Operation | None]:
+            """`None` stands for every function that is used as a value."""
+            if (callee := program.callee(op)) is not None and has_body(callee):
+                yield callee
+            elif any(isinstance(type, FunctionType) for type in op.operand_types):
+                yield None
+
+        @cache
+        def callees(function: Operation | None) -> Sequence[Operation | None]:
+            if function is None:
+                return as_values
+            return [callee for op in program.body(function).ops for callee in entered_by(op)]
+
+        cycles = (group for group in components(self.arenas, callees) if is_cyclic(group, callees))
+        self._refuse_any(set(chain.from_iterable(cycles)).__contains__, "it is recursive")
         started = (
             callee
             for function, tenancy in self.tenancies.items()
             for op in program.body(function).ops
-            if (callee := program.callee(op)) and tenancy.concurrent_scope(op)
+            if tenancy.concurrent_scope(op)
+            for callee in entered_by(op)
         )
-        concurrent = reached(started, program.defined_callees)
+        concurrent = reached(started, callees)
         self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
 
     def _refuse_any(self, is_unfit: Callable[[Operation], bool], why: str) -> None:

@@ -1,5 +1,6 @@
 """Replaces the statically sized temporaries of each function by views of one arena."""
 
+import sys
 from dataclasses import dataclass
 
 from xdsl.dialects import func, memref
@@ -20,15 +21,18 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.bitwise_casts import is_power_of_two
 
+from xdsl_bufopt.analysis.constants import static_bytes
 from xdsl_bufopt.analysis.memory_plan import Arena, ArenaKind, Effort, MemoryPlan
+from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.analysis.program import Program, returns_of
 from xdsl_bufopt.errors import OptionError
+from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.transforms.base import BufferPass
 from xdsl_bufopt.transforms.buffer_ops import BufferOps
 from xdsl_bufopt.transforms.dead_code import remove_if_dead
 from xdsl_bufopt.transforms.deallocation.existing_frees import erase_frees
 from xdsl_bufopt.transforms.explanation import Explanation
-from xdsl_bufopt.transforms.function_edits import add_inputs, add_operands
+from xdsl_bufopt.transforms.function_edits import add_inputs, add_operands, attributes_at
 from xdsl_bufopt.transforms.web_edits import appended
 
 ARENA = "bufopt.arena"
@@ -78,7 +82,14 @@ class PlanStaticMemoryPass(BufferPass):
 
 def _explain(plan: MemoryPlan, function: Operation) -> None:
     explanation = Explanation(function, True)
-    for buffer, reason in plan.tenancies[function].left.items():
+    tenancy = plan.tenancies[function]
+    types = (type for op in tenancy.body.ops for type in (*op.operand_types, *op.result_types))
+    if any(map(is_tensor, types)):
+        has_buffers = tenancy.left or plan.arenas[function]
+        outcome = "only its buffers are planned" if has_buffers else "there is nothing to plan"
+        message = f"{body_name(function)} still works on tensors, so {outcome}: run bufopt first"
+        print(message, file=sys.stderr)
+    for buffer, reason in tenancy.left.items():
         explanation.tell(buffer, "stays", reason)
     for arena in plan.arenas[function]:
         size, bound = arena.packing.size, arena.packing.lower_bound
@@ -90,6 +101,13 @@ def _explain(plan: MemoryPlan, function: Operation) -> None:
 
 def _type_of(arena: Arena) -> MemRefType:
     return MemRefType(i8, [arena.packing.size], NoneAttr(), arena.space)
+
+
+def _arena_bytes(function: func.FuncOp) -> int:
+    """Counts the arenas of earlier runs too, which may have planned other memory spaces."""
+    inputs = function.function_type.inputs
+    marked = zip(inputs, attributes_at(function, "arg_attrs", len(inputs)))
+    return sum(static_bytes(type) or 0 for type, attributes in marked if ARENA in attributes.data)
 
 
 class _Rewriter:
@@ -112,8 +130,7 @@ class _Rewriter:
             for arena in arenas:
                 self._place(arena, self._provide(function, arena))
             if arenas and plan.kind == "argument":
-                total = sum(arena.packing.size for arena in arenas)
-                function.attributes[ARENA_BYTES] = IntegerAttr(total, i64)
+                function.attributes[ARENA_BYTES] = IntegerAttr(_arena_bytes(function), i64)
         for call, arenas in calls if plan.kind == "argument" else ():
             add_operands(call, [self._arena_for(call, arena) for arena in arenas])
         for function, values in orphans.items():
