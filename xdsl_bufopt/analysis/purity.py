@@ -36,6 +36,11 @@ def tensors_of_buffers(aliases: Aliases) -> Set[SSAValue]:
 
 def affine_symbols(body: Body) -> set[Operation]:
     """Ops whose results are valid in affine maps only at the top level of the function."""
+    return {op for op in affine_inputs(body) if op.parent_op() is body.root}
+
+
+def affine_inputs(body: Body) -> set[Operation]:
+    """The ops that compute the operands of affine maps, back to the top level of the function."""
     pending = [
         value
         for op in (*body.ops, *body.dead_ops)
@@ -44,17 +49,14 @@ def affine_symbols(body: Body) -> set[Operation]:
         if isinstance(value.type, IndexType)
     ]
     seen: set[Operation] = set()
-    pinned: set[Operation] = set()
     while pending:
         value = pending.pop()
         if not isinstance(value, OpResult) or value.op in seen or has(value.op, ConstantLike):
             continue
         seen.add(value.op)
-        if value.op.parent_op() is body.root:
-            pinned.add(value.op)
-        else:
+        if value.op.parent_op() is not body.root:
             pending += value.op.operands
-    return pinned
+    return seen
 
 
 def _hides_effects(op: Operation, views: Set[SSAValue]) -> bool:

@@ -22,6 +22,7 @@ from xdsl_bufopt.analysis.constants import element_bytes, integer_of
 from xdsl_bufopt.analysis.frees import own_frees
 from xdsl_bufopt.analysis.lifetimes import Lifetimes
 from xdsl_bufopt.analysis.names import Reason, op_name
+from xdsl_bufopt.analysis.purity import affine_inputs
 from xdsl_bufopt.analysis.scopes import Runs, Scope
 from xdsl_bufopt.analysis.speculation import MOST_SPECULATED_STACK_BYTES
 from xdsl_bufopt.interfaces.control_flow import StackScope
@@ -61,6 +62,8 @@ class SlotPlanner:
             return f"it may be freed by {op_name(frees.other)}, which cannot be removed"
         if not isinstance(before := self._position(op, size), Operation):
             return before
+        if before.parent_op() is not self._body.root and op in self._affine_inputs:
+            return "its size is an affine symbol, which that of a nested stack buffer cannot be"
         if self._taken + size > self._budget:
             return f"the function would take more than {self._budget} bytes of stack"
         self._taken += size
@@ -136,6 +139,10 @@ class SlotPlanner:
     @cached_property
     def _lifetimes(self) -> Lifetimes:
         return Lifetimes(self._body, self._aliases)
+
+    @cached_property
+    def _affine_inputs(self) -> set[Operation]:
+        return affine_inputs(self._body)
 
     @cached_property
     def _carried(self) -> CarriedBuffers:

@@ -162,3 +162,16 @@ func.func @captured_by_a_callee() {
   func.call @captures(%buf) : (memref<i8>) -> ()
   return
 }
+
+// WHY: %buf in @size_bounds_an_affine_loop stays: its size is an affine symbol
+func.func @size_bounds_an_affine_loop(%c: i1, %x: i8) {
+  %c0 = arith.constant 0 : index
+  scf.if %c {
+    %buf = memref.alloc() : memref<4xi8>
+    %size = memref.dim %buf, %c0 : memref<4xi8>
+    affine.for %i = 0 to %size {
+      affine.store %x, %buf[%i] : memref<4xi8>
+    }
+  }
+  return
+}
