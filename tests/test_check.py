@@ -229,6 +229,10 @@ def test_a_new_fault_is_a_difference_and_an_old_one_is_no_reference():
         ("%r = tensor.extract %t[] : tensor<i32> FREE return %r : i32", "i32"),
         ("%r = arith.addi %t, %t : tensor<i32> FREE return %r : tensor<i32>", "tensor<i32>"),
         ("return %t : tensor<i32>", "tensor<i32>"),
+        (
+            "%r = bufferization.alloc_tensor() copy(%t) : tensor<i32> FREE return %r : tensor<i32>",
+            "tensor<i32>",
+        ),
     ],
 )
 def test_a_tensor_does_not_outlive_the_buffer_that_it_views(use, kind):

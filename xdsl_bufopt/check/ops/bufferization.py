@@ -33,7 +33,10 @@ def check_tensors_in_buffers(machine: Machine, op: Operation, args: Values) -> N
 @runs("bufferization.alloc_tensor")
 def _alloc_tensor(machine: Machine, op: Any, args: Values) -> Values:
     if op.copy is not None:
-        return (args[len(op.dynamic_sizes)],)
+        source = args[len(op.dynamic_sizes)]
+        # The copy may outlive the buffer that its source stands for.
+        is_in_buffer = isinstance(source, TensorInBuffer)
+        return (Dense(source.data, source.undefined) if is_in_buffer else source,)
     type = op.results[0].type
     return (machine.tensor(type, merged(type.get_shape(), args)),)
 
