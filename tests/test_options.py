@@ -30,6 +30,8 @@ class Demo(BufferPass):
         ("demo", Demo()),
         ("demo{dry-run}", Demo(dry_run=True)),
         ("demo{dry_run=1}", Demo(dry_run=True)),
+        ("demo{dry-run=True}", Demo(dry_run=True)),
+        ("demo{dry-run=FALSE}", Demo()),
         ("demo{dry-run=false limit}", Demo()),
         ("demo{fit=best-fit limit=0 ratio=2}", Demo(fit="best-fit", limit=0, ratio=2.0)),
         ("demo{names=f}", Demo(names=("f",))),

@@ -10,6 +10,12 @@ from xdsl.utils.arg_spec import ArgSpec, ParameterListType
 from xdsl_bufopt.errors import OptionError
 
 _SCALARS = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
+_MLIR_TRUTH_VALUES: dict[object, bool] = {
+    "True": True,
+    "TRUE": True,
+    "False": False,
+    "FALSE": False,
+}
 
 
 def option_types(pass_class: type[ModulePass]) -> dict[str, Any]:
@@ -66,6 +72,8 @@ def _convert(values: ParameterListType, hint: Any) -> ParameterListType | None:
         return values if value in members else None
     if type(value) is int and (hint is float or (hint is bool and value in (0, 1))):
         return (hint(value),)
+    if hint is bool and value in _MLIR_TRUTH_VALUES:
+        return (_MLIR_TRUTH_VALUES[value],)
     return values if type(value) is hint else None
 
 
