@@ -258,6 +258,17 @@ def test_a_global_arena_is_refused_where_calls_overlap(plan, text, why):
         plan(text, arena="global")
 
 
+def test_a_global_arena_is_refused_for_a_function_that_a_kernel_calls(plan):
+    kernel = f"""
+    "gpu.func"() <{{function_type = (i1, i32, {B}) -> ()}}> ({{
+    ^entry(%c: i1, %x: i32, %out: {B}): {call("f")}
+      "gpu.return"() : () -> ()
+    }}) {{gpu.kernel, sym_name = "kernel"}} : () -> ()"""
+    text = f'"gpu.module"() <{{sym_name = "m"}}> ({{{function(A_THEN_B)}{kernel}}}) : () -> ()'
+    with pytest.raises(BufoptError, match="run at once"):
+        plan(text, arena="global")
+
+
 def through_a_value(text):
     type = f"(i1, i32, {B}) -> ()"
     return re.sub(

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.aliases import Fate
+from xdsl_bufopt.analysis.alignment import alignments_relied_on
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.carried import CarriedBuffers
-from xdsl_bufopt.analysis.constants import element_bytes, static_bytes
+from xdsl_bufopt.analysis.constants import static_bytes
 from xdsl_bufopt.analysis.intervals import Interval, Intervals
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.ownership.custody import FREED_BY_PROGRAM, find_custody, guard_of
@@ -49,7 +49,7 @@ class Tenancy:
             self._unordered[scope] = (
                 scope if is_unordered else scope.parent and self._unordered[scope.parent]
             )
-        self._alignments = aliases.fold_downstream(_alignment_relied_on, max)
+        self._alignments = alignments_relied_on(aliases)
         allocations = [op for op in body.ops if isinstance(op, memref.AllocOp)]
         wanted = [op for op in allocations if is_wanted(memory_space(op.memref.type))]
         obstacles: dict[SSAValue, str | None] = {op.memref: self._obstacle(op) for op in wanted}
@@ -105,12 +105,3 @@ class Tenancy:
                 )
             loop = loop.parent and loop.parent.loop
         return None
-
-
-def _alignment_relied_on(value: SSAValue) -> int:
-    """A view may have wider elements than its allocation, or assume what the heap provides."""
-    size = element_bytes(get_element_type_or_self(value.type)) or 1
-    op = value.owner
-    assumed = op.alignment.value.data if isinstance(op, memref.AssumeAlignmentOp) else 1
-    # The size of a vector of several dimensions need not be a power of 2.
-    return max(size & -size, assumed)

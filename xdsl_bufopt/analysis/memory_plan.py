@@ -9,10 +9,11 @@ from itertools import chain
 from typing import Literal
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, NoneAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp, NoneAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufopt.analysis.arenas import Tenancy, Tenant
+from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.graphs import components, is_cyclic, reached
 from xdsl_bufopt.analysis.names import Names, body_name
@@ -132,13 +133,19 @@ class MemoryPlan:
         self._refuse_any(set(chain.from_iterable(cycles)).__contains__, "it is recursive")
         started = (
             callee
-            for function, tenancy in self.tenancies.items()
-            for op in program.body(function).ops
-            if tenancy.concurrent_scope(op)
+            for body in program.bodies()
+            for op in body.ops
+            if self._may_overlap_itself(body, op)
             for callee in entered_by(op)
         )
         concurrent = reached(started, callees)
         self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
+
+    def _may_overlap_itself(self, body: Body, op: Operation) -> bool:
+        if (tenancy := self.tenancies.get(body.root)) is not None:
+            return tenancy.concurrent_scope(op) is not None
+        # A function of another dialect may be a kernel that many threads run.
+        return not isinstance(body.root, ModuleOp) or body.place_of(op).scope.loop is not None
 
     def _refuse_any(self, is_unfit: Callable[[Operation], bool], why: str) -> None:
         for function, arenas in self.arenas.items():

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_bufopt.analysis.alignment import alignments_relied_on, element_alignment
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.stack_slots import Slot, SlotPlanner
@@ -42,17 +43,19 @@ def promote_buffers_in(
         slots[op] = slot
         reason = "it is small and local" if slot.before is op else "the iterations share one slot"
         explanation.tell(op.memref, "moves to the stack", reason)
+    if not slots:
+        return
+    alignments = alignments_relied_on(program.aliases(body))
     for op, slot in slots.items():
-        _promote(op, slot)
-    if slots:
-        program.forget(body.root)
+        _promote(op, slot, alignments[op.memref])
+    program.forget(body.root)
 
 
 def _allocations(body: Body) -> list[memref.AllocOp]:
     return [op for op in body.ops if isinstance(op, memref.AllocOp)]
 
 
-def _promote(op: memref.AllocOp, slot: Slot) -> None:
+def _promote(op: memref.AllocOp, slot: Slot, alignment: int) -> None:
     for free in slot.frees:
         Rewriter.erase_op(free)
     on_stack = memref.AllocaOp.create(
@@ -62,6 +65,8 @@ def _promote(op: memref.AllocOp, slot: Slot) -> None:
         attributes=dict(op.attributes),
         location=op.location,
     )
+    if alignment > (op.alignment.value.data if op.alignment else element_alignment(op.memref)):
+        on_stack.alignment = IntegerAttr(alignment, i64)
     on_stack.memref.name_hint = op.memref.name_hint
     Rewriter.insert_op(on_stack, InsertPoint.before(slot.before))
     Rewriter.replace_op(op, [], on_stack.results)

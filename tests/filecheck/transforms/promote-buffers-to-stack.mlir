@@ -175,3 +175,12 @@ func.func @size_bounds_an_affine_loop(%c: i1, %x: i8) {
   }
   return
 }
+
+// CHECK-LABEL: @view_with_wider_elements
+// CHECK-NEXT: %buf = memref.alloca() {alignment = 16 : i64}
+func.func @view_with_wider_elements(%x: vector<4xf32>) {
+  %buf = memref.alloc() : memref<4xf32>
+  %whole = vector.type_cast %buf : memref<4xf32> to memref<vector<4xf32>>
+  memref.store %x, %whole[] : memref<vector<4xf32>>
+  return
+}
