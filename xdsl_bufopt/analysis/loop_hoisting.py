@@ -19,8 +19,9 @@ from xdsl_bufopt.analysis.carried import CarriedBuffers, shared_depth
 from xdsl_bufopt.analysis.frees import OwnFrees, own_frees
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.purity import AffineSizes
 from xdsl_bufopt.analysis.scopes import Runs, Scope
-from xdsl_bufopt.analysis.speculation import Guard, Speculation, is_on_stack
+from xdsl_bufopt.analysis.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
 
@@ -48,6 +49,14 @@ class LoopHoistPlanner:
     """An earlier plan that went on from there. Following it keeps a deep nest linear."""
 
     def plan(self, op: Operation) -> LoopHoist:
+        plan = self._climb(op)
+        if plan.guards and (loop := plan.loop) is not None:
+            holder = loop.op if loop.header is not None else loop.op.parent_op()
+            if self._affine.must_stay_as_it_is(op, holder):
+                return LoopHoist(plan.hoisted, held=CLAMPED_SYMBOL)
+        return plan
+
+    def _climb(self, op: Operation) -> LoopHoist:
         plan = LoopHoist(Speculation(self.body, op))
         place = self.body.place_of(op)
         scope = place.scope
@@ -109,6 +118,10 @@ class LoopHoistPlanner:
 
     def _outlives(self, buffer: SSAValue, loop: Scope) -> bool:
         return self._extents[buffer][1] < loop.depth
+
+    @cached_property
+    def _affine(self) -> AffineSizes:
+        return AffineSizes(self.body)
 
     @cached_property
     def _aliases(self) -> Aliases:

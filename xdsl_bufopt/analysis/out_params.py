@@ -23,6 +23,7 @@ from xdsl_bufopt.analysis.frees import own_frees
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.ownership.conventions import AliasingCallers
 from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
+from xdsl_bufopt.analysis.purity import AffineSizes
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -85,6 +86,7 @@ class OutParamPlan:
         self._modify_public = modify_public
         self._originals: dict[Operation, dict[SSAValue, SSAValue]] = {}
         self._noticing: dict[Operation, AliasingCallers] = {}
+        self._affine: dict[Operation, AffineSizes] = {}
         self._custom_allocators: set[Operation | None] = set()
         self._body_of = {op: body for body in program.bodies() for op in body.ops}
         functions = [
@@ -240,6 +242,8 @@ class OutParamPlan:
             return False
         aliases, type = self._program.aliases(body), root.type
         assert isinstance(type, MemRefType)
+        assert isinstance(op := root.owner, Operation)
+        affine = self._affine.setdefault(body.root, AffineSizes(body))
         is_static = type.has_static_shape()
         return (
             self._hoists[is_static]
@@ -250,6 +254,7 @@ class OutParamPlan:
             and body.definition_of(root).scope.loop is None
             and not aliases.fate(root, Fate.FREED)
             and not aliases.fate(root, Fate.ESCAPES)
+            and not affine.must_stay_as_it_is(op, op.parent_op())
         )
 
     def _plan_returns(self, body: Body, conversion: Conversion) -> None:

@@ -1,6 +1,8 @@
 """Which ops can run later, or not at all, without anyone noticing."""
 
 from collections.abc import Set
+from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -36,10 +38,28 @@ def tensors_of_buffers(aliases: Aliases) -> Set[SSAValue]:
 
 def affine_symbols(body: Body) -> set[Operation]:
     """Ops whose results are valid in affine maps only at the top level of the function."""
-    return {op for op in affine_inputs(body) if op.parent_op() is body.root}
+    return {op for op in _affine_inputs(body) if op.parent_op() is body.root}
 
 
-def affine_inputs(body: Body) -> set[Operation]:
+@dataclass
+class AffineSizes:
+    """
+    The `memref.dim` of a buffer is an affine symbol if the buffer is defined at the top level.
+    Further in, it must be a `memref.alloc` or a view whose own sizes are symbols.
+    """
+
+    body: Body
+
+    def must_stay_as_it_is(self, allocation: Operation, holder: Operation | None) -> bool:
+        """Whether it needs its kind and its sizes in a region of `holder`."""
+        return holder is not self.body.root and allocation in self._inputs
+
+    @cached_property
+    def _inputs(self) -> set[Operation]:
+        return _affine_inputs(self.body)
+
+
+def _affine_inputs(body: Body) -> set[Operation]:
     """The ops that compute the operands of affine maps, back to the top level of the function."""
     pending = [
         value

@@ -16,6 +16,7 @@ from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 MOST_SPECULATED_HEAP_BYTES = 1 << 30
 MOST_SPECULATED_STACK_BYTES = 1 << 20
+CLAMPED_SYMBOL = "its size is an affine symbol, and would cease to be one if clamped"
 
 
 @dataclass(frozen=True)

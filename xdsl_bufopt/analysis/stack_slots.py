@@ -22,7 +22,7 @@ from xdsl_bufopt.analysis.constants import element_bytes, integer_of
 from xdsl_bufopt.analysis.frees import own_frees
 from xdsl_bufopt.analysis.lifetimes import Lifetimes
 from xdsl_bufopt.analysis.names import Reason, op_name
-from xdsl_bufopt.analysis.purity import affine_inputs
+from xdsl_bufopt.analysis.purity import AffineSizes
 from xdsl_bufopt.analysis.scopes import Runs, Scope
 from xdsl_bufopt.analysis.speculation import MOST_SPECULATED_STACK_BYTES
 from xdsl_bufopt.interfaces.control_flow import StackScope
@@ -45,6 +45,7 @@ class SlotPlanner:
         self._max_bytes = max_bytes
         self._max_rank = max_rank
         self._budget = max(FUNCTION_STACK_BYTES, max_bytes)
+        self._affine = AffineSizes(body)
         self._taken = 0
         self._frames: dict[Scope, Scope | Reason] = {}
         """What `_frame` has found for buffers that no loop carries."""
@@ -62,7 +63,7 @@ class SlotPlanner:
             return f"it may be freed by {op_name(frees.other)}, which cannot be removed"
         if not isinstance(before := self._position(op, size), Operation):
             return before
-        if before.parent_op() is not self._body.root and op in self._affine_inputs:
+        if self._affine.must_stay_as_it_is(op, before.parent_op()):
             return "its size is an affine symbol, which that of a nested stack buffer cannot be"
         if self._taken + size > self._budget:
             return f"the function would take more than {self._budget} bytes of stack"
@@ -139,10 +140,6 @@ class SlotPlanner:
     @cached_property
     def _lifetimes(self) -> Lifetimes:
         return Lifetimes(self._body, self._aliases)
-
-    @cached_property
-    def _affine_inputs(self) -> set[Operation]:
-        return affine_inputs(self._body)
 
     @cached_property
     def _carried(self) -> CarriedBuffers:

@@ -17,7 +17,8 @@ from xdsl_bufopt.analysis.aliases import Fate
 from xdsl_bufopt.analysis.body import Body, Place
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.speculation import Speculation, is_on_stack
+from xdsl_bufopt.analysis.purity import AffineSizes
+from xdsl_bufopt.analysis.speculation import CLAMPED_SYMBOL, Speculation, is_on_stack
 from xdsl_bufopt.interfaces.buffers import Allocation
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.transforms.body_rewrite import BodyPass, BodyPattern
@@ -56,6 +57,8 @@ class _Planner:
                 reached = reached.parent
             if reached.depth > depth:
                 depth, held = reached.depth, "it could fail on a path that does not need it"
+            if hoisted.guards and self._affine.must_stay_as_it_is(op, reached.scope.op):
+                depth, held = place.depth, CLAMPED_SYMBOL
         return hoisted, place.ancestor_at(depth + 1) if depth < place.depth else None, held
 
     def _limit(self, op: Operation, place: Place, hoisted: Speculation) -> tuple[int, Reason]:
@@ -80,6 +83,10 @@ class _Planner:
         if away and self.program.frees_buffers:
             return f"it may be freed after {op_name(away)}"
         return None
+
+    @cached_property
+    def _affine(self) -> AffineSizes:
+        return AffineSizes(self.body)
 
     @cached_property
     def _common_dominators(self) -> dict[SSAValue, Place]:

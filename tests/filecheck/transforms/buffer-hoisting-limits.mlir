@@ -81,3 +81,21 @@ func.func @tangled(%c: i1, %other: memref<i8>) {
 ^done:
   return
 }
+
+// WHY: %buf in @size_is_an_affine_symbol stays: its size is an affine symbol
+func.func @size_is_an_affine_symbol(%c: i1, %d: i1, %n: index, %x: i8, %other: memref<?xi8>) {
+  %c0 = arith.constant 0 : index
+  scf.if %c {
+    %either = scf.if %d -> memref<?xi8> {
+      %buf = memref.alloc(%n) : memref<?xi8>
+      %size = memref.dim %buf, %c0 : memref<?xi8>
+      affine.for %i = 0 to %size {
+        affine.store %x, %buf[%i] : memref<?xi8>
+      }
+      scf.yield %buf : memref<?xi8>
+    } else {
+      scf.yield %other : memref<?xi8>
+    }
+  }
+  return
+}

@@ -257,3 +257,19 @@ func.func @carried_across_both_regions(%c: i1, %first: memref<i8>) {
   }
   return
 }
+
+// WHY: %buf in @size_is_an_affine_symbol stays: its size is an affine symbol
+func.func @size_is_an_affine_symbol(%c: i1, %n: index, %x: i8) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.if %c {
+    scf.for %j = %c0 to %n step %c1 {
+      %buf = memref.alloc(%n) : memref<?xi8>
+      %size = memref.dim %buf, %c0 : memref<?xi8>
+      affine.for %i = 0 to %size {
+        affine.store %x, %buf[%i] : memref<?xi8>
+      }
+    }
+  }
+  return
+}

@@ -98,3 +98,21 @@ func.func @main(%x: f32, %m: memref<f32>, %like: memref<?xf32>, %n: index) -> me
   %value = memref.load %seen[] : memref<f32>
   return %six : memref<6xf32>
 }
+
+// The size of a nested view of the parameter would be no affine symbol.
+// CHECK-LABEL: @size_is_an_affine_symbol(
+// CHECK: %grid = memref.alloc()
+// CHECK: memref.copy
+func.func private @size_is_an_affine_symbol(%x: f32) -> memref<4xf32> {
+  %c0 = arith.constant 0 : index
+  %result = scf.execute_region -> memref<4xf32> {
+    %grid = memref.alloc() : memref<2x2xf32>
+    %rows = memref.dim %grid, %c0 : memref<2x2xf32>
+    affine.for %i = 0 to %rows {
+      affine.store %x, %grid[%i, 0] : memref<2x2xf32>
+    }
+    %flat = memref.collapse_shape %grid [[0, 1]] : memref<2x2xf32> into memref<4xf32>
+    scf.yield %flat : memref<4xf32>
+  }
+  return %result : memref<4xf32>
+}
