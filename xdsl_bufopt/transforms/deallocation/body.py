@@ -37,27 +37,49 @@ class Deallocator:
         """`given` are the flags that calls return."""
         self.plan, self.handles, self.ops = plan, plan.handles, ops
         self.flag_ops = FlagOps(ops)
+        self._travelling: set[SSAValue] = set()
+        """The values whose flag is passed along with them."""
         self.flags: list[Flag] = []
         for value, owns in zip(self.handles.values, plan.owns):
             if owns is not Owns.SOMETIMES:
                 self.flags.append(owns is Owns.ALWAYS)
-                continue
-            flag = given.get(value) or appended(value.owner, i1)
-            flag.name_hint = "owned"
-            self.flags.append(flag)
+            elif (condition := self._owning_condition(value)) is not None:
+                self.flags.append(condition)
+            else:
+                flag = given.get(value) or appended(value.owner, i1)
+                flag.name_hint = "owned"
+                self.flags.append(flag)
+                self._travelling.add(value)
+
+    def _owning_condition(self, value: SSAValue) -> Flag | None:
+        """A result of `scf.if` that just one arm owns has the condition for its flag."""
+        if not isinstance(value, OpResult) or not isinstance(op := value.op, scf.IfOp):
+            return None
+        arms: list[Owns] = []
+        for region in op.regions:
+            last = region.block.last_op
+            assert last is not None
+            (passage,) = self.handles.passages[last]
+            arms.append(self.plan.owned_by(passage, Slot(last, value.index)))
+        if Owns.ALWAYS not in arms or Owns.NEVER not in arms:
+            return None
+        self.ops.point = InsertPoint.before(op)
+        return op.cond if arms[0] is Owns.ALWAYS else self.flag_ops.negated(op.cond)
 
     def run(self, finish_return: Returner) -> None:
         """Uses the plan up, so that its memory is freed as the function grows."""
         liveness = self.plan.liveness
         liveness.beyond.clear()
+        for op, passages in _drained(self.handles.passages):
+            if op in liveness.ending_after:
+                liveness.ending_after[op] -= _moved(passages)
+            self._cross(op, passages, finish_return)
         for block, ending in _drained(liveness.ending_at_start):
             self.ops.point = InsertPoint.at_start(block)
             self._free_all(ending)
         for op, ending in _drained(liveness.ending_after):
             self.ops.point = InsertPoint.after(op)
-            self._free_all(ending - _moved(self.handles.passages.get(op, ())))
-        for op, passages in _drained(self.handles.passages):
-            self._cross(op, passages, finish_return)
+            self._free_all(ending)
 
     def _cross(self, op: Operation, passages: Sequence[Passage], finish_return: Returner) -> None:
         added: dict[int, list[SSAValue]] = {}
@@ -87,8 +109,7 @@ class Deallocator:
                     self._free(handle, flag)
 
     def _needs_flag(self, passage: Passage, slot: Slot) -> bool:
-        web = self.handles.webs.of_slot[slot]
-        return self.plan.owns[self.handles.number[web.receivers[0]]] is Owns.SOMETIMES
+        return self.handles.webs.of_slot[slot].receivers[0] in self._travelling
 
     def _hand_over(self, passage: Passage, remaining: dict[int, Flag]) -> dict[Slot, Flag]:
         """The first slot that points into a claimed handle takes it."""

@@ -35,10 +35,34 @@ func.func @owned_on_both_paths(%c: i1, %io: memref<4xf32>) {
   return
 }
 
-// CHECK-LABEL: @owned_on_one_path
+// The inner condition tells who owns %inner. The outer one does not tell who owns %r.
+// CHECK-LABEL: @owned_on_part_of_one_path
 // CHECK:      %r, %owned = scf.if %c -> (memref<4xf32>, i1) {
+// CHECK-NEXT:   %inner = scf.if %d -> (memref<4xf32>) {
+// CHECK:        scf.yield %inner, %d :
+// CHECK:      scf.if %owned {
+// CHECK-NEXT:   memref.dealloc %r
+func.func @owned_on_part_of_one_path(%c: i1, %d: i1, %io: memref<4xf32>, %in: memref<4xf32>) {
+  %r = scf.if %c -> memref<4xf32> {
+    %inner = scf.if %d -> memref<4xf32> {
+      %b = memref.alloc() : memref<4xf32>
+      scf.yield %b : memref<4xf32>
+    } else {
+      scf.yield %io : memref<4xf32>
+    }
+    scf.yield %inner : memref<4xf32>
+  } else {
+    scf.yield %io : memref<4xf32>
+  }
+  memref.copy %in, %r : memref<4xf32> to memref<4xf32>
+  return
+}
+
+// CHECK-LABEL: @owned_on_one_path
+// CHECK:      %[[NOT_C:.*]] = arith.xori %c,
+// CHECK-NEXT: %r = scf.if %c -> (memref<4xf32>) {
 // CHECK:      "memref.copy"(%r, %out)
-// CHECK-NEXT: scf.if %owned {
+// CHECK-NEXT: scf.if %[[NOT_C]] {
 // CHECK-NEXT:   memref.dealloc %r
 func.func @owned_on_one_path(%c: i1, %in: memref<4xf32>, %out: memref<4xf32>) {
   %r = scf.if %c -> memref<4xf32> {

@@ -54,9 +54,10 @@ func.func @unranked(%in: memref<*xf32>) -> memref<*xf32> {
 }
 
 // COPIES: @maybe_new(%c: i1, %in: memref<4xf32>) -> memref<4xf32> {
-// COPIES:   scf.if %owned -> (memref<4xf32>) {
+// COPIES:   %r = scf.if
+// COPIES:   scf.if %c -> (memref<4xf32>) {
 // LENDS:  @maybe_new(%c: i1, %in: memref<4xf32>) -> (memref<4xf32>, i1) {
-// LENDS:    func.return %r, %owned
+// LENDS:    func.return %r, %c
 func.func private @maybe_new(%c: i1, %in: memref<4xf32>) -> memref<4xf32> {
   %r = scf.if %c -> memref<4xf32> {
     %a = memref.alloc() : memref<4xf32>
