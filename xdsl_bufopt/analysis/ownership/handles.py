@@ -30,9 +30,10 @@ class Passage:
     op: Operation
     successor: int | None
     """Which one, if the op is a branch."""
-    edges: Sequence[Edge]
+    targets: Sequence[Sequence[SSAValue]]
+    """For each edge that carries values, the arguments or results that receive them."""
     operands: range
-    slots: list[Slot]
+    slots: Sequence[Slot]
     """Those of the operands that may take a buffer along."""
     horizon: int
     """Handles from this number on cannot be named on the far side."""
@@ -46,7 +47,7 @@ class Passage:
         return has(self.op, FunctionReturn)
 
     def receivers(self, slot: Slot) -> list[SSAValue]:
-        return [edge.inputs[slot.position - self.operands.start] for edge in self.edges]
+        return [inputs[slot.position - self.operands.start] for inputs in self.targets]
 
 
 class Handles:
@@ -60,12 +61,12 @@ class Handles:
         self.values: list[SSAValue] = []
         self.number: dict[SSAValue, int] = {}
         self.start: dict[Operation | Block, int] = {}
-        """The first number that is defined in or after it."""
+        """The first number defined in or after it, unless it is an op that defines nothing."""
         self._number_candidates(fresh)
-        self.passages: dict[Operation, list[Passage]] = {}
+        self.passages: dict[Operation, Sequence[Passage]] = {}
         for op in body.ops:
             if (op.regions or op.next_op is None) and (found := self._passages(op)):
-                self.passages[op] = found
+                self.passages[op] = tuple(found)
         self.base: dict[SSAValue, SSAValue] = {}
         """The value whose allocation a view, or a receiver that never changes, surely has."""
         self._find_bases()
@@ -82,6 +83,10 @@ class Handles:
             for passage in self.passages[op]:
                 passage.slots = [slot for slot in passage.slots if slot not in constant]
 
+    def drop_structure(self) -> None:
+        """Frees what only planning needs, before the rewrite makes the function grow."""
+        del self.body, self.start
+
     def used_by(self, op: Operation) -> Sequence[SSAValue]:
         if op not in self.constant_slots:
             return op.operands
@@ -97,12 +102,17 @@ class Handles:
         return self.number.get(base) if web is None or web in self.taking else None
 
     def _number_candidates(self, fresh: Collection[SSAValue]) -> None:
+        count = 0
+
         def add(owner: Operation | Block, values: Sequence[SSAValue]) -> None:
-            self.start[owner] = len(self.values)
+            nonlocal count
+            if values or isinstance(owner, Block) or owner.regions or owner.successors:
+                self.start[owner] = count
             for value in values:
                 if value in fresh or value in self.webs.of_value:
-                    self.number[value] = len(self.values)
+                    self.number[value] = count
                     self.values.append(value)
+                    count += 1
 
         for op in self.body.ops:
             if op.prev_op is None and op.parent is not None:
@@ -112,12 +122,12 @@ class Handles:
     def _passages(self, op: Operation) -> list[Passage]:
         def passage(successor: int | None, edges: list[Edge], horizon: int) -> Passage:
             operands = edges[0].operands or range(0)
-            slots = [
+            slots = tuple(
                 slot
                 for slot in (Slot(op, index) for index in operands)
                 if (web := self.webs.of_slot.get(slot)) and web.is_complete
-            ]
-            carrying = tuple(edge for edge in edges if edge.inputs)
+            )
+            carrying = tuple(edge.inputs for edge in edges if edge.inputs)
             return Passage(op, successor, carrying, operands, slots, horizon)
 
         if has(op, FunctionReturn):
@@ -148,7 +158,7 @@ class Handles:
             if op.results and (source := viewed.get(op.results[0])) is not None:
                 self.base[op.results[0]] = self.base.get(source, source)
             for passage in self.passages.get(op, ()):
-                for slot in passage.slots if passage.edges else ():
+                for slot in passage.slots if passage.targets else ():
                     if (web := self.webs.of_slot[slot]) in seen:
                         continue
                     seen.add(web)

@@ -70,7 +70,7 @@ class HandleLiveness:
                 self._yielded[op] = passed = passed.below(handles.start[op]) if is_open else NO_BITS
                 used |= inside | self._of(op.results)
             for passage in handles.passages.get(op, ()):
-                for slot in passage.slots if passage.edges else ():
+                for slot in passage.slots if passage.targets else ():
                     handle = handles.of(slot.value)
                     if handle is not None and handles.webs.of_slot[slot] in handles.taking:
                         passed |= Bits.only(handle)
@@ -134,8 +134,10 @@ class HandleLiveness:
         self._enter(op, before, NO_BITS)
         for passage in passages:
             far = after if passage.successor is None else entering[op.successors[passage.successor]]
-            self.beyond[passage] = far
-            self.ending_on[passage] = before - far
+            if far:
+                self.beyond[passage] = far
+            if ending := before - far:
+                self.ending_on[passage] = ending
         if not op.successors:
             passed = self._of(slot.value for passage in passages for slot in passage.slots)
             self.stranded |= before - after - passed

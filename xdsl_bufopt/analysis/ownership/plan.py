@@ -171,7 +171,7 @@ class OwnershipPlan:
         moved_to: dict[SSAValue | Web, list[Web]] = {}
         claimed_by: dict[SSAValue | Web, list[Web]] = {}
         unsure: list[SSAValue | Web] = [v for v, owns in fresh.items() if owns is not Owns.ALWAYS]
-        for passage in (p for found in handles.passages.values() for p in found if p.edges):
+        for passage in (p for found in handles.passages.values() for p in found if p.targets):
             for slot in passage.slots:
                 web = handles.webs.of_slot[slot]
                 if slot in passage.moves:

@@ -27,7 +27,8 @@ _NOT_LOCAL = (Origin.ARGUMENT, Origin.STACK, Origin.FOREIGN)
 
 
 class FunctionPlan(NamedTuple):
-    body: Body
+    root: Operation
+    calls: list[Operation]
     plan: OwnershipPlan
     left_alone: dict[SSAValue, str]
     """The heap buffers that get no free, each with the reason."""
@@ -87,7 +88,7 @@ class Planner:
                 owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
         if lends:
             self.calls.promised.setdefault(body.root, {n: _merged(o) for n, o in owners.items()})
-        return FunctionPlan(body, plan, left, as_is)
+        return FunctionPlan(body.root, body.calls, plan, left, as_is)
 
     def _custody(self, body: Body, cautious: Collection[Operation]) -> Custody:
         aliases = self.calls.program.aliases(body)

@@ -25,13 +25,13 @@ class Boundaries:
     ) -> None:
         self._planned, self._calls, self._ops = planned, calls, ops
         self._explanation = explanation
-        self._root = planned.body.root
+        self._root = planned.root
         self._flagged = calls.flagged_results(self._root)
 
     def receive_flags(self) -> dict[SSAValue, SSAValue]:
         """Adds results to the calls of lenders. Returns the flag of each buffer that has one."""
         calls, given = self._calls, dict[SSAValue, SSAValue]()
-        for op in self._planned.body.calls:
+        for op in self._planned.calls:
             if flagged := calls.flagged_results(calls.program.callee(op)):
                 given.update((op.results[index], appended(op, i1)) for index in flagged)
                 _extend_result_attributes(op, len(flagged))

@@ -39,11 +39,10 @@ class ModuleDeallocator:
             for root in group:
                 self._drop_frees(planner, root, reallocations)
             plans += planner.plan_group(group)
+        program.forget_all()
         for planned in plans:
+            planned.plan.handles.drop_structure()
             self._rewrite(planned, calls)
-        for planned in plans:
-            program.forget(planned.body.root)
-        program.forget_summaries()
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""
@@ -71,7 +70,7 @@ class ModuleDeallocator:
             program.aliases(program.body(root))
 
     def _rewrite(self, planned: FunctionPlan, calls: CallOwnership) -> None:
-        explanation = Explanation(planned.body.root, self.explain)
+        explanation = Explanation(planned.root, self.explain)
         for buffer, reason in planned.left_alone.items():
             explanation.tell(buffer, "is not freed here", reason)
         boundaries = Boundaries(planned, calls, self.ops, explanation)
