@@ -2,28 +2,28 @@
 Computes a tensor straight into the slice or buffer to which it is later copied.
 
 The chain of writes that makes the tensor starts from a `tensor.empty`. Any contents will do for
-that, so it can be replaced by the destination itself. For a tensor destination this is always
-right, and bufferization falls back to a new buffer if the slice is still needed. A buffer
-destination is really overwritten early, so nothing may look at memory in between.
+that, so it can be replaced by the destination itself if the chain keeps its shape. For a tensor
+destination this is always right, and bufferization falls back to a new buffer if the slice is still
+needed. A buffer destination is really overwritten early, so nothing may look at memory in between.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from xdsl.dialects import bufferization, tensor
-from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, UnitAttr, i32
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ModuleOp, TensorType, UnitAttr, i32
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.edges import edges_from
-from xdsl_bufopt.analysis.graphs import components
+from xdsl_bufopt.analysis.graphs import components, representatives
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.graph_builder import anchor_of, tensor_positions
-from xdsl_bufopt.analysis.webs import Slot
+from xdsl_bufopt.analysis.webs import Slot, Webs
 from xdsl_bufopt.dialects.bufferizable import model_of
 from xdsl_bufopt.interfaces.bufferization import WholeView
 from xdsl_bufopt.interfaces.buffers import Allocation, InspectsShape, is_buffer, is_tensor
@@ -62,9 +62,47 @@ def _updated_operand(result: SSAValue) -> Slot | None:
     return Slot(op, found[0]) if len(found) == 1 else None
 
 
+def _has_open_shape(type: Attribute) -> bool:
+    return DYNAMIC_INDEX in type.get_shape() if isinstance(type, TensorType) else is_tensor(type)
+
+
+def _resized_by_loops(body: Body) -> set[SSAValue]:
+    """The results of loops that may not have the shape of their first value."""
+    results = [r for op in body.ops if op.regions for r in op.results if _has_open_shape(r.type)]
+    starts = {result: slot.value for result in results if (slot := _updated_operand(result))}
+    if not starts:
+        return set()
+    webs = Webs(body, is_tensor)
+
+    @cache
+    def inputs(value: SSAValue) -> list[SSAValue]:
+        if (web := webs.of_value.get(value)) is not None:
+            return [slot.value for slot in web.slots] if web.is_complete else []
+        return [slot.value] if (slot := _updated_operand(value)) else []
+
+    first = representatives([*starts, *starts.values()], inputs)
+    return {result for result, start in starts.items() if first[result] is not first[start]}
+
+
+def _ends_in(value: SSAValue, slot: Slot) -> bool:
+    """Whether the operand's next version is all that can come to hold the value's buffer."""
+    op, model = slot.op, model_of(slot.op)
+    others = (Slot(use.operation, use.index) for use in value.uses)
+    return all(
+        other == slot or other.op is op and model and not model.aliases(op, other.position)
+        for other in others
+    )
+
+
+def _may_pass_elsewhere(op: Operation) -> bool:
+    """A loop can hand the buffer of one tensor to the result of another."""
+    return model_of(op) is None and len(tensor_positions(op.results)) > 1
+
+
 class _Eliminator:
     def __init__(self, body: Body) -> None:
         self.body = body
+        self._resized: set[SSAValue] = set()
         self._first_versions: dict[SSAValue, Slot | None] = {}
         self._moved: dict[Operation, int] = {}
         """For an op that was moved or made, the position of the op that it now precedes."""
@@ -75,6 +113,8 @@ class _Eliminator:
             for op in self.body.ops
             if op.name in _COPIES or isinstance(op, bufferization.MaterializeInDestinationOp)
         ]
+        if copies:
+            self._resized = _resized_by_loops(self.body)
         # Last first, so that a tile of a tile goes to where the outer tile ends up.
         return any([self._eliminate(op) for op in reversed(copies)])
 
@@ -107,6 +147,8 @@ class _Eliminator:
         passed: list[SSAValue] = []
         start = None
         while value not in self._first_versions and (slot := _updated_operand(value)):
+            if value in self._resized:
+                break
             passed.append(value)
             start, value = slot, slot.value
         start = self._first_versions.get(value) or start
@@ -171,13 +213,22 @@ class _Eliminator:
             return False
         if self._accesses[self._position(user)] != self._accesses[self._position(copy)]:
             return False
+        if self._viewed is None or buffer in self._viewed:
+            return False
         # No version may be looked at later, when the buffer can have changed.
-        value, successor = source, copy
+        value, user_slot = source, Slot(copy, 0)
         while (slot := _updated_operand(value)) is not None:
-            if any(use.operation is not successor for use in value.uses):
+            if not _ends_in(value, user_slot) or _may_pass_elsewhere(slot.op):
                 return False
-            value, successor = slot.value, slot.op
+            value, user_slot = slot.value, slot
         return True
+
+    @cached_property
+    def _viewed(self) -> set[SSAValue] | None:
+        """The buffers that tensors stand for. `None` if one of those may be any buffer."""
+        views = [op for op in self.body.ops if isinstance(op, bufferization.ToTensorOp)]
+        is_known = all("restrict" in view.properties for view in views)
+        return {view.operands[0] for view in views} if is_known else None
 
     @cached_property
     def _accesses(self) -> list[int]:
@@ -188,9 +239,9 @@ class _Eliminator:
 def _may_touch_buffers(op: Operation) -> bool:
     if has(op, Allocation) or has(op, InspectsShape):
         return False
-    if isinstance(op, bufferization.ToTensorOp) or (effects := own_effects(op)) is None:
+    if isinstance(op, bufferization.ToTensorOp | bufferization.ToBufferOp):
         return True
-    return bool(effects)
+    return own_effects(op) != []
 
 
 def _is_movable(op: Operation) -> bool:
