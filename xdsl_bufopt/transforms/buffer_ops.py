@@ -46,6 +46,10 @@ def without_casts(buffer: SSAValue) -> SSAValue:
     return buffer
 
 
+def _rank(buffer: SSAValue) -> int:
+    return len(shape_of(buffer))
+
+
 class BufferOps:
     """Inserts at `point`, and remembers what it has made."""
 
@@ -82,7 +86,8 @@ class BufferOps:
         if (static := shape_of(buffer)[dim]) != DYNAMIC_INDEX:
             return static
         source = without_casts(buffer)
-        if not isinstance(source.type, MemRefType):
+        # On a path that is never taken, casts may even change the rank.
+        if not isinstance(source.type, MemRefType) or _rank(source) != _rank(buffer):
             source = buffer
         shape, op = shape_of(source), source.owner
         if shape[dim] != DYNAMIC_INDEX:

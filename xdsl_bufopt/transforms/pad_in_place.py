@@ -52,7 +52,7 @@ def _destination(body: Body, pad: tensor.PadOp) -> tuple[Operation, int] | None:
     structured, model = trait_of(producer, Structured), model_of(producer)
     if not structured or not model or producer.parent is not pad.parent or DYNAMIC_INDEX in shapes:
         return None
-    if min((*integers(pad.static_low), *integers(pad.static_high)), default=0) < 0:
+    if 0 in shapes or min((*integers(pad.static_low), *integers(pad.static_high)), default=0) < 0:
         return None
     if isinstance(value, OpResult) and body.position[value.op] >= body.position[producer]:
         return None

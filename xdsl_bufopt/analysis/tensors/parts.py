@@ -102,7 +102,8 @@ def _is_detached(use: Use) -> bool:
 
 def _separate(siblings: list[Part]) -> None:
     """Two slices are disjoint if, in some dimension, one ends before the other starts."""
-    rank = max((len(part.slice.offsets) for part in siblings if part.slice), default=0)
+    # An unranked tensor may be cast to several ranks, on different paths.
+    rank = min((len(part.slice.offsets) for part in siblings if part.slice), default=0)
     for dim in range(rank):
         extents = {part: extent for part in siblings if (extent := _extent(part, dim))}
         written = [part for part in extents if part.inside]

@@ -1,6 +1,7 @@
 """Pieces that the rewrites of several ops are made of."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import eq
 from typing import TypeVar, cast
 
 from xdsl.dialects import arith, memref
@@ -79,6 +80,9 @@ def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
 def copy_to(
     builder: BufferBuilder, source: SSAValue, whole: SSAValue, offsets: Sequence[Index]
 ) -> None:
+    # There is nothing to copy, and MLIR refuses a view that starts at the end.
+    if 0 in (*shape_of(source), *shape_of(whole)) or any(map(eq, offsets, shape_of(whole))):
+        return
     part = Slice(offsets, sizes_of(builder, source), [1] * len(offsets), shape_of(source))
     builder.copy(source, subview(builder, whole, part))
 

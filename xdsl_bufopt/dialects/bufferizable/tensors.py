@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 from typing import cast
 
-from xdsl.dialects import arith, memref, tensor
+from xdsl.builder import Builder
+from xdsl.dialects import arith, memref, scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerAttr, MemRefType
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
@@ -118,8 +119,11 @@ class Pad(Bufferizable):
         last = cast(Operation, block.last_op)
         if last is block.first_op and last.operands[0].owner is not block:
             fill(builder, buffer, last.operands[0])
-        else:
+        elif all(inner is last or isinstance(inner, arith.ConstantOp) for inner in block.ops):
             _generate(builder, buffer, op.regions[0])
+        else:
+            _generate_around(builder, buffer, op.regions[0], source, low)
+            return [buffer]
         copy_to(builder, source, buffer, low)
         return [buffer]
 
@@ -205,3 +209,26 @@ def _generate(builder: BufferBuilder, buffer: SSAValue, region: Region) -> None:
     Rewriter.inline_block(region.block, InsertPoint.at_end(body), indices)
     last = cast(Operation, body.last_op)
     Rewriter.replace_op(last, linalg.YieldOp(*last.operands))
+
+
+def _generate_around(
+    builder: BufferBuilder, buffer: SSAValue, region: Region, source: SSAValue, low: Sequence[Index]
+) -> None:
+    """Runs the region for the border alone: for the interior, it might read out of bounds."""
+    starts = [builder.index(start) for start in low]
+    sizes = [builder.index(size) for size in sizes_of(builder, source)]
+    body = element_loop(builder, [], [buffer])
+    indices = loop_indices(body, len(starts))
+    at_end = Builder(InsertPoint.at_end(body))
+    shifted = [at_end.insert(arith.SubiOp(*pair)).result for pair in zip(indices, starts)]
+    is_inside = at_end.insert(arith.ConstantOp(IntegerAttr.from_bool(True))).result
+    for index, size in zip(shifted, sizes):
+        # An index before the start has wrapped round to a large one.
+        fits = at_end.insert(arith.CmpiOp(index, size, "ult"))
+        is_inside = at_end.insert(arith.AndIOp(is_inside, fits)).result
+    load, border = memref.LoadOp.get(source, shifted), Block()
+    Rewriter.inline_block(region.block, InsertPoint.at_end(border), indices)
+    last = cast(Operation, border.last_op)
+    Rewriter.replace_op(last, scf.YieldOp(*last.operands))
+    choice = scf.IfOp(is_inside, [load.res.type], [load, scf.YieldOp(load)], Region(border))
+    body.add_ops([choice, linalg.YieldOp(*choice.results)])

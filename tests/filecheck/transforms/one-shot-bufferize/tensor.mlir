@@ -150,3 +150,55 @@ func.func @elementwise(%a: tensor<3xf32>, %b: tensor<3xf32>) -> tensor<3xf32> {
   %least = arith.select %less, %size, %b : tensor<3xi1>, tensor<3xf32>
   return %least : tensor<3xf32>
 }
+
+// CHECK-LABEL: @several_ranks
+// CHECK: memref.subview %flat[0] [2] [1]
+// CHECK: memref.dim
+func.func @several_ranks(%t: tensor<4xf32>, %x: f32) -> (tensor<2xf32>, tensor<4xf32>) {
+  %one = arith.constant 1 : index
+  %any = tensor.cast %t : tensor<4xf32> to tensor<*xf32>
+  %rank = tensor.rank %any : tensor<*xf32>
+  %is_flat = arith.cmpi eq, %rank, %one : index
+  %pair = scf.if %is_flat -> tensor<2xf32> {
+    %flat = tensor.cast %any : tensor<*xf32> to tensor<?xf32>
+    %part = tensor.extract_slice %flat[0] [2] [1] : tensor<?xf32> to tensor<2xf32>
+    scf.yield %part : tensor<2xf32>
+  } else {
+    %grid = tensor.cast %any : tensor<*xf32> to tensor<?x?xf32>
+    %new = tensor.insert %x into %grid[%one, %one] : tensor<?x?xf32>
+    %part = tensor.extract_slice %new[0, 1] [2, 1] [1, 1] : tensor<?x?xf32> to tensor<2xf32>
+    scf.yield %part : tensor<2xf32>
+  }
+  return %pair, %t : tensor<2xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: @empty_piece_at_the_end
+// CHECK: memref.subview %joined[0] [2] [1]
+// CHECK-NOT: memref.subview
+// CHECK: return
+func.func @empty_piece_at_the_end(%t: tensor<2xf32>, %x: f32) -> (tensor<2xf32>, tensor<2xf32>) {
+  %none = tensor.empty() : tensor<0xf32>
+  %open = tensor.cast %none : tensor<0xf32> to tensor<?xf32>
+  %joined = tensor.concat dim(0) %t, %none, %open : (tensor<2xf32>, tensor<0xf32>, tensor<?xf32>) -> tensor<2xf32>
+  %padded = tensor.pad %none low[2] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %x : f32
+  } : tensor<0xf32> to tensor<2xf32>
+  return %joined, %padded : tensor<2xf32>, tensor<2xf32>
+}
+
+// The region would read out of bounds for an index of the interior.
+// CHECK-LABEL: @mirrored_border
+// CHECK: linalg.generic
+// CHECK: scf.if
+// CHECK-NOT: memref.copy
+func.func @mirrored_border(%t: tensor<2x4xf32>) -> tensor<2x6xf32> {
+  %two = arith.constant 2 : index
+  %padded = tensor.pad %t low[0, 2] high[0, 0] {
+  ^bb0(%row: index, %column: index):
+    %mirrored = arith.subi %two, %column : index
+    %x = tensor.extract %t[%row, %mirrored] : tensor<2x4xf32>
+    tensor.yield %x : f32
+  } : tensor<2x4xf32> to tensor<2x6xf32>
+  return %padded : tensor<2x6xf32>
+}
