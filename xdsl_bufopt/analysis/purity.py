@@ -19,6 +19,9 @@ from xdsl_bufopt.interfaces.lookup import has
 def impure_ops(body: Body, aliases: Aliases) -> dict[Operation, Operation]:
     """Each op that has or may have an effect, with the op, itself or one inside, that causes it."""
     views = tensors_of_buffers(aliases)
+    if any(map(_gives_up_a_tensor, body.ops)):
+        # Any tensor may share the buffer that is freed or overwritten there.
+        views = {value for op in body.ops for value in op.operands if is_tensor(value.type)}
     culprits: dict[Operation, Operation] = {}
     for op in body.ops:
         if own_effects(op) == [] and not _hides_effects(op, views):
@@ -77,6 +80,12 @@ def _affine_inputs(body: Body) -> set[Operation]:
         if value.op.parent_op() is not body.root:
             pending += value.op.operands
     return seen
+
+
+def _gives_up_a_tensor(op: Operation) -> bool:
+    if op.name == "bufferization.materialize_in_destination":
+        return is_tensor(op.operands[1].type)
+    return op.name == "bufferization.dealloc_tensor"
 
 
 def _hides_effects(op: Operation, views: Set[SSAValue]) -> bool:

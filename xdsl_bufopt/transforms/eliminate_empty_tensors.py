@@ -197,6 +197,8 @@ class _Eliminator:
                 continue
             if op is user or len(late) == _MOST_MOVED or not _is_movable(op):
                 return False
+            if _may_fail(op) and self._has_effects_between(user, op):
+                return False
             late[op] = None
             pending += op.operands
         for op in _definitions_first(late):
@@ -205,13 +207,16 @@ class _Eliminator:
             self._moved[op] = self._position(user)
         return True
 
+    def _has_effects_between(self, first: Operation, last: Operation) -> bool:
+        return self._accesses[self._position(first)] != self._accesses[self._position(last)]
+
     def _can_write_early(self, copy: Operation, user: Operation) -> bool:
         if not {"restrict", "writable"} <= copy.properties.keys():
             return False
         source, buffer = copy.operands
         if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
             return False
-        if self._accesses[self._position(user)] != self._accesses[self._position(copy)]:
+        if self._has_effects_between(user, copy):
             return False
         if self._viewed is None or buffer in self._viewed:
             return False
@@ -252,6 +257,12 @@ def _is_movable(op: Operation) -> bool:
     is_scalar = not any(is_tensor(type) for type in op.result_types)
     is_arithmetic = op.dialect_name() in _MOVABLE_DIALECTS and not op.regions
     return is_scalar and is_arithmetic and own_effects(op) == []
+
+
+def _may_fail(op: Operation) -> bool:
+    """Such an op must stay behind an assertion or a call that may be its guard."""
+    is_sized_at_run_time = has(op, Allocation) or isinstance(op, tensor.EmptyOp)
+    return bool(op.operands) and (is_sized_at_run_time or "div" in op.name or "rem" in op.name)
 
 
 def _definitions_first(ops: dict[Operation, None]) -> list[Operation]:

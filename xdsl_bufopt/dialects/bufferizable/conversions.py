@@ -2,7 +2,7 @@
 
 from xdsl.dialects import bufferization, memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.bufferizable.building import Values, model_for
@@ -14,6 +14,8 @@ from xdsl_bufopt.interfaces.bufferization import (
     Retention,
     WholeView,
 )
+from xdsl_bufopt.interfaces.buffers import BufferView
+from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Slice
 
 
@@ -87,7 +89,26 @@ class Materialize(Bufferizable):
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         source, destination = operands
+        if not op.results and _may_overlap(source, destination):
+            source = builder.clone(source)
         if isinstance(source.type, MemRefType) and isinstance(destination.type, MemRefType):
             source = builder.convert(source, layouts.reshaped_like(source.type, destination.type))
         builder.copy(source, destination)
         return [destination] * len(op.results)
+
+
+def _may_overlap(first: SSAValue, second: SSAValue) -> bool:
+    """Whether they are different views of one buffer, as a slice of its `to_tensor` can be."""
+    (base, steps), (other_base, other_steps) = _derivation(first), _derivation(second)
+    return base is other_base and steps != other_steps
+
+
+def _derivation(buffer: SSAValue) -> tuple[SSAValue, list[object]]:
+    """What the buffer is a view of, and the steps that may change which cells it shows."""
+    steps: list[object] = []
+    while isinstance(op := buffer.owner, Operation) and (view := trait_of(op, BufferView)):
+        if not isinstance(op, memref.CastOp):
+            others = [value for n, value in enumerate(op.operands) if n != view.source]
+            steps.append((op.name, op.properties, others))
+        buffer = op.operands[view.source]
+    return buffer, steps
