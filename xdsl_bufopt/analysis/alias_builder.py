@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
 from xdsl.utils.type import get_element_type_or_self
@@ -12,6 +14,8 @@ from xdsl.utils.type import get_element_type_or_self
 from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.edges import Edge, edges_from, states_all_edges
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.buffers import (
     Allocation,
     BufferView,
@@ -22,7 +26,7 @@ from xdsl_bufopt.interfaces.buffers import (
     is_tensor,
 )
 from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
-from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 _FATE_OF_EFFECT = {
@@ -129,6 +133,8 @@ class _Builder:
                 self._flow(op.operands[index], op.results[0])
             if has(op, BufferView) and op.operands[sources[0]] in operands:
                 self.aliases.viewed[op.results[0]] = op.operands[sources[0]]
+                if _depends_on_location(op):
+                    self._use([op.operands[sources[0]]], op, Fate.LOCATED)
         rest = self._tracked(v for index, v in enumerate(op.operands) if index not in passed)
         self._apply_effects(op, rest, [] if explained else results)
 
@@ -222,6 +228,17 @@ def _sources_of_first_result(op: Operation) -> tuple[int, ...]:
         return (view.source,)
     selection = trait_of(op, SelectsOperand)
     return () if selection is None else selection.candidates
+
+
+def _depends_on_location(view: Operation) -> bool:
+    if isinstance(view, memref.ExtractStridedMetaDataOp):
+        results = (view.base_buffer, view.offset, *view.strides)
+        return any(not frees_memory(use.operation) for value in results for use in value.uses)
+    if isinstance(view, memref.CastOp):
+        source, target = layouts.type_of(view.source), layouts.type_of(view.dest)
+        claims_layout = isinstance(target, MemRefType) and not has_identity_layout(target)
+        return claims_layout and not layouts.can_cast(source, target)
+    return isinstance(view, memref.ReinterpretCastOp | memref.AssumeAlignmentOp)
 
 
 def _bridges_tensor_and_buffer(op: Operation) -> bool:

@@ -32,6 +32,8 @@ class Fate(Enum):
     RETURNED = auto()
     LENT = auto()
     """Given to a function without a body."""
+    LOCATED = auto()
+    """Used in a way that depends on where it lies in its allocation, which a copy does not keep."""
 
 
 class Origin(Enum):

@@ -20,6 +20,7 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.constants import integer_of
 from xdsl_bufopt.analysis.equivalence import originals
 from xdsl_bufopt.analysis.frees import own_frees
+from xdsl_bufopt.analysis.graphs import reached
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.ownership.conventions import AliasingCallers
 from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
@@ -94,6 +95,7 @@ class OutParamPlan:
             for function in self.callers.functions
             if any(map(is_buffer, function.function_type.outputs))
         ]
+        self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
             if self._returns_custom_allocation(function):
@@ -105,6 +107,21 @@ class OutParamPlan:
                 self.refusals[function] = str(reason)
         for function, conversion in self.conversions.items():
             self._plan_returns(program.body(function), conversion)
+
+    def _functions_with_located_results(self) -> set[Operation]:
+        """Those with a caller, however remote, that relies on where a result lies."""
+        located: list[Operation] = []
+        forwarded: dict[Operation, list[Operation]] = {}
+        for function in self.callers.functions:
+            for call in self.callers.calls[function]:
+                if (caller := self._body_of.get(call)) is None:
+                    continue
+                aliases = self._program.aliases(caller)
+                if any(aliases.fate(result, Fate.LOCATED) for result in call.results):
+                    located.append(function)
+                if any(aliases.fate(result, Fate.RETURNED) for result in call.results):
+                    forwarded.setdefault(caller.root, []).append(function)
+        return set(reached(located, lambda function: forwarded.get(function, ())))
 
     def _returns_custom_allocation(self, function: Operation) -> bool:
         aliases = self._program.aliases(self._program.body(function))
@@ -151,7 +168,9 @@ class OutParamPlan:
             if len(found) != 1 or (size := found.pop()) is None:
                 raise _Unsound(f"a caller cannot tell the size of result {index}")
             sizes.append(size)
-        roots = (self._root(function, value)[0] for value in returned)
+        roots = [self._root(function, value)[0] for value in returned]
+        if function in self._located and not all(map(self._is_whole_allocation, roots)):
+            raise _Unsound(f"a caller may rely on where result {index} lies in its allocation")
         return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
 
     def _check_aliasing(self, function: func.FuncOp, params: dict[int, OutParam]) -> None:
@@ -200,6 +219,10 @@ class OutParamPlan:
         callee = self._program.callee(value.op)
         conversion = self.conversions.get(callee) if isinstance(callee, func.FuncOp) else None
         return conversion.params.get(value.index) if conversion else None
+
+    def _is_whole_allocation(self, value: SSAValue) -> bool:
+        is_allocation = isinstance(value, OpResult) and value.op.name in _PLAIN_ALLOCATIONS
+        return is_allocation or self._as_out_param(value) is not None
 
     def _is_contiguous(self, value: SSAValue) -> bool:
         if isinstance(value.type, MemRefType) and has_identity_layout(value.type):

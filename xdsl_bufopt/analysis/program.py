@@ -10,7 +10,7 @@ from operator import or_
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import CallableOpInterface
+from xdsl.traits import CallableOpInterface, IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
@@ -22,7 +22,7 @@ from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
-from xdsl_bufopt.interfaces.effects import frees_memory
+from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 
@@ -35,6 +35,7 @@ class Program:
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
+        self._writes_unseen: dict[Operation, bool] = {}
 
     def bodies(self) -> Iterator[Body]:
         return map(self.body, isolated_ops(self.module))
@@ -63,6 +64,7 @@ class Program:
         """Call after changing what functions do with buffers."""
         self._aliases.clear()
         self._summaries.clear()
+        self._writes_unseen.clear()
 
     def callee(self, call: Operation) -> Operation | None:
         """The function that the op calls, with or without a body."""
@@ -90,6 +92,27 @@ class Program:
         """For a function with a body."""
         self.aliases(self.body(function))
         return self._summaries[function]
+
+    def may_write_unseen(self, op: Operation) -> bool:
+        """Whether the op may write a buffer that it is not given, such as a global."""
+        if (callee := self.callee(op)) is None or not has_body(callee):
+            return own_effects(op) is None and not has(op, IsTerminator)
+        known = self._writes_unseen
+
+        def unjudged_callees(function: Operation) -> list[Operation]:
+            return [other for other in self.defined_callees(function) if other not in known]
+
+        for group in () if callee in known else components([callee], unjudged_callees):
+            known.update(dict.fromkeys(group, False))
+            known.update(dict.fromkeys(group, any(map(self._body_writes_unseen, group))))
+        return known[callee]
+
+    def _body_writes_unseen(self, function: Operation) -> bool:
+        aliases = self.aliases(body := self.body(function))
+        written = aliases.uses[Fate.WRITTEN]
+        if any(aliases.origin(value, Origin.FOREIGN) for value in written):
+            return True
+        return any(map(self.may_write_unseen, body.ops))
 
     @cached_property
     def frees_buffers(self) -> bool:

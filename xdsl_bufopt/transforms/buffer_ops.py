@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from xdsl.dialects import arith, bufferization, memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerAttr, MemRefType, NoneAttr, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    NoneAttr,
+    i64,
+)
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -44,6 +52,16 @@ def without_casts(buffer: SSAValue) -> SSAValue:
     while isinstance(buffer, OpResult) and isinstance(buffer.op, memref.CastOp):
         buffer = buffer.op.operands[0]
     return buffer
+
+
+def can_allocate(type: layouts.BufferType) -> bool:
+    """False if the allocation would need values for the symbols of its layout."""
+    if not isinstance(type, MemRefType):
+        return True
+    if (layout := layouts.layout_of(type)) is None:
+        return not (isinstance(type.layout, AffineMapAttr) and type.layout.data.num_symbols)
+    numbers = (*layout.strides, layout.offset)
+    return None not in numbers or all(n is None or n >= 0 for n in numbers)
 
 
 def _rank(buffer: SSAValue) -> int:
@@ -155,6 +173,9 @@ class BufferOps:
         buffer = self.cast(buffer, layouts.reshaped_like(layouts.type_of(buffer), type))
         if layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
             return self.cast(self.clone(buffer, type.memory_space), type)
+        if not can_allocate(type):
+            clone = bufferization.CloneOp.create(operands=[buffer], result_types=[type])
+            return self.insert(clone).output
         layout = layouts.layout_of(type)
         if layout is None or any(n is not None and n < 0 for n in (*layout.strides, layout.offset)):
             new = self.allocate_buffer(type, self._dynamic_sizes(buffer, type))

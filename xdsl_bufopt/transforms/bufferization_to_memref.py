@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.dialects import bufferization
-from xdsl.dialects.builtin import AffineMapAttr, MemRefType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -13,14 +13,14 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.errors import BufoptError
 from xdsl_bufopt.transforms.base import BufferPass
-from xdsl_bufopt.transforms.buffer_ops import BufferOps
+from xdsl_bufopt.transforms.buffer_ops import BufferOps, can_allocate
 from xdsl_bufopt.transforms.lower_deallocations import lower_deallocations
 
 
 def convert_bufferization_to_memref(module: Operation, ops: BufferOps) -> None:
     clones = [op for op in nested_ops(module) if isinstance(op, bufferization.CloneOp)]
     for clone in clones:
-        if not _can_allocate(type := layouts.type_of(clone.results[0])):
+        if not can_allocate(type := layouts.type_of(clone.results[0])):
             root = [root for root in isolated_ops(module) if root.is_ancestor(clone)][-1]
             raise BufoptError(
                 f"cannot lower the clone {Names(root).located(clone.results[0])}: no buffer can "
@@ -31,15 +31,6 @@ def convert_bufferization_to_memref(module: Operation, ops: BufferOps) -> None:
         copy = ops.duplicate(clone.operands[0], layouts.type_of(clone.results[0]))
         Rewriter.replace_op(clone, [], [copy])
     lower_deallocations(module, ops)
-
-
-def _can_allocate(type: layouts.BufferType) -> bool:
-    if not isinstance(type, MemRefType):
-        return True
-    if (layout := layouts.layout_of(type)) is None:
-        return not (isinstance(type.layout, AffineMapAttr) and type.layout.data.num_symbols)
-    numbers = (*layout.strides, layout.offset)
-    return None not in numbers or all(n is None or n >= 0 for n in numbers)
 
 
 @dataclass(frozen=True)

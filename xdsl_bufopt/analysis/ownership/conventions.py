@@ -9,7 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.aliases import Fate, Origin
 from xdsl_bufopt.analysis.body import Body
 from xdsl_bufopt.analysis.graphs import Partition
+from xdsl_bufopt.analysis.lifetimes import escapes
 from xdsl_bufopt.analysis.program import Program
+
+_TELLING_FATES = (Fate.FREED, Fate.ESCAPES, Fate.RETURNED, Fate.LOCATED)
 
 
 class AliasingCallers:
@@ -30,21 +33,28 @@ class AliasingCallers:
             result = call.results[index]
             if result not in aliases.successors or not (result.first_use or index in foreign):
                 continue
-            if any(
-                aliases.fate(result, fate) for fate in (Fate.FREED, Fate.ESCAPES, Fate.RETURNED)
-            ):
+            if any(aliases.fate(result, fate) for fate in _TELLING_FATES):
                 return True
             if index in foreign or self._last_writes.get(self._sets.find(result), -1) > since:
                 return True
             # Two arguments, or an argument and a global, may be one buffer.
-            if aliases.origin(result, Origin.ARGUMENT) or aliases.origin(result, Origin.FOREIGN):
-                if self._last_write > since:
-                    return True
+            if self._sets.find(result) in self._reachable_otherwise and self._last_write > since:
+                return True
         return False
 
     @cached_property
     def _last_write(self) -> int:
-        return max(self._last_writes.values(), default=-1)
+        """A callee or an unknown op may write a buffer that it is not given."""
+        body = self._body
+        unseen = (op for op in body.ops if self._program.may_write_unseen(op))
+        return max([*self._last_writes.values(), *map(body.position.__getitem__, unseen), -1])
+
+    @cached_property
+    def _reachable_otherwise(self) -> set[SSAValue]:
+        """The leaders of the sets whose buffers may have aliases that the graph does not show."""
+        aliases = self._program.aliases(self._body)
+        given = (*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN])
+        return set(map(self._sets.find, (*given, *escapes(self._body, aliases))))
 
     @cached_property
     def _sets(self) -> Partition[SSAValue]:
