@@ -15,6 +15,7 @@ from xdsl_bufopt.transforms.buffer_ops import BufferOps
 from xdsl_bufopt.transforms.dead_code import remove_if_dead
 from xdsl_bufopt.transforms.deallocation.body import Deallocator
 from xdsl_bufopt.transforms.deallocation.boundaries import Boundaries
+from xdsl_bufopt.transforms.deallocation.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.transforms.deallocation.existing_frees import erase_frees, expand_reallocations
 from xdsl_bufopt.transforms.deallocation.lenders import choose_lenders
 from xdsl_bufopt.transforms.explanation import Explanation
@@ -31,6 +32,7 @@ class ModuleDeallocator:
 
     def run(self) -> None:
         program = self.program
+        leave_frees_to_callers(program)
         reallocations = self._simplify()
         calls = CallOwnership(program, choose_lenders(program, self.dynamic_ownership))
         planner = Planner(calls, self.frees_any_allocation)
