@@ -27,7 +27,7 @@ import xdsl_bufopt
 from xdsl_bufopt import interpreter
 from xdsl_bufopt.cli.main import main
 from xdsl_bufopt.reading import new_context, read_module, read_pipeline
-from xdsl_bufopt.transforms.options import option_types
+from xdsl_bufopt.rewriting.options import option_types
 from xdsl_bufopt.universe import PASSES, UNIVERSE
 
 ROOT = Path(__file__).parents[1]

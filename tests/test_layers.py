@@ -78,7 +78,7 @@ def test_imports_follow_the_layers():
         ("analysis/a.py", "from ..transforms import base"),
         ("analysis/a.py", "def f():\n  from xdsl_bufopt import transforms"),
         ("transforms/a.py", "from xdsl_bufopt import register"),
-        ("dialects/a.py", "from xdsl_bufopt.transforms.base import BufferPass"),
+        ("dialects/a.py", "from xdsl_bufopt.rewriting.base import BufferPass"),
         ("dialects/a.py", "def f():\n  from xdsl_bufopt.analysis import walk"),
         ("check/a.py", "from xdsl_bufopt.analysis import walk"),
     ],

@@ -75,7 +75,7 @@ print(*sorted(name for name in sys.modules if name.startswith("xdsl_bufopt.")))
 """
     loaded = run(tmp_path, sys.executable, "-c", script).stdout.split()
     others = [name for name in loaded if not name.startswith("xdsl_bufopt.dialects.repairs")]
-    assert others == ["xdsl_bufopt.dialects", "xdsl_bufopt.errors", "xdsl_bufopt.universe"]
+    assert others == ["xdsl_bufopt.dialects", "xdsl_bufopt.support.errors", "xdsl_bufopt.universe"]
 
 
 def test_a_refusal_is_one_line(tmp_path):

@@ -9,13 +9,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from xdsl_bufopt.analysis.packing import BufferRequest, Packing, pack
-    from xdsl_bufopt.analysis.usage import FunctionUsage, report_memory
     from xdsl_bufopt.check.checker import check_program
     from xdsl_bufopt.check.faults import RunLimits
     from xdsl_bufopt.check.outcome import CheckResult
     from xdsl_bufopt.dialects.registration import register
-    from xdsl_bufopt.errors import BufoptError, OptionError
     from xdsl_bufopt.interfaces.bufferization import (
         BufferBuilder,
         Bufferizable,
@@ -46,32 +43,39 @@ if TYPE_CHECKING:
     from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
     from xdsl_bufopt.interfaces.slices import Slice
     from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
-    from xdsl_bufopt.pipelines import BufoptPass
-    from xdsl_bufopt.transforms.allocation_liveness import OptimizeAllocationLivenessPass
-    from xdsl_bufopt.transforms.buffer_deallocation import (
+    from xdsl_bufopt.packing import BufferRequest, Packing, pack
+    from xdsl_bufopt.passes.bufferize.eliminate_empty_tensors import EliminateEmptyTensorsPass
+    from xdsl_bufopt.passes.bufferize.one_shot_bufferize import OneShotBufferizePass
+    from xdsl_bufopt.passes.bufopt import BufoptPass
+    from xdsl_bufopt.passes.deallocate.buffer_deallocation import (
         BufferDeallocationPass,
         OwnershipBasedBufferDeallocationPass,
     )
-    from xdsl_bufopt.transforms.buffer_hoisting import BufferHoistingPass, HoistBuffers
-    from xdsl_bufopt.transforms.buffer_loop_hoisting import (
-        BufferLoopHoistingPass,
-        HoistBuffersFromLoops,
+    from xdsl_bufopt.passes.deallocate.bufferization_to_memref import (
+        ConvertBufferizationToMemrefPass,
     )
-    from xdsl_bufopt.transforms.bufferization_to_memref import ConvertBufferizationToMemrefPass
-    from xdsl_bufopt.transforms.control_flow_sink import ControlFlowSinkPass, SinkIntoRegions
-    from xdsl_bufopt.transforms.drop_equivalent_results import DropEquivalentBufferResultsPass
-    from xdsl_bufopt.transforms.eliminate_empty_tensors import EliminateEmptyTensorsPass
-    from xdsl_bufopt.transforms.execute_region_forwarding import (
+    from xdsl_bufopt.passes.deallocate.lower_deallocations import LowerDeallocationsPass
+    from xdsl_bufopt.passes.execute_region.forwarding import (
         ExecuteRegionForwardingPass,
         ForwardExecuteRegionResults,
     )
-    from xdsl_bufopt.transforms.lower_deallocations import LowerDeallocationsPass
-    from xdsl_bufopt.transforms.lower_execute_region import LowerExecuteRegionPass
-    from xdsl_bufopt.transforms.one_shot_bufferize import OneShotBufferizePass
-    from xdsl_bufopt.transforms.out_params import BufferResultsToOutParamsPass
-    from xdsl_bufopt.transforms.plan_static_memory import PlanStaticMemoryPass
-    from xdsl_bufopt.transforms.stack_promotion import PromoteBuffersToStackPass
-    from xdsl_bufopt.transforms.verify_dominance import VerifyDominancePass
+    from xdsl_bufopt.passes.execute_region.lowering import LowerExecuteRegionPass
+    from xdsl_bufopt.passes.placement.allocation_liveness import OptimizeAllocationLivenessPass
+    from xdsl_bufopt.passes.placement.buffer_hoisting import BufferHoistingPass, HoistBuffers
+    from xdsl_bufopt.passes.placement.buffer_loop_hoisting import (
+        BufferLoopHoistingPass,
+        HoistBuffersFromLoops,
+    )
+    from xdsl_bufopt.passes.placement.stack_promotion import PromoteBuffersToStackPass
+    from xdsl_bufopt.passes.signatures.drop_equivalent_results import (
+        DropEquivalentBufferResultsPass,
+    )
+    from xdsl_bufopt.passes.signatures.out_params import BufferResultsToOutParamsPass
+    from xdsl_bufopt.passes.sink import ControlFlowSinkPass, SinkIntoRegions
+    from xdsl_bufopt.passes.static_memory.plan_static_memory import PlanStaticMemoryPass
+    from xdsl_bufopt.passes.verify_dominance import VerifyDominancePass
+    from xdsl_bufopt.report import FunctionUsage, report_memory
+    from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 __all__ = [
     "AffineOperands",

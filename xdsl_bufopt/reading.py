@@ -12,7 +12,7 @@ from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
 from xdsl_bufopt.dialects.registration import register
-from xdsl_bufopt.errors import BufoptError, OptionError
+from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 
 def new_context(*, allow_unregistered: bool = False) -> Context:

@@ -16,35 +16,35 @@ from xdsl.universe import XDSL_UNIVERSE, Universe
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.dialects import repairs
-from xdsl_bufopt.errors import hide_tracebacks
+from xdsl_bufopt.support.errors import hide_tracebacks
 
 PASSES = {
-    "buffer-deallocation-pipeline": "transforms.buffer_deallocation:BufferDeallocationPass",
-    "buffer-hoisting": "transforms.buffer_hoisting:BufferHoistingPass",
-    "buffer-loop-hoisting": "transforms.buffer_loop_hoisting:BufferLoopHoistingPass",
-    "bufopt": "pipelines:BufoptPass",
-    "buffer-results-to-out-params": "transforms.out_params:BufferResultsToOutParamsPass",
-    "bufferization-lower-deallocations": "transforms.lower_deallocations:LowerDeallocationsPass",
-    "control-flow-sink": "transforms.control_flow_sink:ControlFlowSinkPass",
+    "buffer-deallocation-pipeline": "passes.deallocate.buffer_deallocation:BufferDeallocationPass",
+    "buffer-hoisting": "passes.placement.buffer_hoisting:BufferHoistingPass",
+    "buffer-loop-hoisting": "passes.placement.buffer_loop_hoisting:BufferLoopHoistingPass",
+    "bufopt": "passes.bufopt:BufoptPass",
+    "buffer-results-to-out-params": "passes.signatures.out_params:BufferResultsToOutParamsPass",
+    "bufferization-lower-deallocations": "passes.deallocate.lower_deallocations:LowerDeallocationsPass",
+    "control-flow-sink": "passes.sink:ControlFlowSinkPass",
     "convert-bufferization-to-memref": (
-        "transforms.bufferization_to_memref:ConvertBufferizationToMemrefPass"
+        "passes.deallocate.bufferization_to_memref:ConvertBufferizationToMemrefPass"
     ),
     "drop-equivalent-buffer-results": (
-        "transforms.drop_equivalent_results:DropEquivalentBufferResultsPass"
+        "passes.signatures.drop_equivalent_results:DropEquivalentBufferResultsPass"
     ),
-    "eliminate-empty-tensors": "transforms.eliminate_empty_tensors:EliminateEmptyTensorsPass",
+    "eliminate-empty-tensors": "passes.bufferize.eliminate_empty_tensors:EliminateEmptyTensorsPass",
     "execute-region-forwarding-eliminator": (
-        "transforms.execute_region_forwarding:ExecuteRegionForwardingPass"
+        "passes.execute_region.forwarding:ExecuteRegionForwardingPass"
     ),
-    "lower-execute-region": "transforms.lower_execute_region:LowerExecuteRegionPass",
-    "one-shot-bufferize": "transforms.one_shot_bufferize:OneShotBufferizePass",
-    "optimize-allocation-liveness": "transforms.allocation_liveness:OptimizeAllocationLivenessPass",
+    "lower-execute-region": "passes.execute_region.lowering:LowerExecuteRegionPass",
+    "one-shot-bufferize": "passes.bufferize.one_shot_bufferize:OneShotBufferizePass",
+    "optimize-allocation-liveness": "passes.placement.allocation_liveness:OptimizeAllocationLivenessPass",
     "ownership-based-buffer-deallocation": (
-        "transforms.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
+        "passes.deallocate.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
     ),
-    "plan-static-memory": "transforms.plan_static_memory:PlanStaticMemoryPass",
-    "promote-buffers-to-stack": "transforms.stack_promotion:PromoteBuffersToStackPass",
-    "verify-dominance": "transforms.verify_dominance:VerifyDominancePass",
+    "plan-static-memory": "passes.static_memory.plan_static_memory:PlanStaticMemoryPass",
+    "promote-buffers-to-stack": "passes.placement.stack_promotion:PromoteBuffersToStackPass",
+    "verify-dominance": "passes.verify_dominance:VerifyDominancePass",
 }
 
 PassFactories = dict[str, Callable[[], type[ModulePass]]]

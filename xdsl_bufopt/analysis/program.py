@@ -13,17 +13,17 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import CallableOpInterface, IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
-from xdsl_bufopt.analysis.alias_builder import Summary, build_aliases
-from xdsl_bufopt.analysis.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.bits import Bits
-from xdsl_bufopt.analysis.body import Body, isolated_ops
-from xdsl_bufopt.analysis.graphs import components, is_cyclic, settle, spokes
-from xdsl_bufopt.analysis.lifetimes import escapes
+from xdsl_bufopt.analysis.buffers.alias_builder import Summary, build_aliases
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.lifetimes import escapes
+from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.support.bits import Bits
+from xdsl_bufopt.support.graphs import components, is_cyclic, settle, spokes
 
 
 class Program:

@@ -15,8 +15,8 @@ from xdsl_bufopt.check.faults import RunLimits
 from xdsl_bufopt.check.outcome import CheckResult, FunctionResult, total
 from xdsl_bufopt.check.trials import Reference, Settings, Verdict
 from xdsl_bufopt.dialects.registration import register
-from xdsl_bufopt.errors import BufoptError, OptionError
 from xdsl_bufopt.reading import new_context, read_module, read_pipeline, summary, verify
+from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 DEFAULT_TRIALS = 8
 

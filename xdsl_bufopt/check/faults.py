@@ -6,7 +6,7 @@ from enum import Enum
 from xdsl.dialects.builtin import StringAttr, UnregisteredOp
 from xdsl.ir import Operation
 
-from xdsl_bufopt.errors import BufoptError
+from xdsl_bufopt.support.errors import BufoptError
 
 
 class FaultKind(Enum):

@@ -13,7 +13,7 @@ from xdsl_bufopt.cli.common import (
     progress_line,
     read_file,
 )
-from xdsl_bufopt.errors import OptionError
+from xdsl_bufopt.support.errors import OptionError
 
 SUMMARY = "check a transformation by running the program before and after it"
 _EXIT_CODES = {"same": 0, "different": 1, "unchecked": 2}

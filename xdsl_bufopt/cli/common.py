@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xdsl_bufopt.errors import BufoptError
+from xdsl_bufopt.support.errors import BufoptError
 
 if TYPE_CHECKING:
     from xdsl.context import Context

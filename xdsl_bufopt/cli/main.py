@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from xdsl_bufopt.cli import check, report
-from xdsl_bufopt.errors import BufoptError
+from xdsl_bufopt.support.errors import BufoptError
 
 SUBCOMMANDS = {"check": check, "report": report}
 """Each has `SUMMARY`, `add_arguments(parser)`, and `run(arguments)`, which gives the exit code."""

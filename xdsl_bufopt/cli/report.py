@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdsl_bufopt.cli.common import add_shared_arguments, context_for, progress_line, read_file
-from xdsl_bufopt.errors import BufoptError, OptionError
+from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -30,11 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     # Imported here, because they load xDSL and NumPy.
-    from xdsl_bufopt.analysis.usage import report_memory
-    from xdsl_bufopt.cli.report_json import as_json
-    from xdsl_bufopt.cli.report_svg import as_svg
-    from xdsl_bufopt.cli.report_table import as_table
     from xdsl_bufopt.reading import read_pipeline
+    from xdsl_bufopt.report import report_memory
+    from xdsl_bufopt.report.json import as_json
+    from xdsl_bufopt.report.picture import as_svg
+    from xdsl_bufopt.report.table import as_table
 
     out: Path | None = arguments.svg
     if out is not None and out.resolve() == Path(arguments.file).resolve():

@@ -95,8 +95,8 @@ class BodyEffects(RecursiveMemoryEffect):
 class ExecuteRegionCanonicalization(HasCanonicalizationPatternsTrait):
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        from xdsl_bufopt.transforms.execute_region_forwarding import ForwardExecuteRegionResults
-        from xdsl_bufopt.transforms.execute_region_inlining import InlineManyBlocks, InlineOneBlock
+        from xdsl_bufopt.passes.execute_region.forwarding import ForwardExecuteRegionResults
+        from xdsl_bufopt.passes.execute_region.inlining import InlineManyBlocks, InlineOneBlock
 
         return InlineOneBlock(), ForwardExecuteRegionResults(), InlineManyBlocks()
 

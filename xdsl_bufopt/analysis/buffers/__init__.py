@@ -1,0 +1,1 @@
+"""Facts about buffers: aliases, escape, liveness, views and sizes."""

@@ -1,0 +1,255 @@
+"""Builds the alias graph of a body from what its ops state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
+from xdsl.utils.type import get_element_type_or_self
+
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
+from xdsl_bufopt.interfaces.buffers import (
+    Allocation,
+    BufferView,
+    InspectsShape,
+    KeepsBuffers,
+    SelectsOperand,
+    is_buffer,
+    is_tensor,
+)
+from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
+from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+
+_FATE_OF_EFFECT = {
+    MemoryEffectKind.READ: Fate.READ,
+    MemoryEffectKind.WRITE: Fate.WRITTEN,
+    MemoryEffectKind.FREE: Fate.FREED,
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a function does with buffers, as its callers see it. Numbers are positions."""
+
+    fates: frozenset[tuple[int, Fate]] = frozenset()
+    """What may be done to each argument."""
+    returned: frozenset[tuple[int, int]] = frozenset()
+    """Pairs of an argument and a result that it may become."""
+    shared: frozenset[tuple[int, int]] = frozenset()
+    """Results that may be the same buffer are connected by these pairs."""
+    origins: frozenset[tuple[int, Origin]] = frozenset()
+    """Where each result may come from, other than from an argument."""
+
+
+def build_aliases(body: Body, summary_of: Callable[[Operation], Summary]) -> Aliases:
+    return _Builder(body, summary_of).aliases
+
+
+class _Builder:
+    def __init__(self, body: Body, summary_of: Callable[[Operation], Summary]) -> None:
+        self.body = body
+        self.summary_of = summary_of
+        self.aliases = Aliases()
+        self.follows_tensors = any(map(_bridges_tensor_and_buffer, body.ops))
+        for block, place in body.places.items():
+            for argument in self._add(block.args):
+                if place.parent is None:
+                    self._source(argument, Origin.ARGUMENT)
+        for op in body.ops:
+            self._add(op.results)
+        for op in body.ops:
+            self._visit(op)
+        known = {value for values in self.aliases.sources.values() for value in values}
+        for value, sources in self.aliases.predecessors.items():
+            if not sources and value not in known:
+                self._source(value, Origin.FOREIGN)
+
+    def _add(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        added = [
+            value
+            for value in values
+            if is_buffer(value.type) or self.follows_tensors and is_tensor(value.type)
+        ]
+        for value in added:
+            self.aliases.successors[value] = []
+            self.aliases.predecessors[value] = []
+        return added
+
+    def _tracked(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        return [value for value in values if value in self.aliases.successors]
+
+    def _flow(self, source: SSAValue, target: SSAValue) -> None:
+        if source not in self.aliases.successors:
+            return self._source(target, Origin.FOREIGN)
+        if target not in self.aliases.successors:
+            return self._use([source], _definer(target), Fate.ESCAPES)
+        self.aliases.successors[source].append(target)
+        self.aliases.predecessors[target].append(source)
+
+    def _flow_any(self, sources: Iterable[SSAValue], targets: Iterable[SSAValue]) -> None:
+        sources = self._tracked(sources)
+        for target in self._tracked(targets):
+            self._source(target, Origin.FOREIGN)
+            for source in sources:
+                self._flow(source, target)
+
+    def _source(self, value: SSAValue, origin: Origin) -> None:
+        if value in self.aliases.successors:
+            self.aliases.sources[origin][value] = value
+
+    def _use(self, values: Iterable[SSAValue], op: Operation, *fates: Fate) -> None:
+        for value in self._tracked(values):
+            for fate in fates:
+                self.aliases.uses[fate].setdefault(value, []).append(op)
+
+    def _visit(self, op: Operation) -> None:
+        operands, results = self._tracked(op.operands), self._tracked(op.results)
+        if op.regions and not states_all_edges(op):
+            self._enter_opaque_regions(op)
+        if not operands and not results and not op.successors:
+            return
+        if has(op, FunctionReturn):
+            return self._use(operands, op, Fate.RETURNED)
+        if (allocation := trait_of(op, Allocation)) is not None:
+            return self._source(op.results[0], Origin.STACK if allocation.on_stack else Origin.HEAP)
+        if has(op, DirectCall):
+            return self._call(op)
+        edges = edges_from(op)
+        passed = {index for edge in edges for index in self._follow(edge)}
+        explained = bool(edges)
+        if results and (sources := _sources_of_first_result(op)):
+            passed.update(sources)
+            explained = len(results) == 1
+            for index in sources:
+                self._flow(op.operands[index], op.results[0])
+            if has(op, BufferView) and op.operands[sources[0]] in operands:
+                self.aliases.viewed[op.results[0]] = op.operands[sources[0]]
+                if _depends_on_location(op):
+                    self._use([op.operands[sources[0]]], op, Fate.LOCATED)
+        rest = self._tracked(v for index, v in enumerate(op.operands) if index not in passed)
+        self._apply_effects(op, rest, [] if explained else results)
+
+    def _follow(self, edge: Edge) -> Iterable[int]:
+        """Adds the flows along a control edge, and returns the operands that they account for."""
+        operands = edge.origin.operands
+        if self._goes_back(edge):
+            for value in self._tracked(edge.inputs):
+                self.aliases.carried_by.setdefault(value, edge.origin)
+        if edge.operands is None:
+            self._flow_any(operands, edge.inputs)
+            return () if isinstance(edge.target, Block) else range(len(operands))
+        for index, value in zip(edge.operands, edge.inputs):
+            self._flow(operands[index], value)
+        return edge.operands
+
+    def _goes_back(self, edge: Edge) -> bool:
+        """Every cycle of blocks or of regions has such an edge."""
+        here = self.body.place_of(edge.origin)
+        if isinstance(edge.target, Block):
+            scope = self.body.places[edge.target].scope
+            return scope.header is edge.target and scope.contains(here.scope)
+        owner = here.scope.op
+        if not isinstance(edge.target, Region) or edge.target.parent is not owner:
+            return False
+        return owner.get_region_index(edge.target) <= owner.get_region_index(here.scope.region)
+
+    def _enter_opaque_regions(self, op: Operation) -> None:
+        entries = [region.first_block for region in op.regions if region.first_block]
+        arguments = [a for entry in entries for a in entry.args]
+        if any(is_buffer(argument.type) for argument in arguments):
+            self._use(op.operands, op, Fate.ESCAPES)
+        self._flow_any(op.operands, arguments)
+        if op.results and (own_effects(op) is None or edges_from(op)):
+            self._flow_any((), op.results)
+
+    def _call(self, op: Operation) -> None:
+        summary = self.summary_of(op)
+        for index, fate in summary.fates:
+            self._use([op.operands[index]], op, fate)
+        for index, origin in sorted(summary.origins, key=lambda pair: pair[0]):
+            self._source(op.results[index], origin)
+        for argument, result in sorted(summary.returned):
+            self._flow(op.operands[argument], op.results[result])
+        for first, second in sorted(summary.shared):
+            self._flow(op.results[first], op.results[second])
+        self._hand_over_tensors(op, list(op.operands), list(op.results))
+
+    def _hand_over_tensors(
+        self, op: Operation, operands: list[SSAValue], results: list[SSAValue]
+    ) -> None:
+        """Once bufferized, an op may update a tensor's buffer in place and return it."""
+        if tensors := [value for value in self._tracked(operands) if is_tensor(value.type)]:
+            self._use(tensors, op, Fate.READ, Fate.WRITTEN)
+            self._flow_any(tensors, results)
+
+    def _apply_effects(
+        self, op: Operation, operands: list[SSAValue], results: list[SSAValue]
+    ) -> None:
+        """`operands` and `results` are those that no flow accounts for."""
+        if (effects := own_effects(op)) is None or has(op, KeepsBuffers):
+            self._use(operands, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
+            return self._flow_any(operands, results)
+        buffers = [value for value in operands if is_buffer(value.type)]
+        holds_buffers = any(is_buffer(get_element_type_or_self(v.type)) for v in buffers)
+        touched: set[SSAValue] = set()
+        for effect in effects:
+            named = [effect.value] if isinstance(effect.value, SSAValue) else []
+            if effect.kind is MemoryEffectKind.ALLOC:
+                for value in named:
+                    self._source(value, Origin.HEAP)
+                results = [value for value in results if value not in named]
+            elif named or _applies_to_any_buffer(effect):
+                self._use(named or buffers, op, _FATE_OF_EFFECT[effect.kind])
+                # Where one buffer may be stored in another, only a named one is merely accessed.
+                touched.update(named if named or holds_buffers else buffers)
+        if has(op, InspectsShape):
+            return
+        loose = [value for value in buffers if value not in touched]
+        self._use(loose, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
+        self._flow_any(loose if holds_buffers else buffers, results)
+        self._hand_over_tensors(op, operands, results)
+
+
+def _applies_to_any_buffer(effect: EffectInstance) -> bool:
+    return effect.value is None and isinstance(effect.resource, DefaultResource)
+
+
+def _sources_of_first_result(op: Operation) -> tuple[int, ...]:
+    if (view := trait_of(op, BufferView)) is not None:
+        return (view.source,)
+    selection = trait_of(op, SelectsOperand)
+    return () if selection is None else selection.candidates
+
+
+def _depends_on_location(view: Operation) -> bool:
+    if isinstance(view, memref.ExtractStridedMetaDataOp):
+        results = (view.base_buffer, view.offset, *view.strides)
+        return any(not frees_memory(use.operation) for value in results for use in value.uses)
+    if isinstance(view, memref.CastOp):
+        source, target = layouts.type_of(view.source), layouts.type_of(view.dest)
+        claims_layout = isinstance(target, MemRefType) and not has_identity_layout(target)
+        return claims_layout and not layouts.can_cast(source, target)
+    return isinstance(view, memref.ReinterpretCastOp | memref.AssumeAlignmentOp)
+
+
+def _bridges_tensor_and_buffer(op: Operation) -> bool:
+    view = trait_of(op, BufferView)
+    return view is not None and (
+        is_tensor(op.results[0].type) or is_tensor(op.operands[view.source].type)
+    )
+
+
+def _definer(value: SSAValue) -> Operation:
+    owner = value.owner
+    op = owner.parent_op() if isinstance(owner, Block) else owner
+    assert op is not None
+    return op

@@ -1,0 +1,134 @@
+"""
+The one alias analysis: a graph with an edge from each buffer to every value that it may become.
+
+Facts are folded along the graph, never gathered for each buffer, so the cost stays linear when
+every buffer may reach every later value. A buffer that goes where the graph cannot follow has
+escaped, and a value that comes from there is foreign. Any foreign value may be any escaped buffer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property, reduce
+from typing import TypeVar
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.support.graphs import components, reached
+
+T = TypeVar("T")
+
+
+class Fate(Enum):
+    """What may be done to a buffer."""
+
+    READ = auto()
+    WRITTEN = auto()
+    FREED = auto()
+    ESCAPES = auto()
+    """Stored in memory, turned into a pointer, or given to an unknown op."""
+    RETURNED = auto()
+    LENT = auto()
+    """Given to a function without a body."""
+    LOCATED = auto()
+    """Used in a way that depends on where it lies in its allocation, which a copy does not keep."""
+
+
+class Origin(Enum):
+    """Where a buffer may come from."""
+
+    HEAP = auto()
+    STACK = auto()
+    ARGUMENT = auto()
+    FOREIGN = auto()
+    """A global, a buffer loaded from memory, or the result of an unknown op."""
+
+
+@dataclass
+class Aliases:
+    successors: dict[SSAValue, list[SSAValue]] = field(default_factory=dict)
+    """For every buffer, the values that it may become in one step."""
+    predecessors: dict[SSAValue, list[SSAValue]] = field(default_factory=dict)
+    viewed: dict[SSAValue, SSAValue] = field(default_factory=dict)
+    """For a view, the value that it is a view of."""
+    carried_by: dict[SSAValue, Operation] = field(default_factory=dict)
+    """For an argument of a loop, a terminator that feeds it from the previous iteration."""
+    uses: dict[Fate, dict[SSAValue, list[Operation]]] = field(
+        default_factory=lambda: {fate: {} for fate in Fate}
+    )
+    """The ops that do something to a value directly."""
+    sources: dict[Origin, dict[SSAValue, SSAValue]] = field(
+        default_factory=lambda: {origin: {} for origin in Origin}
+    )
+    """The values at which a buffer first appears, each mapped to itself."""
+    _fates: dict[Fate, dict[SSAValue, Operation]] = field(default_factory=dict)
+    _origins: dict[Origin, dict[SSAValue, SSAValue]] = field(default_factory=dict)
+
+    def fate(self, value: SSAValue, fate: Fate) -> Operation | None:
+        """An op that may do this to the value or to what it becomes."""
+        if fate not in self._fates:
+            first_users = {used: users[0] for used, users in self.uses[fate].items()}
+            self._fates[fate] = spread(first_users, self.predecessors)
+        return self._fates[fate].get(value)
+
+    def origin(self, value: SSAValue, origin: Origin) -> SSAValue | None:
+        """A source of this kind that the value may come from."""
+        if origin not in self._origins:
+            self._origins[origin] = spread(self.sources[origin], self.successors)
+        return self._origins[origin].get(value)
+
+    @cached_property
+    def base(self) -> dict[SSAValue, SSAValue]:
+        """For every buffer, the first value in the chain of views that leads to it."""
+        bases = {value: value for value in self.successors if value not in self.viewed}
+        for root in list(bases):
+            bases.update(dict.fromkeys(self.views(root), root))
+        return bases
+
+    def views(self, value: SSAValue) -> Iterator[SSAValue]:
+        """The value and, transitively, its views."""
+        pending = [value]
+        while pending:
+            yield (source := pending.pop())
+            pending += [v for v in self.successors[source] if self.viewed.get(v) is source]
+
+    @cached_property
+    def groups(self) -> list[list[SSAValue]]:
+        """Values that may become one another. A group comes after all that it may become."""
+        return list(components(self.successors, self.successors.__getitem__))
+
+    def fold_downstream(
+        self, own: Callable[[SSAValue], T], merge: Callable[[T, T], T]
+    ) -> dict[SSAValue, T]:
+        """For each value, the merged facts of itself and of everything that it may become."""
+        return _fold(self.groups, self.successors, own, merge)
+
+    def fold_upstream(
+        self, own: Callable[[SSAValue], T], merge: Callable[[T, T], T]
+    ) -> dict[SSAValue, T]:
+        """For each value, the merged facts of itself and of everything that it may come from."""
+        return _fold(self.groups[::-1], self.predecessors, own, merge)
+
+
+def spread(
+    marks: Mapping[SSAValue, T], neighbours: Mapping[SSAValue, Sequence[SSAValue]]
+) -> dict[SSAValue, T]:
+    """Gives every value that a marked one reaches the mark of the nearest."""
+    nearest = reached(marks, neighbours.__getitem__)
+    return {value: marks[marked] for value, marked in nearest.items()}
+
+
+def _fold(
+    groups: list[list[SSAValue]],
+    neighbours: dict[SSAValue, list[SSAValue]],
+    own: Callable[[SSAValue], T],
+    merge: Callable[[T, T], T],
+) -> dict[SSAValue, T]:
+    facts: dict[SSAValue, T] = {}
+    for group in groups:
+        parts = [own(value) for value in group]
+        parts += [facts[other] for value in group for other in neighbours[value] if other in facts]
+        facts.update(dict.fromkeys(group, reduce(merge, parts)))
+    return facts

@@ -1,0 +1,73 @@
+"""Which functions may return a buffer that the caller does not own, instead of copying it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
+from xdsl_bufopt.analysis.buffers.lifetimes import escapes
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.support.graphs import Partition
+
+_TELLING_FATES = (Fate.FREED, Fate.ESCAPES, Fate.RETURNED, Fate.LOCATED)
+
+
+class AliasingCallers:
+    """Finds the calls of one function that would notice if their results were copies."""
+
+    def __init__(self, program: Program, body: Body) -> None:
+        self._program = program
+        self._body = body
+
+    def would_notice(self, call: Operation) -> bool:
+        aliases = self._program.aliases(self._body)
+        summary = self._program.summary(call)
+        foreign = {index for index, origin in summary.origins if origin is Origin.FOREIGN}
+        aliasing = {result for _, result in (*summary.returned, *summary.shared)} | foreign
+        repeats = self._body.place_of(call).scope.loop is not None
+        since = -1 if repeats else self._body.position[call]
+        for index in aliasing:
+            result = call.results[index]
+            if result not in aliases.successors or not (result.first_use or index in foreign):
+                continue
+            if any(aliases.fate(result, fate) for fate in _TELLING_FATES):
+                return True
+            if index in foreign or self._last_writes.get(self._sets.find(result), -1) > since:
+                return True
+            # Two arguments, or an argument and a global, may be one buffer.
+            if self._sets.find(result) in self._reachable_otherwise and self._last_write > since:
+                return True
+        return False
+
+    @cached_property
+    def _last_write(self) -> int:
+        """A callee or an unknown op may write a buffer that it is not given."""
+        body = self._body
+        unseen = (op for op in body.ops if self._program.may_write_unseen(op))
+        return max([*self._last_writes.values(), *map(body.position.__getitem__, unseen), -1])
+
+    @cached_property
+    def _reachable_otherwise(self) -> set[SSAValue]:
+        """The leaders of the sets whose buffers may have aliases that the graph does not show."""
+        aliases = self._program.aliases(self._body)
+        given = (*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN])
+        return set(map(self._sets.find, (*given, *escapes(self._body, aliases))))
+
+    @cached_property
+    def _sets(self) -> Partition[SSAValue]:
+        sets = Partition[SSAValue]()
+        for value, successors in self._program.aliases(self._body).successors.items():
+            for successor in successors:
+                sets.join(value, successor)
+        return sets
+
+    @cached_property
+    def _last_writes(self) -> dict[SSAValue, int]:
+        last: dict[SSAValue, int] = {}
+        for value, ops in self._program.aliases(self._body).uses[Fate.WRITTEN].items():
+            leader = self._sets.find(value)
+            last[leader] = max(last.get(leader, -1), *map(self._body.position.__getitem__, ops))
+        return last

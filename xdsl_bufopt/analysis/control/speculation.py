@@ -1,0 +1,99 @@
+"""Whether an allocation may run on paths that did not reach it before."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import prod
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, Region, SSAValue
+
+from xdsl_bufopt.analysis.control.body import Body, Place
+from xdsl_bufopt.analysis.control.constants import INDEX_BYTES, element_bytes, integer_of
+from xdsl_bufopt.interfaces.buffers import Allocation, YieldsExtent
+from xdsl_bufopt.interfaces.control_flow import EntryCondition
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+
+MOST_SPECULATED_HEAP_BYTES = 1 << 30
+MOST_SPECULATED_STACK_BYTES = 1 << 20
+CLAMPED_SYMBOL = "its size is an affine symbol, and would cease to be one if clamped"
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A condition under which an allocation used to run."""
+
+    op: Operation
+    condition: EntryCondition
+    target: Region | int
+
+
+@dataclass
+class Speculation:
+    """Follows an allocation up the dominator tree, and gathers the guards that it leaves."""
+
+    body: Body
+    allocation: Operation
+    guards: list[Guard] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        on_stack = is_on_stack(self.allocation)
+        most = MOST_SPECULATED_STACK_BYTES if on_stack else MOST_SPECULATED_HEAP_BYTES
+        self.too_large = _least_bytes(self.allocation) > most
+        self.risky_sizes = [s for s in self.allocation.operands if not _is_harmless(s, on_stack)]
+        self.floor = 0
+        """The depth of the deepest block that defines something that the allocation needs."""
+        self.deepest_input: SSAValue | None = None
+        self._require(list(self.allocation.operands))
+
+    @property
+    def is_harmless(self) -> bool:
+        return not self.too_large and not self.risky_sizes
+
+    def leave(self, place: Place) -> bool:
+        """Steps to the block above `place`, unless the allocation could then fail."""
+        if place.surely_follows or self.is_harmless:
+            return True
+        guard = None if self.too_large else self._guard_of(place)
+        if guard is None:
+            return False
+        self.guards.append(guard)
+        self._require(list(guard.condition.inputs(guard.op)))
+        return True
+
+    def _require(self, values: list[SSAValue]) -> None:
+        for value in values:
+            place = self.body.definition_of(value)
+            if place.depth > self.floor:
+                self.floor, self.deepest_input = place.depth, value
+
+    def _guard_of(self, place: Place) -> Guard | None:
+        op = place.entered_by
+        if (condition := trait_of(op, EntryCondition)) is None:
+            return None
+        if op is place.scope.op:
+            return Guard(op, condition, place.scope.region)
+        predecessors = self.body.cfgs[place.scope.region].predecessors[place.block]
+        if len(predecessors) != 1:
+            return None
+        return Guard(op, condition, list(op.successors).index(place.block))
+
+
+def is_on_stack(allocation: Operation) -> bool:
+    trait = trait_of(allocation, Allocation)
+    return trait is not None and trait.on_stack
+
+
+def _is_harmless(size: SSAValue, on_stack: bool) -> bool:
+    if (known := integer_of(size)) is not None:
+        return known >= 0
+    # The extent of a heap buffer can be too much for the stack.
+    return not on_stack and isinstance(size.owner, Operation) and has(size.owner, YieldsExtent)
+
+
+def _least_bytes(allocation: Operation) -> int:
+    type = allocation.results[0].type
+    if not isinstance(type, MemRefType):
+        return 0
+    extents = [*type.get_shape(), *(integer_of(size) or 1 for size in allocation.operands)]
+    return prod(n for n in extents if n >= 0) * (element_bytes(type.element_type) or INDEX_BYTES)

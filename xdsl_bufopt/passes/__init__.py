@@ -1,0 +1,1 @@
+"""The passes, with one folder for each feature."""

@@ -1,0 +1,145 @@
+"""Analyses every function of a module, each after those that it calls."""
+
+from __future__ import annotations
+
+from xdsl.dialects import func
+from xdsl.ir import Operation
+
+from xdsl_bufopt.analysis.control.body import Body, isolated_ops
+from xdsl_bufopt.analysis.names import Names, body_name, op_name
+from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.interfaces.bufferization import ResultStorage
+from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
+from xdsl_bufopt.passes.bufferize.decisions import Decisions
+from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor
+from xdsl_bufopt.passes.bufferize.graph_builder import GraphBuilder
+from xdsl_bufopt.passes.bufferize.settings import Settings
+from xdsl_bufopt.passes.bufferize.summary import (
+    Pairs,
+    TensorSummary,
+    declared_summary,
+    stated_access,
+)
+from xdsl_bufopt.support.errors import BufoptError
+from xdsl_bufopt.support.graphs import components, is_cyclic, reached, settle, spokes
+
+
+class TensorAnalysis:
+    def __init__(self, program: Program, settings: Settings) -> None:
+        self.program = program
+        self.settings = settings
+        self.decisions: dict[Operation, Decisions] = {}
+        """For each body, after those that it calls."""
+        self.summaries: dict[Operation, TensorSummary] = {}
+        self.recursive: set[Operation] = set()
+        roots = isolated_ops(program.module)
+        self.converted = self._converted_functions(roots)
+        """The functions whose signature will have buffers in place of tensors."""
+        callees = {root: self._converted_callees(program.body(root)) for root in roots}
+        for group in components(roots, callees.__getitem__):
+            if is_cyclic(group, callees.__getitem__):
+                self._analyse_recursive(group, callees)
+            else:
+                self._analyse(group[0])
+        for decisions in self.decisions.values():
+            _check_required_writes(decisions)
+
+    def summary_of(self, call: Operation) -> TensorSummary | None:
+        callee = self.program.callee(call)
+        return None if callee is None else self.summaries.get(callee)
+
+    def _converted_functions(self, roots: list[Operation]) -> dict[Operation, func.FuncOp]:
+        functions = [root for root in roots if isinstance(root, func.FuncOp)]
+        if not functions or self.settings.leaves_out(functions[0]):
+            return {}
+        # A function that is passed around as a value must keep its type.
+        ops = (op for root in roots for op in self.program.body(root).ops)
+        as_values = self.program.functions_used_as_values(ops)
+        return {function: function for function in functions if function not in as_values}
+
+    def _converted_callees(self, body: Body) -> list[Operation]:
+        callees = map(self.program.callee, body.calls) if self.converted else ()
+        return [callee for callee in callees if callee is not None and callee in self.converted]
+
+    def _analyse_recursive(
+        self, group: list[Operation], callees: dict[Operation, list[Operation]]
+    ) -> None:
+        """Starts from functions that do nothing, and widens until each does no more than said."""
+        self.recursive.update(group)
+        self.summaries.update(dict.fromkeys(group, TensorSummary()))
+        settle(group, callees.__getitem__, self._widen)
+
+    def _widen(self, function: Operation) -> bool:
+        before = self.summaries[function]
+        self._analyse(function)
+        self.summaries[function] = before.widened(self.summaries[function])
+        return self.summaries[function] != before
+
+    def _analyse(self, root: Operation) -> None:
+        function, settings = self.converted.get(root), self.settings
+        builder = GraphBuilder(self.program.body(root), settings, self.summary_of, bool(function))
+        skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
+        decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)
+        if function is not None:
+            self.summaries[root] = (
+                _summarise(function, decisions) if has_body(root) else declared_summary(function)
+            )
+
+
+def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
+    graph = decisions.graph
+    returned: dict[int, list[Tensor]] = {}
+    for use in (use for op in graph.returns for use in graph.uses[op]):
+        returned.setdefault(use.index, []).append(use.tensor)
+    upstream = {n: reached(values, lambda t: t.sources) for n, values in returned.items()}
+    lasting = (use.tensor for use in graph.all_uses() if use.is_lasting)
+    given = (c.use.tensor for c in graph.choices if c.kind is Kind.HAND_OVER and c.in_place)
+    lent, taken = (reached(starts, lambda t: t.sources) for starts in (lasting, given))
+    arguments = graph.arguments.items()
+    position = {tensor: index for index, tensor in arguments}
+    pairs = frozenset((position[t], n) for n in upstream for t in upstream[n] if t in position)
+    same = graph.same_buffers(hoping=False) if pairs else {}
+    stated = {index: stated_access(function, index) or (False, False) for index, _ in arguments}
+    return TensorSummary(
+        read=frozenset(n for n, t in arguments if stated[n][0] or t.is_needed),
+        written=frozenset(n for n, t in arguments if stated[n][1] or t.is_written),
+        lent=frozenset(n for n, tensor in arguments if tensor in lent),
+        taken=frozenset(n for n, tensor in arguments if tensor in taken),
+        returned=pairs,
+        shared=_sharing_pairs(upstream),
+        read_only=frozenset(
+            index
+            for index, tensors in upstream.items()
+            if any(
+                t.storage in (ResultStorage.READ_ONLY, ResultStorage.EXTERNAL)
+                or t in lent
+                or t in taken
+                for t in tensors
+            )
+        ),
+        equal=frozenset(
+            (argument, result)
+            for argument, result in pairs
+            if all(same[tensor] is graph.arguments[argument] for tensor in returned[result])
+        ),
+    )
+
+
+def _sharing_pairs(upstream: dict[int, dict[Tensor, Tensor]]) -> Pairs:
+    """Connects the results that have a tensor upstream in common."""
+    results: dict[Tensor, list[int]] = {}
+    for index in sorted(upstream) if len(upstream) > 1 else ():
+        for tensor in upstream[index]:
+            results.setdefault(tensor, []).append(index)
+    return frozenset(pair for group in results.values() for pair in spokes(group))
+
+
+def _check_required_writes(decisions: Decisions) -> None:
+    for choice in decisions.graph.choices:
+        if choice.kind is Kind.REQUIRED and not choice.in_place:
+            root = decisions.graph.body.root
+            raise BufoptError(
+                f"cannot bufferize {op_name(choice.use.op)} in {body_name(root)}: it must write "
+                f"in place, but {Conflicts(decisions).describe(choice, Names(root))}. "
+                "Give it a destination that is writable and not read afterwards"
+            )

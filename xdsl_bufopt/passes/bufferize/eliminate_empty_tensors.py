@@ -1,0 +1,282 @@
+"""
+Computes a tensor straight into the slice or buffer to which it is later copied.
+
+The chain of writes that makes the tensor starts from a `tensor.empty`. Any contents will do for
+that, so it can be replaced by the destination itself if the chain keeps its shape. For a tensor
+destination this is always right, and bufferization falls back to a new buffer if the slice is still
+needed. A buffer destination is really overwritten early, so nothing may look at memory in between.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate
+
+from xdsl.dialects import bufferization, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ModuleOp, TensorType, UnitAttr, i32
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import edges_from
+from xdsl_bufopt.analysis.control.webs import Slot, Webs
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.interfaces.bufferization import WholeView
+from xdsl_bufopt.interfaces.buffers import Allocation, InspectsShape, is_buffer, is_tensor
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import integers
+from xdsl_bufopt.passes.bufferize.graph_builder import anchor_of, tensor_positions
+from xdsl_bufopt.rewriting.base import BufferPass
+from xdsl_bufopt.support.graphs import components, representatives
+
+_MOST_MOVED = 16
+_MOVABLE_DIALECTS = ("affine", "arith", "index")
+_COPIES = ("tensor.insert_slice", "tensor.parallel_insert_slice")
+
+
+def eliminate_empty_tensors(program: Program) -> None:
+    for body in program.bodies():
+        if _Eliminator(body).run():
+            program.forget(body.root)
+
+
+def _updated_operand(result: SSAValue) -> Slot | None:
+    """The operand of which the result is the next version."""
+    if not isinstance(result, OpResult):
+        return None
+    op = result.op
+    if (model := model_of(op)) is None:
+        entries = [e for e in edges_from(op) if e.target is op and e.operands is not None]
+        found = [n for e in entries for n, v in zip(e.operands or (), e.inputs) if v is result]
+    else:
+        found = [
+            index
+            for index in tensor_positions(op.operands)
+            if model.aliases(op, index) is result
+            and (model.writes(op, index) or model.part(op, index) is WholeView.SAME)
+            and not (model.writes(op, index) and model.must_be_in_place(op, index))
+        ]
+    return Slot(op, found[0]) if len(found) == 1 else None
+
+
+def _has_open_shape(type: Attribute) -> bool:
+    return DYNAMIC_INDEX in type.get_shape() if isinstance(type, TensorType) else is_tensor(type)
+
+
+def _resized_by_loops(body: Body) -> set[SSAValue]:
+    """The results of loops that may not have the shape of their first value."""
+    results = [r for op in body.ops if op.regions for r in op.results if _has_open_shape(r.type)]
+    starts = {result: slot.value for result in results if (slot := _updated_operand(result))}
+    if not starts:
+        return set()
+    webs = Webs(body, is_tensor)
+
+    @cache
+    def inputs(value: SSAValue) -> list[SSAValue]:
+        if (web := webs.of_value.get(value)) is not None:
+            return [slot.value for slot in web.slots] if web.is_complete else []
+        return [slot.value] if (slot := _updated_operand(value)) else []
+
+    first = representatives([*starts, *starts.values()], inputs)
+    return {result for result, start in starts.items() if first[result] is not first[start]}
+
+
+def _ends_in(value: SSAValue, slot: Slot) -> bool:
+    """Whether the operand's next version is all that can come to hold the value's buffer."""
+    op, model = slot.op, model_of(slot.op)
+    others = (Slot(use.operation, use.index) for use in value.uses)
+    return all(
+        other == slot or other.op is op and model and not model.aliases(op, other.position)
+        for other in others
+    )
+
+
+def _may_pass_elsewhere(op: Operation) -> bool:
+    """A loop can hand the buffer of one tensor to the result of another."""
+    return model_of(op) is None and len(tensor_positions(op.results)) > 1
+
+
+class _Eliminator:
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self._resized: set[SSAValue] = set()
+        self._first_versions: dict[SSAValue, Slot | None] = {}
+        self._moved: dict[Operation, int] = {}
+        """For an op that was moved or made, the position of the op that it now precedes."""
+
+    def run(self) -> bool:
+        copies = [
+            op
+            for op in self.body.ops
+            if op.name in _COPIES or isinstance(op, bufferization.MaterializeInDestinationOp)
+        ]
+        if copies:
+            self._resized = _resized_by_loops(self.body)
+        # Last first, so that a tile of a tile goes to where the outer tile ends up.
+        return any([self._eliminate(op) for op in reversed(copies)])
+
+    def _eliminate(self, copy: Operation) -> bool:
+        source, destination = copy.operands[:2]
+        start = self._chain_start(source)
+        if start is None or not isinstance(empty := start.value.owner, tensor.EmptyOp):
+            return False
+        user = start.op
+        if user.parent is not anchor_of(copy).parent:
+            return False
+        if is_buffer(destination.type):
+            if not self._can_write_early(copy, user):
+                return False
+            candidates = [destination]
+        else:
+            # An earlier version of the destination has the same buffer, if all goes well.
+            first = self._chain_start(destination)
+            candidates = [destination, *([first.value] if first else [])]
+        for whole in candidates:
+            if whole.type == destination.type and self._hoist([whole, *copy.operands[2:]], user):
+                user.operands[start.position] = self._destination(copy, whole, start)
+                if empty.results[0].first_use is None:
+                    Rewriter.erase_op(empty)
+                return True
+        return False
+
+    def _chain_start(self, value: SSAValue) -> Slot | None:
+        """The operand that the first of the writes which lead to the value updates."""
+        passed: list[SSAValue] = []
+        start = None
+        while value not in self._first_versions and (slot := _updated_operand(value)):
+            if value in self._resized:
+                break
+            passed.append(value)
+            start, value = slot, slot.value
+        start = self._first_versions.get(value) or start
+        self._first_versions.update(dict.fromkeys(passed, start))
+        return start
+
+    def _destination(self, copy: Operation, whole: SSAValue, start: Slot) -> SSAValue:
+        type = copy.operands[0].type
+        made: list[Operation] = []
+        if is_buffer(whole.type):
+            flags = {"restrict": UnitAttr(), "writable": UnitAttr()}
+            view = bufferization.ToTensorOp.create(
+                operands=[whole], result_types=[type], properties=flags
+            )
+            made.append(view)
+            del copy.properties["restrict"]
+        elif copy.name in _COPIES:
+            view = tensor.ExtractSliceOp.create(
+                operands=[whole, *copy.operands[2:]],
+                result_types=[type],
+                properties=copy.properties,
+            )
+            segments = integers(copy.properties["operandSegmentSizes"])[1:]
+            view.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, segments)
+            made.append(view)
+        result = made[0].results[0] if made else whole
+        if result.type != start.value.type:
+            made.append(tensor.CastOp.create(operands=[result], result_types=[start.value.type]))
+            result = made[-1].results[0]
+        Rewriter.insert_op(made, InsertPoint.before(start.op))
+        self._moved.update(dict.fromkeys(made, self._position(start.op)))
+        return result
+
+    def _position(self, op: Operation) -> int:
+        return self._moved[op] if op in self._moved else self.body.position[op]
+
+    def _hoist(self, values: list[SSAValue], user: Operation) -> bool:
+        """Makes the values available before `user`, which is in a block that they dominate."""
+        late: dict[Operation, None] = {}
+        pending = list(values)
+        while pending:
+            op = pending.pop().owner
+            if not isinstance(op, Operation) or op.parent is not user.parent or op in late:
+                continue
+            if self._position(op) - (op in self._moved) < self._position(user):
+                continue
+            if op is user or len(late) == _MOST_MOVED or not _is_movable(op):
+                return False
+            if _may_fail(op) and self._has_effects_between(user, op):
+                return False
+            late[op] = None
+            pending += op.operands
+        for op in _definitions_first(late):
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.before(user))
+            self._moved[op] = self._position(user)
+        return True
+
+    def _has_effects_between(self, first: Operation, last: Operation) -> bool:
+        return self._accesses[self._position(first)] != self._accesses[self._position(last)]
+
+    def _can_write_early(self, copy: Operation, user: Operation) -> bool:
+        if not {"restrict", "writable"} <= copy.properties.keys():
+            return False
+        source, buffer = copy.operands
+        if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
+            return False
+        if self._has_effects_between(user, copy):
+            return False
+        if self._viewed is None or buffer in self._viewed:
+            return False
+        # No version may be looked at later, when the buffer can have changed.
+        value, user_slot = source, Slot(copy, 0)
+        while (slot := _updated_operand(value)) is not None:
+            if not _ends_in(value, user_slot) or _may_pass_elsewhere(slot.op):
+                return False
+            value, user_slot = slot.value, slot
+        return True
+
+    @cached_property
+    def _viewed(self) -> set[SSAValue] | None:
+        """The buffers that tensors stand for. `None` if one of those may be any buffer."""
+        views = [op for op in self.body.ops if isinstance(op, bufferization.ToTensorOp)]
+        is_known = all("restrict" in view.properties for view in views)
+        return {view.operands[0] for view in views} if is_known else None
+
+    @cached_property
+    def _accesses(self) -> list[int]:
+        """How many of the ops before each position may touch a buffer."""
+        return list(accumulate(map(_may_touch_buffers, self.body.ops), initial=0))
+
+
+def _may_touch_buffers(op: Operation) -> bool:
+    if has(op, Allocation) or has(op, InspectsShape):
+        return False
+    if isinstance(op, bufferization.ToTensorOp | bufferization.ToBufferOp):
+        return True
+    return own_effects(op) != []
+
+
+def _is_movable(op: Operation) -> bool:
+    if isinstance(op, tensor.EmptyOp | tensor.ExtractSliceOp | tensor.DimOp | tensor.CastOp):
+        return True
+    if has(op, Allocation):
+        return True
+    is_scalar = not any(is_tensor(type) for type in op.result_types)
+    is_arithmetic = op.dialect_name() in _MOVABLE_DIALECTS and not op.regions
+    return is_scalar and is_arithmetic and own_effects(op) == []
+
+
+def _may_fail(op: Operation) -> bool:
+    """Such an op must stay behind an assertion or a call that may be its guard."""
+    is_sized_at_run_time = has(op, Allocation) or isinstance(op, tensor.EmptyOp)
+    return bool(op.operands) and (is_sized_at_run_time or "div" in op.name or "rem" in op.name)
+
+
+def _definitions_first(ops: dict[Operation, None]) -> list[Operation]:
+    def inputs(op: Operation) -> list[Operation]:
+        return [v.owner for v in op.operands if isinstance(v.owner, Operation) and v.owner in ops]
+
+    return [op for group in components(ops, inputs) for op in group]
+
+
+@dataclass(frozen=True)
+class EliminateEmptyTensorsPass(BufferPass):
+    """Replaces a `tensor.empty` by the slice or buffer in which its contents end up."""
+
+    name = "eliminate-empty-tensors"
+
+    def run(self, module: ModuleOp) -> None:
+        eliminate_empty_tensors(Program(module))

@@ -1,0 +1,137 @@
+"""Turns tensors into buffers, and copies only where a read would otherwise see a later write."""
+
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, NoneAttr, StringAttr, i64
+from xdsl.ir import Attribute, OpResult
+from xdsl.utils.bitwise_casts import is_power_of_two
+
+from xdsl_bufopt.analysis.names import Names
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
+from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.reports import annotate, explain_copies
+from xdsl_bufopt.passes.bufferize.rewrite_module import bufferize
+from xdsl_bufopt.passes.bufferize.settings import Heuristic, Settings
+from xdsl_bufopt.passes.bufferize.targets import LayoutChoice, Target
+from xdsl_bufopt.rewriting.base import BufferPass
+from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
+from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.rewriting.hooks import AllocateHook, CopyHook, apply_hooks
+from xdsl_bufopt.support.errors import BufoptError, OptionError
+
+PYTHON_ONLY = {"python_only": True}
+MemorySpace = Attribute | str | int | None
+
+
+def space_attribute(space: MemorySpace) -> Attribute:
+    if isinstance(space, str):
+        return StringAttr(space)
+    if isinstance(space, int):
+        return IntegerAttr(space, i64) if space else NoneAttr()
+    return NoneAttr() if space is None else space
+
+
+@dataclass(frozen=True)
+class OneShotBufferizePass(BufferPass):
+    """Replaces tensors by buffers, writing in place wherever no read would notice."""
+
+    name = "one-shot-bufferize"
+
+    bufferize_function_boundaries: bool = False
+    allow_unknown_ops: bool = False
+    function_boundary_type_conversion: LayoutChoice = "infer-layout-map"
+    unknown_type_conversion: LayoutChoice = "fully-dynamic-layout-map"
+    copy_before_write: bool = False
+    analysis_heuristic: Heuristic = "bottom-up"
+    analysis_fuzzer_seed: int = 0
+    dialect_filter: tuple[str, ...] = ()
+    no_analysis_func_filter: tuple[str, ...] = ()
+    buffer_alignment: int = DEFAULT_ALIGNMENT
+    must_infer_memory_space: bool = False
+    use_encoding_for_memory_space: bool = False
+    test_analysis_only: bool = False
+    print_conflicts: bool = False
+    allow_return_allocs_from_loops: bool = False
+    """Has no effect: such loops always work."""
+    explain: bool = False
+    allocate: AllocateHook | None = field(default=None, metadata=PYTHON_ONLY)
+    copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
+    default_memory_space: MemorySpace = field(default=None, metadata=PYTHON_ONLY)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        alignment = self.buffer_alignment
+        for is_wrong, why in (
+            (alignment and not is_power_of_two(alignment), "buffer-alignment must be a power of 2"),
+            (
+                self.unknown_type_conversion == "infer-layout-map",
+                "unknown-type-conversion cannot be infer-layout-map",
+            ),
+            (
+                self.print_conflicts and not self.test_analysis_only,
+                "print-conflicts needs test-analysis-only",
+            ),
+            (
+                self.copy_before_write and self.test_analysis_only,
+                "copy-before-write excludes test-analysis-only",
+            ),
+            (
+                self.must_infer_memory_space and self.use_encoding_for_memory_space,
+                "must-infer-memory-space excludes use-encoding-for-memory-space",
+            ),
+        ):
+            if is_wrong:
+                raise OptionError(f"{self.name}: {why}")
+
+    def run(self, module: ModuleOp) -> None:
+        analysis = TensorAnalysis(Program(module), self._settings())
+        if self.must_infer_memory_space:
+            _check_spaces_follow(analysis)
+        if not self.test_analysis_only:
+            apply_hooks(bufferize(analysis, self._target(), self.explain), self.allocate, self.copy)
+            return
+        for root, decisions in analysis.decisions.items() if self.explain else ():
+            explain_copies(decisions, Explanation(root, True))
+        annotate(analysis, self.print_conflicts)
+
+    def _settings(self) -> Settings:
+        return Settings(
+            function_boundaries=self.bufferize_function_boundaries,
+            allow_unknown_ops=self.allow_unknown_ops,
+            dialects=frozenset(self.dialect_filter),
+            copy_before_write=self.copy_before_write,
+            unanalysed_functions=frozenset(self.no_analysis_func_filter),
+            heuristic=self.analysis_heuristic,
+            seed=self.analysis_fuzzer_seed,
+        )
+
+    def _target(self) -> Target:
+        return Target(
+            at_boundaries=self.function_boundary_type_conversion,
+            for_unknown=self.unknown_type_conversion,
+            alignment=self.buffer_alignment,
+            default_space=space_attribute(self.default_memory_space),
+            space_from_encoding=self.use_encoding_for_memory_space,
+        )
+
+
+def _check_spaces_follow(analysis: TensorAnalysis) -> None:
+    """Each buffer's memory space must be stated, or come from an operand or a signature."""
+    for root, decisions in analysis.decisions.items():
+        graph = decisions.graph
+        for tensor in graph.tensors:
+            value = tensor.value
+            if tensor.stays:
+                is_unknown = any(use.op in graph.models or use.target for use in tensor.uses)
+            elif isinstance(value, OpResult) and value.op in graph.models:
+                has_source = any(is_tensor(t) or is_buffer(t) for t in value.op.operand_types)
+                is_unknown = not has_source and "memory_space" not in value.op.properties
+            else:
+                continue
+            if is_unknown and value is not None:
+                raise BufoptError(
+                    f"cannot infer the memory space of {Names(root).located(value)}. Make it a "
+                    "bufferization.alloc_tensor with a memory_space, or drop "
+                    "must-infer-memory-space"
+                )

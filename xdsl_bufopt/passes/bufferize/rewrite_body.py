@@ -1,0 +1,232 @@
+"""Rewrites one function, op by op. Each old op goes at once, so memory does not double."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects import bufferization, func
+from xdsl.dialects.builtin import MemRefType, UnitAttr
+from xdsl.ir import (
+    Attribute,
+    Block,
+    BlockArgument,
+    ErasedSSAValue,
+    Operation,
+    OpResult,
+    SSAValue,
+    SSAValues,
+)
+from xdsl.rewriter import InsertPoint
+
+from xdsl_bufopt.analysis.control.webs import Slot
+from xdsl_bufopt.dialects import layouts, linalg
+from xdsl_bufopt.dialects.bufferizable.building import fill
+from xdsl_bufopt.interfaces.bufferization import Bufferizable
+from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
+from xdsl_bufopt.passes.bufferize.graph_builder import anchor_of, tensor_positions
+from xdsl_bufopt.passes.bufferize.joins import Joins
+from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan
+from xdsl_bufopt.passes.bufferize.signatures import Signatures
+from xdsl_bufopt.rewriting.buffer_ops import without_casts
+from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.rewriting.web_edits import remove_values, retyped
+
+
+class BodyRewriter:
+    def __init__(
+        self,
+        analysis: TensorAnalysis,
+        plan: RewritePlan,
+        signatures: Signatures,
+        builder: TensorBuilder,
+        explanation: Explanation,
+    ) -> None:
+        self.analysis = analysis
+        self.plan = plan
+        self.signatures = signatures
+        self.builder = builder
+        self.explanation = explanation
+        self.buffers: dict[SSAValue, SSAValue] = {}
+        self.joins = Joins(plan, builder, self.buffers)
+        self._fill_values: dict[SSAValue, SSAValue | Attribute | None] = {
+            origin: None for origin in plan.replaced.values() if isinstance(origin, OpResult)
+        }
+        self._prepared: dict[Operation, list[SSAValue]] = {}
+
+    def run(self) -> None:
+        plan, root = self.plan, self.plan.root
+        for argument in plan.arguments:
+            assert isinstance(argument, BlockArgument)
+            self.buffers[argument] = retyped(argument, self.signatures.inputs[root][argument.index])
+        returned: dict[Operation, list[SSAValue]] = dict.fromkeys(plan.returns, [])
+        while plan.steps:
+            op, model = plan.steps.popleft()
+            # The rewrite of the op around it has dropped it.
+            if op.parent is None:
+                continue
+            self.builder.point = InsertPoint.before(anchor_of(op))
+            if model is not None:
+                self._rewrite(op, model)
+            elif op in returned:
+                returned[op] = self._operands(op)
+            elif (callee := self.analysis.program.callee(op)) in self.analysis.converted:
+                assert isinstance(callee, func.FuncOp)
+                self._call(op, callee)
+            else:
+                self._keep(op)
+        if isinstance(root, func.FuncOp) and root in self.analysis.converted:
+            self.signatures.finish(root, returned, self.builder)
+        self.joins.finish()
+        self._explain_misfits()
+
+    def _explain_misfits(self) -> None:
+        """Tells of the copies that the analysis did not ask for."""
+        misfits, self.builder.misfits = self.builder.misfits, []
+        if not misfits or not self.explanation.enabled:
+            return
+        tensors = {buffer: value for value, buffer in reversed(self.buffers.items())}
+        for buffer, type in misfits:
+            if (value := tensors.get(buffer)) is not None:
+                reason = f"its buffer is a {buffer.type}, and a {type} is needed"
+                self.explanation.tell(value, "is copied", reason)
+
+    def _buffer(self, value: SSAValue) -> SSAValue:
+        value = _original(value)
+        if value not in self.buffers:
+            if value in self.plan.staying:
+                self.buffers[value] = self._view_of(value)
+            else:
+                self.joins.settle(value)
+        return self.buffers[value]
+
+    def _view_of(self, value: SSAValue) -> SSAValue:
+        builder, owner = self.builder, value.owner
+        type = builder.target.type_for(value.type, builder.target.for_unknown)
+        view = bufferization.ToBufferOp.create(
+            operands=[value], result_types=[type], properties={"read_only": UnitAttr()}
+        )
+        point = builder.point
+        builder.point = (
+            InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
+        )
+        builder.insert(view)
+        builder.point = point
+        return view.memref
+
+    def _operand(self, slot: Slot) -> SSAValue:
+        """The buffer that the operand gets: its tensor's, a dying input's, or a new one."""
+        replacement = self.plan.replaced.pop(slot, None)
+        if isinstance(replacement, int):
+            return self._buffer(slot.op.operands[replacement])
+        buffer = self._buffer(slot.value)
+        if replacement is None:
+            return buffer
+        if replacement is NewBuffer.EMPTY:
+            return self.builder.allocate_like(buffer)
+        value = None if replacement is NewBuffer.COPY else self._fill_values[replacement]
+        if value is None or not isinstance(buffer.type, MemRefType):
+            return self.builder.clone(buffer)
+        new = self.builder.allocate_like(buffer)
+        fill(self.builder, new, value)
+        return new
+
+    def _operands(self, op: Operation) -> list[SSAValue]:
+        return [
+            self._operand(Slot(op, index)) if is_tensor(value.type) else value
+            for index, value in enumerate(op.operands)
+        ]
+
+    def _rewrite(self, op: Operation, model: Bufferizable) -> None:
+        builder, anchor = self.builder, anchor_of(op)
+        if anchor is not op and op not in self._prepared:
+            # The wrapped ops run as one, so all their sources are saved before any writes.
+            wrapped = (inner for inner in anchor.regions[0].ops if anchor_of(inner) is anchor)
+            self._prepared = {inner: self._operands(inner) for inner in wrapped}
+        operands = self._prepared.get(op) or self._operands(op)
+        arguments = {
+            argument: operands[index]
+            for index in (tensor_positions(op.operands) if op.regions else ())
+            if model.writes(op, index) and (argument := model.region_argument(op, index))
+        }
+        for result in op.results:
+            if result in self._fill_values:
+                self._fill_values[result] = model.fill_value(result)
+        # What a terminator wraps can simply run before it.
+        if anchor.next_op is not None:
+            builder.point = InsertPoint.before(op)
+        first_made = len(builder.made)
+        results = model.rewrite(op, operands, builder)
+        for old, new in (*zip(op.results, results, strict=True), *arguments.items()):
+            if is_tensor(old.type):
+                self._define(old, new)
+            else:
+                old.replace_all_uses_with(new)
+        remove_values(arguments)
+        for made in builder.made[first_made:] if op in self.plan.superseded else ():
+            if isinstance(made, linalg.FillOp) and made.parent is not None:
+                made.parent.erase_op(made)
+        self._discard(op)
+
+    def _discard(self, op: Operation) -> None:
+        """Its results stay the operands of later ops, as keys to their buffers, until those go."""
+        operands = tuple(op.operands)
+        op.detach()
+        op.operands = ()
+        op.drop_all_references()
+        op.results = SSAValues()
+        for value in () if self.explanation.enabled else operands:
+            if value.first_use is None and isinstance(value, OpResult) and not value.op.parent:
+                self.buffers.pop(value, None)
+
+    def _define(self, value: SSAValue, buffer: SSAValue) -> None:
+        if getattr(buffer.type, "shape", None) != getattr(value.type, "shape", None):
+            type = layouts.reshaped_like(layouts.type_of(buffer), value.type)
+            buffer = self.builder.convert(buffer, type)
+        self.buffers[value] = buffer
+        if buffer.name_hint is None and isinstance(buffer, OpResult):
+            buffer.name_hint = value.name_hint
+
+    def _call(self, op: Operation, callee: func.FuncOp) -> None:
+        builder, own = self.builder, self._operands(op)
+        inputs, outputs = self.signatures.inputs[callee], self.signatures.outputs[callee]
+        op.operands = passed = [builder.convert(v, type) for v, type in zip(own, inputs)]
+        builder.point = InsertPoint.after(op)
+        self._take_updates(op, passed, own)
+        equal = {result: argument for argument, result in self.analysis.summaries[callee].equal}
+        for index, result in enumerate(op.results):
+            if is_tensor(result.type):
+                buffer = retyped(result, outputs[index])
+                self._define(result, own[equal[index]] if index in equal else buffer)
+
+    def _take_updates(
+        self, call: Operation, passed: Sequence[SSAValue], own: list[SSAValue]
+    ) -> None:
+        """The callee may have updated a copy that was made for the sake of its layout."""
+        for index, temporary in enumerate(passed):
+            slot = Slot(call, index)
+            if slot not in self.plan.written or without_casts(temporary) is without_casts(
+                own[index]
+            ):
+                continue
+            if slot in self.plan.promised:
+                self.builder.copy(temporary, own[index])
+            else:
+                own[index] = temporary
+
+    def _keep(self, op: Operation) -> None:
+        for index in tensor_positions(op.operands):
+            slot = Slot(op, index)
+            if self.joins.is_fed_by(slot):
+                self.joins.pass_on(slot, self._operand(slot))
+            elif slot.value not in self.plan.staying:
+                view = bufferization.ToTensorOp.create(
+                    operands=[self._buffer(slot.value)], result_types=[slot.value.type]
+                )
+                op.operands[index] = self.builder.insert(view).tensor
+
+
+def _original(value: SSAValue) -> SSAValue:
+    """xDSL leaves a stand-in for a block argument that has been replaced."""
+    return value.old_value if isinstance(value, ErasedSSAValue) else value

@@ -1,0 +1,46 @@
+"""Bufferizes a module whose analysis has found nothing to refuse."""
+
+from xdsl.ir import Operation
+
+from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
+from xdsl_bufopt.passes.bufferize.graph_builder import tensor_positions
+from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
+from xdsl_bufopt.passes.bufferize.reports import explain_copies
+from xdsl_bufopt.passes.bufferize.rewrite_body import BodyRewriter
+from xdsl_bufopt.passes.bufferize.signatures import Signatures
+from xdsl_bufopt.passes.bufferize.targets import Target
+from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
+from xdsl_bufopt.rewriting.explanation import Explanation
+
+
+def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
+    """Returns the ops that it has made. The analysis is used up."""
+    signatures, builder = Signatures(analysis, target), TensorBuilder(target)
+    for root in list(analysis.decisions):
+        explanation = Explanation(root, explain and bool(analysis.decisions[root].graph.tensors))
+        plan = _plan(analysis, root, signatures, explanation)
+        BodyRewriter(analysis, plan, signatures, builder, explanation).run()
+    builder.finish()
+    for holder in builder.tables:
+        analysis.program.forget(holder)
+    analysis.program.forget_summaries()
+    return builder.made
+
+
+def _plan(
+    analysis: TensorAnalysis, root: Operation, signatures: Signatures, explanation: Explanation
+) -> RewritePlan:
+    """Lets go of the function's analysis, which is as large as the function."""
+    decisions = analysis.decisions.pop(root)
+    body = decisions.graph.body
+    if explanation.enabled:
+        explain_copies(decisions, explanation)
+    unreached = [value for op in body.dead_ops for value in (*op.operands, *op.results)]
+    unreached += [value for block in body.dead_blocks for value in block.args]
+    if decisions.graph.tensors or tensor_positions(unreached):
+        erase_unreachable_blocks(body)
+        analysis.program.forget(root)
+    graph = decisions.graph
+    del decisions
+    return plan_rewrite(graph, signatures.is_strided)

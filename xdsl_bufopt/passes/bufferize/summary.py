@@ -1,0 +1,82 @@
+"""What a function does with its tensors, as its callers see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from itertools import product
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute
+
+from xdsl_bufopt.analysis.names import body_name
+from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.support.errors import BufoptError
+from xdsl_bufopt.support.graphs import spokes
+
+Positions = frozenset[int]
+Pairs = frozenset[tuple[int, int]]
+
+ACCESS = "bufferization.access"
+ACCESS_NAMES = {
+    (False, False): "none",
+    (True, False): "read",
+    (False, True): "write",
+    (True, True): "read-write",
+}
+"""By whether the argument is read, and written."""
+
+
+@dataclass(frozen=True)
+class TensorSummary:
+    read: Positions = frozenset()
+    written: Positions = frozenset()
+    lent: Positions = frozenset()
+    """Arguments that may be read after the call."""
+    taken: Positions = frozenset()
+    """Arguments that may be written or freed after the call."""
+    returned: Pairs = frozenset()
+    """An argument, and a result that may share its buffer."""
+    shared: Pairs = frozenset()
+    """Results that may share a buffer are connected by these pairs."""
+    read_only: Positions = frozenset()
+    """Results that the caller may not write."""
+    equal: Pairs = frozenset()
+    """An argument, and a result that is exactly its buffer."""
+
+    def widened(self, other: TensorSummary) -> TensorSummary:
+        """What either may do. That a result is surely an argument is forgotten."""
+        names = [field.name for field in fields(self) if field.name != "equal"]
+        return TensorSummary(**{n: getattr(self, n) | getattr(other, n) for n in names})
+
+
+def argument_attribute(function: func.FuncOp, index: int, name: str) -> Attribute | None:
+    return function.arg_attrs.data[index].data.get(name) if function.arg_attrs else None
+
+
+def stated_access(function: func.FuncOp, index: int) -> tuple[bool, bool] | None:
+    """Whether the argument is marked as read, and as written."""
+    if (stated := argument_attribute(function, index, ACCESS)) is None:
+        return None
+    for access, name in ACCESS_NAMES.items():
+        if stated == StringAttr(name):
+            return access
+    raise BufoptError(
+        f"{ACCESS} of argument {index} of {body_name(function)} is {stated}, "
+        f"but must be one of {', '.join(ACCESS_NAMES.values())}"
+    )
+
+
+def declared_summary(function: func.FuncOp) -> TensorSummary:
+    """Without a body, a function may also return its arguments, or a constant."""
+    type = function.function_type
+    arguments = [n for n, input in enumerate(type.inputs) if is_tensor(input)]
+    results = [n for n, output in enumerate(type.outputs) if is_tensor(output)]
+    access = {n: stated_access(function, n) or (True, True) for n in arguments}
+    return TensorSummary(
+        read=frozenset(n for n in arguments if access[n][0]),
+        written=frozenset(n for n in arguments if access[n][1]),
+        returned=frozenset(product(arguments, results)),
+        shared=frozenset(spokes(results)),
+        read_only=frozenset(results),
+    )

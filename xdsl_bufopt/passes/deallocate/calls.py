@@ -1,0 +1,42 @@
+"""What the caller of each function owns of its results."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation, OpResult
+
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.passes.deallocate.plan import Owns
+
+
+@dataclass
+class CallOwnership:
+    """Filled in callees first. A function that is not mentioned gives every result away."""
+
+    program: Program
+    lenders: set[Operation]
+    """The functions that may return a buffer without giving it away."""
+    promised: dict[Operation, dict[int, Owns]] = field(default_factory=dict)
+    """Whether the caller of a lender owns each buffer that it gets."""
+    withheld: dict[Operation, set[int]] = field(default_factory=dict)
+    """The results of each function that may be buffers which were left to the program."""
+
+    def is_withheld(self, result: OpResult) -> bool:
+        callee = self.program.callee(result.op)
+        return callee is not None and result.index in self.withheld.get(callee, ())
+
+    def owns(self, result: OpResult) -> Owns:
+        """For the result of a call or of an allocation."""
+        if self.is_withheld(result):
+            return Owns.NEVER
+        promised = self.promised.get(self.program.callee(result.op) or result.op, {})
+        return promised.get(result.index, Owns.ALWAYS)
+
+    def gives_only_its_own(self, call: Operation) -> bool:
+        callee = self.program.callee(call)
+        return callee not in self.lenders and callee not in self.withheld
+
+    def flagged_results(self, function: Operation | None) -> list[int]:
+        promised = self.promised.get(function, {}) if function else {}
+        return [index for index, owns in promised.items() if owns is Owns.SOMETIMES]

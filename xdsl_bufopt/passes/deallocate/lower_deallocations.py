@@ -1,0 +1,160 @@
+"""Lowers `bufferization.dealloc` to `memref.dealloc`, comparing only what may be one buffer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp, i1
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_bufopt import dialects
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.dialects.bufferization.ops import DeallocOp
+from xdsl_bufopt.interfaces.buffers import Allocation, BufferView, is_buffer
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
+from xdsl_bufopt.rewriting.base import BufferPass
+from xdsl_bufopt.rewriting.buffer_ops import BufferOps
+
+MOST_COMPARISONS = 64
+"""An op that needs more searches a table of addresses, which keeps its code linear in size."""
+_NO_ADDRESS = -1
+
+
+def lower_deallocations(module: Operation, ops: BufferOps) -> None:
+    dialects.load("scf")
+    bases: dict[SSAValue, SSAValue] = {}
+    for op in nested_ops(module):
+        if isinstance(op, DeallocOp):
+            _Lowering(op, ops, bases).run()
+        elif (view := trait_of(op, BufferView)) is not None:
+            if is_buffer((source := op.operands[view.source]).type):
+                bases[op.results[0]] = bases.get(source, source)
+
+
+class _Lowering:
+    def __init__(self, op: DeallocOp, ops: BufferOps, bases: dict[SSAValue, SSAValue]) -> None:
+        self._op, self._ops, self._flags = op, ops, FlagOps(ops)
+        ops.point = InsertPoint.before(op)
+        self._addresses: dict[SSAValue, SSAValue] = {}
+        self._retained = [bases.get(buffer, buffer) for buffer in op.retained]
+        self._owned: dict[SSAValue, Flag] = {}
+        for buffer, condition in zip(op.memrefs, op.conditions):
+            known, base = integer_of(condition), bases.get(buffer, buffer)
+            if known != 0:
+                flag = condition if known is None else True
+                self._owned[base] = self._flags.either(self._owned.get(base, False), flag)
+
+    def run(self) -> None:
+        owned, ops = self._owned, self._ops
+        unknown = sum(not _is_allocation(buffer) for buffer in (*owned, *self._retained))
+        pairs = len(owned) * len(self._retained) + len(owned) * (len(owned) - 1) // 2
+        if unknown == 0:
+            retained = set(self._retained)
+            frees = [buffer not in retained and flag for buffer, flag in owned.items()]
+            results = [owned.get(buffer, False) for buffer in self._retained]
+        elif pairs <= MOST_COMPARISONS:
+            frees, results = self._by_pairs()
+        else:
+            frees, results = self._by_table()
+        for buffer, flag in zip(owned, frees):
+            if flag is True:
+                ops.insert(memref.DeallocOp.get(buffer))
+            elif flag is not False:
+                ops.insert(
+                    scf.IfOp(flag, [], [memref.DeallocOp.get(buffer), scf.YieldOp()], Region())
+                )
+        for result, flag in zip(self._op.results, results):
+            if result.first_use is not None:
+                result.replace_all_uses_with(self._flags.value(flag))
+        Rewriter.erase_op(self._op)
+
+    def _by_pairs(self) -> tuple[list[Flag], list[Flag]]:
+        flags, owned = self._flags, list(self._owned.items())
+        kept: list[tuple[SSAValue, Flag]] = [(buffer, True) for buffer in self._retained]
+        frees = [
+            buffer not in self._retained
+            and flags.both(flag, flags.negated(self._is_among(buffer, kept + owned[:n])))
+            for n, (buffer, flag) in enumerate(owned)
+        ]
+        results = [
+            result.first_use is not None and self._is_among(buffer, owned)
+            for buffer, result in zip(self._retained, self._op.results)
+        ]
+        return frees, results
+
+    def _is_among(self, buffer: SSAValue, others: Sequence[tuple[SSAValue, Flag]]) -> Flag:
+        found = next((flag for other, flag in others if other is buffer), False)
+        for other, flag in others:
+            if found is not True and other is not buffer and not _are_distinct(buffer, other):
+                same = arith.CmpiOp(self._address(buffer), self._address(other), "eq")
+                counts = self._flags.both(flag, self._ops.insert(same).result)
+                found = self._flags.either(found, counts)
+        return found
+
+    def _by_table(self) -> tuple[list[Flag], list[Flag]]:
+        ops, flags, start = self._ops, self._flags, len(self._retained)
+        entries = [self._address(buffer) for buffer in self._retained]
+        absent = ops.index(_NO_ADDRESS)
+        for buffer, flag in self._owned.items():
+            entry = arith.SelectOp(flags.value(flag), self._address(buffer), absent)
+            entries.append(ops.insert(entry).result)
+        table = ops.allocate_buffer(MemRefType(IndexType(), [len(entries)]), [])
+        for n, address in enumerate(entries):
+            ops.insert(memref.StoreOp.get(address, table, [ops.index(n)]))
+        frees = [
+            flags.both(flag, flags.negated(self._search(table, 0, start + n, buffer)))
+            for n, (buffer, flag) in enumerate(self._owned.items())
+        ]
+        results = [
+            result.first_use is not None and self._search(table, start, len(entries), buffer)
+            for buffer, result in zip(self._retained, self._op.results)
+        ]
+        ops.insert(memref.DeallocOp.get(table))
+        return frees, results
+
+    def _search(self, table: SSAValue, start: int, end: int, buffer: SSAValue) -> Flag:
+        ops, body = self._ops, Block(arg_types=[IndexType(), i1])
+        entry = memref.LoadOp.get(table, [body.args[0]])
+        same = arith.CmpiOp(entry, self._address(buffer), "eq")
+        found = arith.OrIOp(body.args[1], same)
+        body.add_ops([entry, same, found, scf.YieldOp(found)])
+        bounds = ops.index(start), ops.index(end), ops.index(1)
+        return ops.insert(scf.ForOp(*bounds, [self._flags.value(False)], body)).results[0]
+
+    def _address(self, buffer: SSAValue) -> SSAValue:
+        if buffer not in self._addresses:
+            extraction = memref.ExtractAlignedPointerAsIndexOp.get(buffer)
+            self._addresses[buffer] = self._ops.insert(extraction).results[0]
+        return self._addresses[buffer]
+
+
+def _is_allocation(buffer: SSAValue) -> bool:
+    return isinstance(buffer, OpResult) and has(buffer.op, Allocation)
+
+
+def _is_parameter(buffer: SSAValue) -> bool:
+    block = buffer.owner
+    is_entry = isinstance(block, Block) and block.prev_block is None
+    return is_entry and isinstance(block.parent_op(), func.FuncOp)
+
+
+def _are_distinct(first: SSAValue, second: SSAValue) -> bool:
+    """For two different values, neither of them a view."""
+    if _is_allocation(first):
+        return _is_allocation(second) or _is_parameter(second)
+    return _is_allocation(second) and _is_parameter(first)
+
+
+@dataclass(frozen=True)
+class LowerDeallocationsPass(BufferPass):
+    """Lowers `bufferization.dealloc` to `memref.dealloc`."""
+
+    name = "bufferization-lower-deallocations"
+
+    def run(self, module: ModuleOp) -> None:
+        ops = BufferOps()
+        lower_deallocations(module, ops)
+        ops.remove_needless()

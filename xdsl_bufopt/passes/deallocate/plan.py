@@ -1,0 +1,191 @@
+"""Settles what moves and what is borrowed, and from that who owns what."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.dialects.arith import SelectOp
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.control.webs import Slot, Web
+from xdsl_bufopt.passes.deallocate.handles import NOTHING, Handles, Passage
+from xdsl_bufopt.passes.deallocate.liveness import HandleLiveness
+from xdsl_bufopt.support.bits import NO_BITS, Bits
+from xdsl_bufopt.support.graphs import reached
+
+DEEPEST_SELECT = 4
+"""How many nested selects are followed. Behind more, addresses are compared."""
+
+
+class Owns(Enum):
+    NEVER = auto()
+    SOMETIMES = auto()
+    ALWAYS = auto()
+
+
+class _Flow(NamedTuple):
+    """A value borrows what `source` does below the horizon, but for the handles that are gone."""
+
+    source: SSAValue
+    horizon: int
+    gone: Bits = NO_BITS
+
+
+class OwnershipPlan:
+    """
+    Starts by moving all that can move. Liveness then shows which handles are needed later, those
+    are lent instead, and that can only make others live for longer, so the rounds come to an end.
+    """
+
+    def __init__(
+        self, handles: Handles, fresh: Mapping[SSAValue, Owns], independent: set[Operation]
+    ) -> None:
+        """The results of the `independent` ops borrow nothing from their operands."""
+        self.handles = handles
+        self._independent = independent
+        self.borrowed: dict[SSAValue, Bits] = {
+            value: Bits.only(number)
+            for value, number in handles.number.items()
+            if handles.of(value) == number
+        }
+        self._flows: dict[SSAValue, list[_Flow]] = {}
+        self._propagate({})
+        self.liveness = HandleLiveness(handles, self.borrowed)
+        while self._propagate(self.liveness.beyond):
+            self.liveness = HandleLiveness(handles, self.borrowed)
+        self.owns = self._find_owners(fresh)
+
+    def owned_by(self, passage: Passage, slot: Slot) -> Owns:
+        """Whether the slot takes a buffer along."""
+        if self.selects_an_owner(passage, slot):
+            return Owns.ALWAYS
+        moved = self.owns[passage.moves[slot]] if slot in passage.moves else Owns.NEVER
+        lenders = self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon)
+        claimed = (h for h in lenders.members() if h in passage.claims)
+        if moved is Owns.NEVER and any(self.owns[h] is not Owns.NEVER for h in claimed):
+            return Owns.SOMETIMES
+        return moved
+
+    def selects_an_owner(self, passage: Passage, slot: Slot) -> bool:
+        """Whether the slot is a choice among buffers that are all owned, and all its to take."""
+        pending = [(slot.value, DEEPEST_SELECT)]
+        while pending:
+            value, depth = pending.pop()
+            if (handle := self.handles.of(value)) is not None:
+                takers = passage.claims.get(handle)
+                if not takers or takers[0] != slot or self.owns[handle] is not Owns.ALWAYS:
+                    return False
+            elif depth and isinstance(op := self.handles.base.get(value, value).owner, SelectOp):
+                pending += [(op.lhs, depth - 1), (op.rhs, depth - 1)]
+            else:
+                return False
+        return True
+
+    def _propagate(self, beyond: Mapping[Passage, Bits]) -> bool:
+        """One pass in program order. Returns whether anything borrows more than it did."""
+        handles, predecessors = self.handles, self.handles.aliases.predecessors
+        has_grown = False
+        for op in handles.body.ops:
+            for result in op.results if op not in self._independent else ():
+                if result in predecessors and result not in handles.webs.of_value:
+                    for source in predecessors[result]:
+                        lenders = self.borrowed.get(source, NO_BITS)
+                        horizon = handles.start[op] + len(op.results) * (not op.regions)
+                        has_grown |= self._lend(result, lenders.below(horizon))
+                        self._note(result, _Flow(source, horizon))
+            for slot in handles.constant_slots.get(op, ()):
+                for receiver in handles.webs.of_slot[slot].receivers:
+                    lenders = self.borrowed.get(handles.base[receiver], NO_BITS)
+                    has_grown |= self._lend(receiver, lenders)
+            for passage in handles.passages.get(op, ()):
+                has_grown |= self._cross(passage, beyond.get(passage, NO_BITS))
+        if has_grown and self._flows:
+            self._follow_flows()
+        self._flows.clear()
+        return has_grown
+
+    def _note(self, value: SSAValue, flow: _Flow) -> None:
+        if self.handles.aliases.carried_by:
+            self._flows.setdefault(value, []).append(flow)
+
+    def _follow_flows(self) -> None:
+        """
+        Only anticipates later rounds. In program order, a loop that hands its buffers on from one
+        position to the next would take a round for each position.
+        """
+        for group in reversed(self.handles.aliases.groups):
+            has_grown = True
+            while has_grown:
+                has_grown = False
+                for value in reversed(group):
+                    for source, horizon, gone in self._flows.get(value, ()):
+                        lenders = self.borrowed.get(source, NO_BITS).below(horizon)
+                        has_grown |= self._lend(value, lenders - gone)
+
+    def _lend(self, value: SSAValue, lenders: Bits) -> bool:
+        before = self.borrowed.get(value, NO_BITS)
+        if not lenders - before:
+            return False
+        self.borrowed[value] = before | lenders
+        return True
+
+    def _cross(self, passage: Passage, needed_later: Bits) -> bool:
+        handles = self.handles
+        carriers: dict[int, list[Slot]] = {}
+        moves: dict[Slot, int] = {}
+        claims: dict[int, list[Slot]] = {}
+        for slot in passage.slots:
+            handle = handles.of(slot.value)
+            takes = passage.is_return or handles.webs.of_slot[slot] in handles.taking
+            if takes and handle is not None and handle not in carriers:
+                if not needed_later.has(handle):
+                    moves[slot], carriers[handle] = handle, [slot]
+        for slot in passage.slots:
+            for handle in (
+                self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon).members()
+            ):
+                if handle not in carriers:
+                    claims.setdefault(handle, []).append(slot)
+        passage.moves, passage.claims = moves or NOTHING, claims or NOTHING
+        carriers |= claims
+        gone = NO_BITS
+        for handle in carriers:
+            gone |= Bits.only(handle)
+        has_grown = False
+        for slot in passage.slots:
+            lenders = self.borrowed.get(slot.value, NO_BITS)
+            heirs = [heir for handle in (lenders & gone).members() for heir in carriers[handle]]
+            for n, receiver in enumerate(passage.receivers(slot)):
+                inherited = lenders - gone
+                for heir in heirs:
+                    inherited |= Bits.only(handles.number[passage.receivers(heir)[n]])
+                has_grown |= self._lend(receiver, inherited)
+                self._note(receiver, _Flow(slot.value, passage.horizon, gone))
+        return has_grown
+
+    def _find_owners(self, fresh: Mapping[SSAValue, Owns]) -> list[Owns]:
+        handles = self.handles
+        nodes: list[SSAValue | Web] = [handles.webs.of_value.get(v, v) for v in handles.values]
+        moved_to: dict[SSAValue | Web, list[Web]] = {}
+        claimed_by: dict[SSAValue | Web, list[Web]] = {}
+        unsure: list[SSAValue | Web] = [v for v, owns in fresh.items() if owns is not Owns.ALWAYS]
+        for passage in (p for found in handles.passages.values() for p in found if p.targets):
+            for slot in passage.slots:
+                web = handles.webs.of_slot[slot]
+                if slot in passage.moves:
+                    moved_to.setdefault(nodes[passage.moves[slot]], []).append(web)
+                else:
+                    unsure.append(web)
+            for handle, slots in passage.claims.items():
+                claimed_by.setdefault(nodes[handle], []).extend(
+                    handles.webs.of_slot[s] for s in slots
+                )
+        sources: list[SSAValue | Web] = [*fresh]
+        may = reached(sources, lambda n: (*moved_to.get(n, ()), *claimed_by.get(n, ())))
+        may_not = reached(unsure, lambda node: moved_to.get(node, ()))
+        return [
+            Owns.NEVER if node not in may else Owns.SOMETIMES if node in may_not else Owns.ALWAYS
+            for node in nodes
+        ]

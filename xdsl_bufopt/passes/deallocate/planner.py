@@ -1,0 +1,173 @@
+"""Plans each function, leaving alone the buffers that have no place where they can be freed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.dialects import bufferization, func, memref
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin, spread
+from xdsl_bufopt.analysis.buffers.custody import Custody, find_custody, guard_of
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import region_flow
+from xdsl_bufopt.analysis.control.webs import Slot, Webs
+from xdsl_bufopt.analysis.program import has_body
+from xdsl_bufopt.interfaces.buffers import Allocation, is_buffer
+from xdsl_bufopt.interfaces.control_flow import DirectCall
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.deallocate.calls import CallOwnership
+from xdsl_bufopt.passes.deallocate.handles import Handles
+from xdsl_bufopt.passes.deallocate.plan import OwnershipPlan, Owns
+from xdsl_bufopt.support.graphs import is_cyclic, settle
+
+_NOT_LOCAL = (Origin.ARGUMENT, Origin.STACK, Origin.FOREIGN)
+
+
+class FunctionPlan(NamedTuple):
+    root: Operation
+    calls: list[Operation]
+    plan: OwnershipPlan
+    left_alone: dict[SSAValue, str]
+    """The heap buffers that get no free, each with the reason."""
+    as_is: set[Slot]
+    """The returned buffers that are not copied although they are not ours."""
+
+
+@dataclass
+class Planner:
+    calls: CallOwnership
+    frees_any_allocation: bool
+    """Whether a hook will say how to free what a user's `Allocation` op returns."""
+
+    def redundant_frees(self, body: Body, cautious: Collection[Operation]) -> list[Operation]:
+        """The program's own frees that a plan will make up for."""
+        custody = self._custody(body, cautious)
+        self._settle(body, custody)
+        return custody.redundant_frees()
+
+    def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
+        """Plans functions that call one another, after all others that they call."""
+        calls = self.calls
+        callees = calls.program.defined_callees
+        for root in group if is_cyclic(group, callees) else ():
+            if root in calls.lenders:
+                calls.promised[root] = dict.fromkeys(_buffer_results(root), Owns.SOMETIMES)
+        plans: dict[Operation, FunctionPlan] = {}
+
+        def withholds_more(root: Operation) -> bool:
+            plans[root] = self._plan(calls.program.body(root))
+            withheld = {slot.position for slot in plans[root].as_is}
+            if withheld <= calls.withheld.get(root, set()):
+                return False
+            calls.withheld.setdefault(root, set()).update(withheld)
+            return True
+
+        settle(group, callees, withholds_more)
+        return [plans[root] for root in group]
+
+    def _plan(self, body: Body) -> FunctionPlan:
+        custody = self._custody(body, ())
+        aliases, lends = custody.aliases, body.root in self.calls.lenders
+        for value in aliases.uses[Fate.FREED]:
+            custody.leave_alone(value, "the program frees it itself")
+        plan = self._settle(body, custody)
+        left = {v: custody.reasons[v] for v in aliases.sources[Origin.HEAP] if v in custody.reasons}
+        freed = spread({v: v for v in left if aliases.fate(v, Fate.FREED)}, aliases.successors)
+        unfreed = spread({v: v for v in left if v not in freed}, aliases.successors)
+        as_is: set[Slot] = set()
+        owners: dict[int, set[Owns]] = {index: set() for index in _buffer_results(body.root)}
+        for passage in (p for found in plan.handles.passages.values() for p in found):
+            for slot in passage.slots if passage.is_return else ():
+                is_local = not any(aliases.origin(slot.value, origin) for origin in _NOT_LOCAL)
+                # The program has its own plans for these, and a copy would leak the original.
+                if slot.value in freed or slot.value in unfreed and (is_local or lends):
+                    as_is.add(slot)
+                owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
+        if lends:
+            self.calls.promised.setdefault(body.root, {n: _merged(o) for n, o in owners.items()})
+        return FunctionPlan(body.root, body.calls, plan, left, as_is)
+
+    def _custody(self, body: Body, cautious: Collection[Operation]) -> Custody:
+        aliases = self.calls.program.aliases(body)
+        # A guard on what a declaration returns may be all that says who owns it.
+        declared = {v: v for v in aliases.sources[Origin.HEAP] if self._is_from_outside(v)}
+        from_outside = spread(declared, aliases.successors)
+
+        def is_cautious(free: Operation) -> bool:
+            is_guarded = guard_of(free) is not None and free.operands[0] not in from_outside
+            return is_guarded or free in cautious
+
+        return find_custody(body, aliases, self._can_free, is_cautious)
+
+    def _is_from_outside(self, value: SSAValue) -> bool:
+        callee = self.calls.program.callee(value.op) if isinstance(value, OpResult) else None
+        return callee is not None and not has_body(callee)
+
+    def _can_free(self, result: OpResult) -> bool:
+        if has(result.op, DirectCall):
+            return not self.calls.is_withheld(result)
+        is_standard = isinstance(result.op, memref.AllocOp | bufferization.CloneOp)
+        return is_standard or self.frees_any_allocation and has(result.op, Allocation)
+
+    def _settle(self, body: Body, custody: Custody) -> OwnershipPlan:
+        """Plans again for as long as a plan shows more buffers that must be left alone."""
+        aliases, webs = custody.aliases, Webs(body, is_buffer)
+        _leave_unknown_flows_alone(custody, webs)
+        calls = body.calls
+        independent = {op for op in calls if self.calls.gives_only_its_own(op)}
+        sources = [*aliases.sources[Origin.HEAP], *(r for op in calls for r in op.results)]
+        while True:
+            fresh: dict[SSAValue, Owns] = {
+                value: owns
+                for value in sources
+                if isinstance(value, OpResult) and is_buffer(value.type)
+                if value not in custody.reasons
+                if (owns := self.calls.owns(value)) is not Owns.NEVER
+            }
+            plan = OwnershipPlan(Handles(body, aliases, webs, fresh), fresh, independent)
+            lost = {h: "a terminator uses it" for h in plan.liveness.stranded.members()}
+            lost |= dict.fromkeys(_untraceable(plan), "it is passed on behind a shifted address")
+            known = len(custody.reasons)
+            for handle, reason in lost.items():
+                custody.leave_alone(plan.handles.values[handle], reason)
+            if len(custody.reasons) == known:
+                return plan
+
+
+def _leave_unknown_flows_alone(custody: Custody, webs: Webs) -> None:
+    for value, sources in custody.aliases.predecessors.items():
+        web = webs.of_value.get(value)
+        is_received = isinstance(value.owner, Block) or region_flow(value.owner)
+        if is_received and not (web and web.is_complete):
+            for source in sources:
+                custody.leave_alone(source, "it is passed to or from a region in an unknown way")
+
+
+def _merged(found: set[Owns]) -> Owns:
+    return Owns.SOMETIMES if len(found) > 1 else next(iter(found), Owns.NEVER)
+
+
+def _buffer_results(function: Operation) -> list[int]:
+    outputs = function.function_type.outputs if isinstance(function, func.FuncOp) else ()
+    return [index for index, type in enumerate(outputs) if is_buffer(type)]
+
+
+def _untraceable(plan: OwnershipPlan) -> list[int]:
+    """The claimed handles that a comparison of addresses would not recognise."""
+    handles, aliases = plan.handles, plan.handles.aliases
+    claims = [c for found in handles.passages.values() for p in found for c in p.claims.items()]
+    if not claims:
+        return []
+    views = (view for view in aliases.viewed if isinstance(view, OpResult))
+    moved: dict[SSAValue, SSAValue] = {
+        v: v for v in views if v.op.name == "memref.view" or v not in handles.base
+    }
+    shifted = spread(moved, aliases.successors)
+    return [
+        handle
+        for handle, slots in claims
+        if handles.values[handle] in shifted or any(slot.value in shifted for slot in slots)
+    ]

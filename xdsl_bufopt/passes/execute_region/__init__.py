@@ -1,0 +1,1 @@
+"""Forwarding, inlining and lowering of `scf.execute_region`."""

@@ -1,0 +1,1 @@
+"""Moves allocations and their frees."""

@@ -1,0 +1,125 @@
+"""
+Moves each free up to just after the last use of its buffer.
+
+A free may pass any op of its block that touches no alias of what it frees. It leaves its block
+only if it and its fellows can free nothing but one allocation, which is last used in the block
+that made it. One free there then serves every path.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Origin
+from xdsl_bufopt.analysis.buffers.frees import own_frees
+from xdsl_bufopt.analysis.buffers.lifetimes import Lifetimes, op_leading_to
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.names import op_name
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.buffers import Allocation, Deallocation
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.rewriting.body_rewrite import BodyPass, move
+from xdsl_bufopt.rewriting.explanation import Explanation
+
+_Anchor = Operation | Block
+"""A free goes after an op, or to the start of a block."""
+
+
+def free_after_last_use(
+    program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
+) -> None:
+    if not (frees := [op for op in body.ops if has(op, Deallocation)]):
+        return
+    planner = _Planner(body, program.aliases(body))
+    plans = [(free, planner.anchor(free)) for free in frees]
+    latest: dict[_Anchor, Operation] = {}
+    for free, anchor in plans:
+        buffer = free.operands[0]
+        if isinstance(anchor, str):
+            explanation.tell(buffer, "is freed where it was", anchor)
+            continue
+        if (kept := planner.replaced_by.get(free)) is not None:
+            explanation.tell(buffer, "loses a free", f"one {op_name(kept)} serves every path")
+            rewriter.erase(free)
+            continue
+        # Frees that share an anchor keep their order, so that a second run changes nothing.
+        previous = latest.get(anchor, anchor)
+        latest[anchor] = free
+        if previous is (free.prev_op or free.parent):
+            explanation.tell(buffer, "is freed where it was", "that is as early as it can be")
+        elif isinstance(previous, Block):
+            explanation.tell(buffer, "is freed earlier", "the block of its free does not use it")
+            move(rewriter, free, InsertPoint.at_start(previous))
+        else:
+            user = "an earlier block" if isinstance(anchor, Block) else op_name(anchor)
+            explanation.tell(buffer, "is freed earlier", f"it is last used by {user}")
+            move(rewriter, free, InsertPoint.after(previous))
+
+
+class _Need(NamedTuple):
+    """Until when a buffer is needed. Of two, the greater holds for a value that may be either."""
+
+    obstacle: str
+    """Why that is not known, or nothing."""
+    position: int
+
+
+class _Planner:
+    def __init__(self, body: Body, aliases: Aliases) -> None:
+        self._body = body
+        self._aliases = aliases
+        self._lifetimes = Lifetimes(body, aliases)
+        self._needs = aliases.fold_upstream(self._own_need, max)
+        self._gathered: dict[Operation, Operation] = {}
+        self.replaced_by: dict[Operation, Operation] = {}
+        """Frees that go away, each with the one that does its work."""
+        for op in body.ops:
+            if has(op, Allocation):
+                self._gather_frees(op)
+
+    def anchor(self, free: Operation) -> _Anchor | str:
+        """Where the free goes, or why it stays."""
+        if free in self._gathered:
+            return self._gathered[free]
+        body, home = self._body, self._body.place_of(free)
+        obstacle, last = self._needs.get(free.operands[0], _Need("it is not a memref", 0))
+        if obstacle:
+            return obstacle
+        if last > body.position[free]:
+            return f"it may be used by a later {op_name(body.ops[last])}"
+        assert home.block.first_op is not None
+        if last < body.position[home.block.first_op]:
+            return home.block
+        return op_leading_to(body, home, body.ops[last])
+
+    def _own_need(self, value: SSAValue) -> _Need:
+        obstacle = ""
+        if (culprit := self._lifetimes.escapes.get(value)) is not None:
+            obstacle = f"it escapes through {op_name(culprit)}"
+        elif any(value in self._aliases.sources[o] for o in (Origin.ARGUMENT, Origin.FOREIGN)):
+            obstacle = "it may come from outside the function, so its aliases are not known"
+        return _Need(obstacle, self._lifetimes.last_positions[value])
+
+    def _gather_frees(self, allocation: Operation) -> None:
+        frees, other = own_frees(self._aliases, allocation.results[0])
+        if other is not None or not frees:
+            return
+        last_use = self._lifetimes.of(allocation).last_use
+        if last_use is None or last_use.next_op is None:
+            return
+        position = self._body.position
+        first = min(frees, key=position.__getitem__)
+        if position[first] >= position[last_use.next_op]:
+            self._gathered.update(dict.fromkeys(frees, last_use))
+            self.replaced_by.update({free: first for free in frees if free is not first})
+
+
+@dataclass(frozen=True)
+class OptimizeAllocationLivenessPass(BodyPass):
+    """Frees each buffer just after its last use."""
+
+    name = "optimize-allocation-liveness"
+    rewrite = free_after_last_use

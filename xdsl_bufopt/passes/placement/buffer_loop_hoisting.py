@@ -1,0 +1,103 @@
+"""Moves allocations out of sequential loops, and their frees to after the loop."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.buffers import Allocation
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.placement.clamping import move_allocation
+from xdsl_bufopt.passes.placement.loop_exits import LoopHoist, LoopHoistPlanner
+from xdsl_bufopt.rewriting.blocks import BranchEdge, interpose_block, point_on_edge
+from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern
+from xdsl_bufopt.rewriting.explanation import Explanation
+
+
+def hoist_buffers_from_loops(
+    program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
+) -> None:
+    planner = LoopHoistPlanner(program, body)
+    by_loop: dict[Scope, list[LoopHoist]] = {}
+    for plan in [planner.plan(op) for op in body.ops if has(op, Allocation)]:
+        verdict = "stays" if plan.loop is None else f"moves before {plan.loop}"
+        explanation.tell(plan.hoisted.allocation.results[0], verdict, plan.held)
+        if plan.loop is not None:
+            by_loop.setdefault(plan.loop, []).append(plan)
+    borders = _Borders(body, rewriter, by_loop)
+    for loop, plans in by_loop.items():
+        point = borders.before(loop)
+        for plan in plans:
+            move_allocation(rewriter, plan.hoisted, plan.guards, point)
+    for loop, plans in by_loop.items():
+        if freed := [plan for plan in plans if plan.frees]:
+            _move_frees(rewriter, freed, borders.after(loop))
+
+
+def _move_frees(
+    rewriter: PatternRewriter, plans: list[LoopHoist], points: list[InsertPoint]
+) -> None:
+    for point in points:
+        frees = [_free_like(plan.frees[0], plan.hoisted.allocation.results[0]) for plan in plans]
+        rewriter.insert(frees, point)
+    for plan in plans:
+        for free in plan.frees:
+            rewriter.erase(free)
+
+
+def _free_like(free: Operation, buffer: SSAValue) -> Operation:
+    return free.clone({free.operands[0]: buffer})
+
+
+class _Borders:
+    """The points just before and just after loops."""
+
+    def __init__(self, body: Body, rewriter: PatternRewriter, loops: Collection[Scope]) -> None:
+        self._rewriter = rewriter
+        self._entries: dict[Scope, list[BranchEdge]] = {s: [] for s in loops if s.header}
+        self._exits: dict[Scope, list[BranchEdge]] = {s: [] for s in self._entries}
+        for block, place in body.places.items() if self._entries else ():
+            if (branch := block.last_op) is not None:
+                for index, target in enumerate(branch.successors):
+                    self._note_edge((branch, index), place.scope, body.places[target].scope)
+
+    def before(self, loop: Scope) -> InsertPoint:
+        if loop.header is None:
+            return InsertPoint.before(loop.op)
+        (branch, _), *others = edges = self._entries[loop]
+        if others or len(branch.successors) > 1:
+            return InsertPoint.at_start(interpose_block(self._rewriter, edges))
+        return InsertPoint.before(branch)
+
+    def after(self, loop: Scope) -> list[InsertPoint]:
+        if loop.header is None:
+            return [InsertPoint.after(loop.op)]
+        return [point_on_edge(self._rewriter, edge) for edge in self._exits[loop]]
+
+    def _note_edge(self, edge: BranchEdge, source: Scope, target: Scope) -> None:
+        shared = source.common_ancestor(target)
+        if target is not shared and target in self._entries:
+            self._entries[target].append(edge)
+        while source is not shared and source.parent is not None:
+            if source in self._exits:
+                self._exits[source].append(edge)
+            source = source.parent
+
+
+@dataclass(frozen=True)
+class BufferLoopHoistingPass(BodyPass):
+    """Moves allocations out of the sequential loops that do not carry them."""
+
+    name = "buffer-loop-hoisting"
+    rewrite = hoist_buffers_from_loops
+
+
+class HoistBuffersFromLoops(BodyPattern):
+    """`buffer-loop-hoisting` as a pattern."""
+
+    rewrite = hoist_buffers_from_loops

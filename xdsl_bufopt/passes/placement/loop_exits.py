@@ -1,0 +1,157 @@
+"""
+Decides which loops an allocation can leave.
+
+Iterations can share one buffer if they run in sequence and no alias of one iteration's buffer is
+left when the next begins. In SSA form a value reaches the next iteration only through an argument
+of the loop, or by escaping.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers, shared_depth
+from xdsl_bufopt.analysis.buffers.frees import OwnFrees, own_frees
+from xdsl_bufopt.analysis.control.body import Body, Place
+from xdsl_bufopt.analysis.control.purity import AffineSizes
+from xdsl_bufopt.analysis.control.scopes import Runs, Scope
+from xdsl_bufopt.analysis.control.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
+from xdsl_bufopt.analysis.names import Reason, op_name
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.lookup import has
+
+_Extent = tuple[Scope, int]
+"""Any scope inside the extent, and the depth of the innermost scope around all of it."""
+_Climb = tuple[Scope, bool, SSAValue | None]
+"""A loop that an allocation has left, whether that is on the stack, and its deepest input."""
+
+
+@dataclass
+class LoopHoist:
+    hoisted: Speculation
+    loop: Scope | None = None
+    """The outermost loop that the allocation leaves."""
+    guards: list[Guard] = field(default_factory=list)
+    frees: list[Operation] = field(default_factory=list)
+    held: Reason = "it is not in a loop"
+
+
+@dataclass
+class LoopHoistPlanner:
+    program: Program
+    body: Body
+    _climbs: dict[_Climb, LoopHoist] = field(default_factory=dict)
+    """An earlier plan that went on from there. Following it keeps a deep nest linear."""
+
+    def plan(self, op: Operation) -> LoopHoist:
+        plan = self._climb(op)
+        if plan.guards and (loop := plan.loop) is not None:
+            holder = loop.op if loop.header is not None else loop.op.parent_op()
+            if self._affine.must_stay_as_it_is(op, holder):
+                return LoopHoist(plan.hoisted, held=CLAMPED_SYMBOL)
+        return plan
+
+    def _climb(self, op: Operation) -> LoopHoist:
+        plan = LoopHoist(Speculation(self.body, op))
+        place = self.body.place_of(op)
+        scope = place.scope
+        if scope.loop is None:
+            return plan
+        frees = own_frees(self._aliases, op.results[0])
+        while scope.loop is not None and scope.parent is not None:
+            top = self.body.top_of(scope)
+            held = self._scope_holds(op, scope) or self._aliases_hold(op.results[0], scope, frees)
+            if held := held or _operands_hold(plan.hoisted, place, top):
+                plan.held = held
+                return plan
+            if scope.runs is Runs.IN_SEQUENCE:
+                plan.loop, plan.guards, plan.frees = scope, [*plan.hoisted.guards], frees.plain
+                if (earlier := self._precedent(plan, scope)) is not plan:
+                    plan.loop, plan.held = earlier.loop, earlier.held
+                    return plan
+            place = top if scope.header is not None else top.parent or top
+            scope = scope.parent
+        plan.held = "it has left every loop"
+        return plan
+
+    def _precedent(self, plan: LoopHoist, loop: Scope) -> LoopHoist:
+        """Aliases that let a buffer leave one loop hold it further out only if carried."""
+        hoisted, op = plan.hoisted, plan.hoisted.allocation
+        if not hoisted.is_harmless or self._carried.is_ever_carried(op.results[0]):
+            return plan
+        return self._climbs.setdefault((loop, is_on_stack(op), hoisted.deepest_input), plan)
+
+    def _scope_holds(self, op: Operation, scope: Scope) -> str | None:
+        if scope.runs is Runs.AT_MOST_ONCE:
+            return f"it is under the condition of {scope}"
+        if scope.runs is Runs.IN_PARALLEL:
+            return f"each iteration of {scope} needs its own"
+        if scope.runs is Runs.UNKNOWN:
+            return f"it is not known how {scope} runs"
+        if scope.header is None and is_on_stack(op) and has(scope.op, StackScope):
+            return f"it belongs to the stack of {scope}"
+        return None
+
+    def _aliases_hold(self, buffer: SSAValue, loop: Scope, frees: OwnFrees) -> Reason | None:
+        if loop.runs is not Runs.IN_SEQUENCE:
+            return None
+        if self._carried.is_carried(buffer, loop):
+            return lambda _: (
+                "it is carried to the next iteration by "
+                + op_name(self._carried.carrier(buffer, loop))
+            )
+        if user := self._aliases.fate(buffer, Fate.ESCAPES):
+            return f"it escapes through {op_name(user)}"
+        if frees.other is not None:
+            return f"it may be freed by {op_name(frees.other)}, which cannot move with it"
+        if frees.plain and self._outlives(buffer, loop):
+            return f"it is freed, and it outlives {loop}"
+        # A function without a body that sees the buffer may well tell the iterations apart.
+        if self._aliases.fate(buffer, Fate.LENT) and self._outlives(buffer, loop):
+            return f"it outlives {loop}, and is given to a function without a body"
+        return None
+
+    def _outlives(self, buffer: SSAValue, loop: Scope) -> bool:
+        return self._extents[buffer][1] < loop.depth
+
+    @cached_property
+    def _affine(self) -> AffineSizes:
+        return AffineSizes(self.body)
+
+    @cached_property
+    def _aliases(self) -> Aliases:
+        return self.program.aliases(self.body)
+
+    @cached_property
+    def _carried(self) -> CarriedBuffers:
+        return CarriedBuffers(self.body, self._aliases)
+
+    @cached_property
+    def _extents(self) -> dict[SSAValue, _Extent]:
+        def merge(first: _Extent, second: _Extent) -> _Extent:
+            return first[0], min(first[1], second[1], shared_depth(first[0], second[0]))
+
+        def own(value: SSAValue) -> _Extent:
+            places = [self.body.definition_of(value), *self.body.places_using(value)]
+            return reduce(merge, [(place.scope, place.scope.depth) for place in places])
+
+        return self._aliases.fold_downstream(own, merge)
+
+
+def _operands_hold(hoisted: Speculation, place: Place, top: Place) -> Reason | None:
+    """Takes the allocation from `place` to just above `top`, the first block of a scope."""
+    # A cycle is entered whenever the point just above it is reached.
+    last_step = top.depth + (top.scope.header is top.block)
+    while not hoisted.is_harmless and hoisted.floor < top.depth and place.depth >= last_step:
+        if not hoisted.leave(place):
+            return "it could fail on a path that does not need it"
+        assert place.parent is not None
+        place = place.parent
+    if hoisted.floor >= top.depth and (needed := hoisted.deepest_input) is not None:
+        return lambda names: f"it needs {names.of(needed)}, which is defined in {top.scope}"
+    return None

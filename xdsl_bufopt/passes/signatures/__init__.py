@@ -1,0 +1,1 @@
+"""Out-parameters and dropped results."""

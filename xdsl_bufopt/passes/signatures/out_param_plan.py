@@ -1,0 +1,325 @@
+"""
+Which functions can write their buffer results into buffers of the caller's, and how.
+
+A result that is fresh (new, and reachable in no other way) can be swapped for another allocation
+unnoticed. Any other becomes a copy, so it is converted only if no caller can tell.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from xdsl.dialects import bufferization, func, memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin, spread
+from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
+from xdsl_bufopt.analysis.buffers.equivalence import originals
+from xdsl_bufopt.analysis.buffers.frees import own_frees
+from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.analysis.control.purity import AffineSizes
+from xdsl_bufopt.analysis.names import body_name, op_name
+from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.support.graphs import reached
+
+_RESHAPES = (memref.CollapseShapeOp, memref.ExpandShapeOp)
+_PLAIN_ALLOCATIONS = (memref.AllocOp.name, "memref.realloc", bufferization.CloneOp.name)
+
+
+class FromArgument(NamedTuple):
+    """A size that a caller can work out: an argument, or one dimension of it."""
+
+    position: int
+    dim: int | None = None
+
+
+Size = int | FromArgument
+
+
+@dataclass
+class OutParam:
+    type: MemRefType
+    sizes: list[Size]
+    """One for each dimension."""
+    is_fresh: bool = True
+    alignment: int = 0
+
+
+class Hoisted(NamedTuple):
+    result: int
+    is_reshaped: bool
+
+
+@dataclass
+class Conversion:
+    params: dict[int, OutParam]
+    """By the index of the result."""
+    hoisted: dict[SSAValue, Hoisted] = field(default_factory=dict)
+    """The allocations whose place an out-parameter takes."""
+    copies: dict[Operation, list[int]] = field(default_factory=dict)
+    """For each return, the results that must be copied."""
+    frees: dict[Operation, list[SSAValue]] = field(default_factory=dict)
+    """For each return, the buffers that are no longer handed to the caller."""
+
+
+class _Unsound(Exception):
+    """Says why a function must stay as it is."""
+
+
+class OutParamPlan:
+    def __init__(
+        self, program: Program, *, hoist_static: bool, hoist_dynamic: bool, modify_public: bool
+    ) -> None:
+        self.callers = Callers(program)
+        self.conversions: dict[func.FuncOp, Conversion] = {}
+        self.refusals: dict[func.FuncOp, str] = {}
+        self.temporaries: set[SSAValue] = set()
+        """Results of calls that were not the caller's to free, and die in the call's block."""
+        self._program = program
+        self._hoists = {True: hoist_static, False: hoist_dynamic}
+        self._modify_public = modify_public
+        self._originals: dict[Operation, dict[SSAValue, SSAValue]] = {}
+        self._noticing: dict[Operation, AliasingCallers] = {}
+        self._affine: dict[Operation, AffineSizes] = {}
+        self._custom_allocators: set[Operation | None] = set()
+        self._body_of = {op: body for body in program.bodies() for op in body.ops}
+        functions = [
+            function
+            for function in self.callers.functions
+            if any(map(is_buffer, function.function_type.outputs))
+        ]
+        self._located = self._functions_with_located_results()
+        for function in filter(has_body, functions):
+            self._originals[function] = originals(program.body(function), {})
+            if self._returns_custom_allocation(function):
+                self._custom_allocators.add(function)
+        for function in functions:
+            try:
+                self.conversions[function] = self._convert(function)
+            except _Unsound as reason:
+                self.refusals[function] = str(reason)
+        for function, conversion in self.conversions.items():
+            self._plan_returns(program.body(function), conversion)
+
+    def _functions_with_located_results(self) -> set[Operation]:
+        """Those with a caller, however remote, that relies on where a result lies."""
+        located: list[Operation] = []
+        forwarded: dict[Operation, list[Operation]] = {}
+        for function in self.callers.functions:
+            for call in self.callers.calls[function]:
+                if (caller := self._body_of.get(call)) is None:
+                    continue
+                aliases = self._program.aliases(caller)
+                if any(aliases.fate(result, Fate.LOCATED) for result in call.results):
+                    located.append(function)
+                if any(aliases.fate(result, Fate.RETURNED) for result in call.results):
+                    forwarded.setdefault(caller.root, []).append(function)
+        return set(reached(located, lambda function: forwarded.get(function, ())))
+
+    def _returns_custom_allocation(self, function: Operation) -> bool:
+        aliases = self._program.aliases(self._program.body(function))
+        custom = {
+            value: value
+            for value in aliases.sources[Origin.HEAP]
+            if isinstance(op := value.owner, Operation) and op.name not in _PLAIN_ALLOCATIONS
+            if (callee := self._program.callee(op)) is None or callee in self._custom_allocators
+        }
+        return any(v in aliases.uses[Fate.RETURNED] for v in spread(custom, aliases.successors))
+
+    def _convert(self, function: func.FuncOp) -> Conversion:
+        if not has_body(function):
+            raise _Unsound("it is defined elsewhere")
+        if not self._modify_public and not is_private(function):
+            raise _Unsound("it is public, and modify-public-functions is off")
+        if (user := self.callers.named_by.get(function)) is not None:
+            raise _Unsound(f"{op_name(user)} refers to it")
+        if function in self._custom_allocators:
+            raise _Unsound("it returns a buffer that memref.dealloc may not free")
+        params = {
+            index: self._parameter(function, index)
+            for index, type in enumerate(function.function_type.outputs)
+            if is_buffer(type)
+        }
+        self._check_aliasing(function, params)
+        return Conversion(params)
+
+    def _parameter(self, function: func.FuncOp, index: int) -> OutParam:
+        type = function.function_type.outputs.data[index]
+        if not isinstance(type, MemRefType):
+            raise _Unsound(f"result {index} has no rank")
+        returns = returns_of(self._program.body(function))
+        returned = [op.operands[index] for op in returns]
+        sources = [self._originals[function][value] for value in returned]
+        if not layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
+            raise _Unsound(f"a new buffer does not have the layout of result {index}")
+        if self.callers.calls[function] and not has_identity_layout(type):
+            if not all(map(self._is_contiguous, sources)):
+                raise _Unsound(f"a caller may rely on the strides of result {index}")
+        sizes: list[Size] = []
+        for dim, static in enumerate(type.get_shape()):
+            found = {self._extent(v, dim) for v in sources} if static == DYNAMIC_INDEX else {static}
+            if len(found) != 1 or (size := found.pop()) is None:
+                raise _Unsound(f"a caller cannot tell the size of result {index}")
+            sizes.append(size)
+        roots = [self._root(function, value)[0] for value in returned]
+        if function in self._located and not all(map(self._is_whole_allocation, roots)):
+            raise _Unsound(f"a caller may rely on where result {index} lies in its allocation")
+        return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
+
+    def _check_aliasing(self, function: func.FuncOp, params: dict[int, OutParam]) -> None:
+        program, temporaries = self._program, list[SSAValue]()
+        body = program.body(function)
+        aliases, summary = program.aliases(body), program.summary_of(function)
+        aliasing = {result for _, result in (*summary.returned, *summary.shared)}
+        aliasing |= {result for result, origin in summary.origins if origin is not Origin.HEAP}
+        for index, param in params.items():
+            param.is_fresh = index not in aliasing
+            if index in aliasing and (index, Origin.HEAP) in summary.origins:
+                if program.frees_buffers:
+                    raise _Unsound(f"it is not known who frees result {index}")
+            for op in returns_of(body):
+                for free in own_frees(aliases, aliases.base[op.operands[index]]).plain:
+                    if body.place_of(free).contains(body.place_of(op)):
+                        raise _Unsound(f"result {index} has been freed when it is returned")
+        for call in self.callers.calls[function] if aliasing else ():
+            if (caller := self._body_of.get(call)) is None:
+                continue
+            noticing = self._noticing.setdefault(caller.root, AliasingCallers(program, caller))
+            if noticing.would_notice(call):
+                raise _Unsound(f"{body_name(caller.root)} would notice that a result is a copy")
+            for result in (call.results[index] for index in params if index in aliasing):
+                if self._dies_in_its_block(caller, result):
+                    temporaries.append(result)
+                elif program.frees_buffers:
+                    raise _Unsound(f"{body_name(caller.root)} would leak the copy of a result")
+        self.temporaries.update(temporaries)
+
+    def _dies_in_its_block(self, body: Body, result: OpResult) -> bool:
+        aliases, home = self._program.aliases(body), result.op.parent
+        for view in aliases.views(result):
+            if any(aliases.viewed.get(alias) is not view for alias in aliases.successors[view]):
+                return False
+            for use in view.uses:
+                user = home and home.find_ancestor_op_in_block(use.operation)
+                if user is None or user.next_op is None:
+                    return False
+        return result.op.next_op is not None
+
+    def _as_out_param(self, value: SSAValue) -> OutParam | None:
+        """For the result of a call, the parameter that it is known to become."""
+        if not isinstance(value, OpResult):
+            return None
+        callee = self._program.callee(value.op)
+        conversion = self.conversions.get(callee) if isinstance(callee, func.FuncOp) else None
+        return conversion.params.get(value.index) if conversion else None
+
+    def _is_whole_allocation(self, value: SSAValue) -> bool:
+        is_allocation = isinstance(value, OpResult) and value.op.name in _PLAIN_ALLOCATIONS
+        return is_allocation or self._as_out_param(value) is not None
+
+    def _is_contiguous(self, value: SSAValue) -> bool:
+        if isinstance(value.type, MemRefType) and has_identity_layout(value.type):
+            return True
+        return self._as_out_param(value) is not None
+
+    def _alignment(self, value: SSAValue) -> int:
+        if (param := self._as_out_param(value)) is not None:
+            return param.alignment
+        stated = value.op.properties.get("alignment") if isinstance(value, OpResult) else None
+        return stated.value.data if isinstance(stated, IntegerAttr) else 0
+
+    def _extent(self, buffer: SSAValue, dim: int) -> Size | None:
+        if not isinstance(buffer.type, MemRefType) or dim >= len(shape := buffer.type.get_shape()):
+            return None
+        if shape[dim] != DYNAMIC_INDEX:
+            return shape[dim]
+        if not isinstance(buffer, OpResult):
+            return _from_argument(buffer, dim)
+        operands = buffer.op.operands
+        if isinstance(buffer.op, memref.AllocOp):
+            return _size(operands[shape[:dim].count(DYNAMIC_INDEX)])
+        size = param.sizes[dim] if (param := self._as_out_param(buffer)) else None
+        if not isinstance(size, FromArgument):
+            return size
+        passed = operands[size.position]
+        return _size(passed) if size.dim is None else _from_argument(passed, size.dim)
+
+    def _root(self, function: Operation, value: SSAValue) -> tuple[SSAValue, bool]:
+        """The buffer that has the same elements in the same order, and whether it is reshaped."""
+        first = self._originals[function]
+        root, seen = first[value], set[SSAValue]()
+        while isinstance(root.owner, _RESHAPES) and root not in seen:
+            seen.add(root)
+            root = first[root.owner.operands[0]]
+        return root, bool(seen)
+
+    def _can_hoist(self, body: Body, root: SSAValue, is_reshaped: bool, param: OutParam) -> bool:
+        if not isinstance(root.owner, memref.AllocOp) and self._as_out_param(root) is None:
+            return False
+        aliases, type = self._program.aliases(body), root.type
+        assert isinstance(type, MemRefType)
+        assert isinstance(op := root.owner, Operation)
+        affine = self._affine.setdefault(body.root, AffineSizes(body))
+        is_static = type.has_static_shape()
+        return (
+            self._hoists[is_static]
+            and self._is_contiguous(root)
+            and (is_static if is_reshaped else layouts.can_cast(type, param.type))
+            # A caller from outside may pass any layout that the type allows.
+            and (is_private(body.root) or has_identity_layout(param.type))
+            and body.definition_of(root).scope.loop is None
+            and not aliases.fate(root, Fate.FREED)
+            and not aliases.fate(root, Fate.ESCAPES)
+            and not affine.must_stay_as_it_is(op, op.parent_op())
+        )
+
+    def _plan_returns(self, body: Body, conversion: Conversion) -> None:
+        aliases, returns = self._program.aliases(body), returns_of(body)
+        conversion.copies = {op: [] for op in returns}
+        for index, param in conversion.params.items():
+            roots = [self._root(body.root, op.operands[index]) for op in returns]
+            is_only_root = len(set(roots)) == 1
+            for op, (root, is_reshaped) in zip(returns, roots):
+                wanted = Hoisted(index, is_reshaped)
+                # Of the blocks that return, only one runs, so their buffers can share a parameter.
+                if not (
+                    (is_only_root or body.definition_of(root).block is op.parent)
+                    and self._can_hoist(body, root, is_reshaped, param)
+                    and conversion.hoisted.setdefault(root, wanted) == wanted
+                ):
+                    conversion.copies[op].append(index)
+        for op, copied in conversion.copies.items():
+            frees: dict[SSAValue, None] = {}
+            for index in copied:
+                base = aliases.base[op.operands[index]]
+                if conversion.params[index].is_fresh or (
+                    isinstance(base.owner, memref.AllocOp)
+                    and base not in conversion.hoisted
+                    and not aliases.fate(base, Fate.ESCAPES)
+                ):
+                    frees[base] = None
+            conversion.frees[op] = list(frees)
+
+
+def _from_argument(value: SSAValue, dim: int | None) -> FromArgument | None:
+    if not isinstance(value, BlockArgument) or value.block.prev_block is not None:
+        return None
+    is_parameter = isinstance(value.block.parent_op(), func.FuncOp)
+    is_ranked = dim is None or isinstance(value.type, MemRefType)
+    return FromArgument(value.index, dim) if is_parameter and is_ranked else None
+
+
+def _size(size: SSAValue) -> Size | None:
+    if (constant := integer_of(size)) is not None:
+        return constant
+    if isinstance(op := size.owner, memref.DimOp) and (dim := integer_of(op.index)) is not None:
+        is_valid = isinstance(type := op.source.type, MemRefType) and 0 <= dim < type.get_num_dims()
+        return _from_argument(op.source, dim) if is_valid else None
+    return _from_argument(size, None)

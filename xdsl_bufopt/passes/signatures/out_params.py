@@ -1,0 +1,198 @@
+"""Turns the buffers that functions return into arguments that their callers provide."""
+
+import sys
+from dataclasses import dataclass
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DictionaryAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    UnitAttr,
+    i64,
+)
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_bufopt.analysis.names import body_name
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.passes.signatures.out_param_plan import Conversion, OutParam, OutParamPlan, Size
+from xdsl_bufopt.rewriting.base import BufferPass
+from xdsl_bufopt.rewriting.buffer_ops import BufferOps
+from xdsl_bufopt.rewriting.function_edits import (
+    add_inputs,
+    add_operands,
+    attributes_at,
+    remove_results,
+)
+from xdsl_bufopt.rewriting.web_edits import appended
+
+RESULT_ATTRIBUTE = "bufferize.result"
+_RETYPINGS = (memref.CastOp, memref.CollapseShapeOp, memref.ExpandShapeOp)
+
+
+def results_to_out_params(
+    program: Program,
+    ops: BufferOps,
+    *,
+    add_result_attr: bool = False,
+    hoist_static_allocs: bool = False,
+    hoist_dynamic_allocs: bool = False,
+    modify_public_functions: bool = False,
+    explain: bool = False,
+) -> None:
+    """Converts every function that allows it. `program` is up to date afterwards."""
+    plan = OutParamPlan(
+        program,
+        hoist_static=hoist_static_allocs,
+        hoist_dynamic=hoist_dynamic_allocs,
+        modify_public=modify_public_functions,
+    )
+    for function, reason in plan.refusals.items() if explain else ():
+        print(f"{body_name(function)} keeps its results: {reason}", file=sys.stderr)
+    roots = [body.root for body in program.bodies()]
+    provided: dict[SSAValue, SSAValue] = {}
+    for function, conversion in plan.conversions.items():
+        _extend_signature(function, conversion, add_result_attr)
+        provided |= _rewrite_body(function, conversion, ops)
+    for function, conversion in plan.conversions.items():
+        calls = plan.callers.calls[function]
+        for call in calls:
+            _rewrite_call(call, conversion, provided, plan.temporaries, ops)
+    for function, conversion in plan.conversions.items():
+        returned = [op.operands[n] for op in conversion.copies for n in conversion.params]
+        remove_results(function, plan.callers.calls[function], conversion.params)
+        _erase_unused_retypings(returned)
+    for root in roots:
+        program.forget(root)
+    program.forget_summaries()
+
+
+def _extend_signature(function: func.FuncOp, conversion: Conversion, mark: bool) -> None:
+    old = attributes_at(function, "res_attrs", len(function.function_type.outputs))
+    marks = {RESULT_ATTRIBUTE: UnitAttr()} if mark else {}
+    add_inputs(
+        function,
+        [param.type for param in conversion.params.values()],
+        [DictionaryAttr({**old[index].data, **marks}) for index in conversion.params],
+    )
+
+
+def _rewrite_body(
+    function: func.FuncOp, conversion: Conversion, ops: BufferOps
+) -> dict[SSAValue, SSAValue]:
+    """Returns the results of calls that go straight into an out-parameter, and its view."""
+    entry = function.body.blocks[0]
+    outs = {index: appended(entry, param.type) for index, param in conversion.params.items()}
+    for out in outs.values():
+        out.name_hint = "out"
+    for op, copied in conversion.copies.items():
+        ops.point = InsertPoint.before(op)
+        for index in copied:
+            ops.copy(op.operands[index], outs[index])
+        for buffer in conversion.frees[op]:
+            ops.insert(memref.DeallocOp.get(buffer))
+    provided: dict[SSAValue, SSAValue] = {}
+    for root, (index, is_reshaped) in conversion.hoisted.items():
+        assert isinstance(op := root.owner, Operation) and isinstance(root.type, MemRefType)
+        ops.point = InsertPoint.before(op)
+        out = _reshaped(outs[index], root.type, ops) if is_reshaped else outs[index]
+        view = ops.cast(out, root.type)
+        if isinstance(op, memref.AllocOp):
+            Rewriter.replace_op(op, [], [view])
+        else:
+            provided[root] = view
+    return provided
+
+
+def _reshaped(buffer: SSAValue, like: MemRefType, ops: BufferOps) -> SSAValue:
+    """The contiguous buffer, seen with another static shape."""
+    type = MemRefType(like.element_type, like.shape, memory_space=like.memory_space)
+    if buffer.type == type:
+        return buffer
+    layout = layouts.layout_of(type)
+    assert layout is not None
+    strides = [stride for stride in layout.strides if stride is not None]
+    view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], type.get_shape(), strides, type)
+    return ops.insert(view).result
+
+
+def _rewrite_call(
+    call: Operation,
+    conversion: Conversion,
+    provided: dict[SSAValue, SSAValue],
+    temporaries: set[SSAValue],
+    ops: BufferOps,
+) -> None:
+    buffers: list[SSAValue] = []
+    for index, param in conversion.params.items():
+        result = call.results[index]
+        ops.point = InsertPoint.before(call)
+        buffer = provided[result] if result in provided else _allocate(call, param, ops)
+        buffer.name_hint = buffer.name_hint or result.name_hint
+        result.replace_all_uses_with(buffer)
+        buffers.append(buffer)
+        if result in temporaries:
+            assert call.parent is not None and call.parent.last_op is not None
+            ops.point = InsertPoint.before(call.parent.last_op)
+            ops.insert(memref.DeallocOp.get(buffer))
+    add_operands(call, buffers)
+
+
+def _allocate(call: Operation, param: OutParam, ops: BufferOps) -> SSAValue:
+    def at_call(size: Size) -> SSAValue:
+        if isinstance(size, int):
+            return ops.index(size)
+        passed = call.operands[size.position]
+        return passed if size.dim is None else ops.index(ops.size(passed, size.dim))
+
+    type = param.type
+    sizes = [at_call(size) for size, n in zip(param.sizes, type.get_shape()) if n == DYNAMIC_INDEX]
+    buffer = ops.allocate_buffer(layouts.identity_type(type, type.memory_space), sizes)
+    if param.alignment > (ops.alignment.value.data if ops.alignment is not None else 0):
+        assert isinstance(buffer.owner, Operation)
+        buffer.owner.properties["alignment"] = IntegerAttr(param.alignment, i64)
+    return ops.cast(buffer, type)
+
+
+def _erase_unused_retypings(values: list[SSAValue]) -> None:
+    while values:
+        value = values.pop()
+        op = value.owner
+        if isinstance(op, _RETYPINGS) and op.parent is not None and value.first_use is None:
+            values.append(op.operands[0])
+            Rewriter.erase_op(op)
+
+
+@dataclass(frozen=True)
+class BufferResultsToOutParamsPass(BufferPass):
+    """Turns the buffers that functions return into arguments that their callers provide."""
+
+    name = "buffer-results-to-out-params"
+
+    add_result_attr: bool = False
+    """Mark each new argument with `bufferize.result`."""
+    hoist_static_allocs: bool = False
+    """Compute a result of static shape straight into its argument, where it is a new buffer."""
+    hoist_dynamic_allocs: bool = False
+    """The same for a result whose sizes are arguments, or sizes of arguments."""
+    modify_public_functions: bool = False
+    """Also change public functions."""
+    explain: bool = False
+    """Print a line to standard error for each function that keeps its results."""
+
+    def run(self, module: ModuleOp) -> None:
+        ops = BufferOps()
+        results_to_out_params(
+            Program(module),
+            ops,
+            add_result_attr=self.add_result_attr,
+            hoist_static_allocs=self.hoist_static_allocs,
+            hoist_dynamic_allocs=self.hoist_dynamic_allocs,
+            modify_public_functions=self.modify_public_functions,
+            explain=self.explain,
+        )
+        ops.remove_needless()

@@ -1,0 +1,155 @@
+"""Gives every tenant of a module its offset, or refuses, before anything is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from typing import Literal
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp, NoneAttr
+from xdsl.ir import Attribute, Operation
+
+from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.names import Names, body_name
+from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.packing import BufferRequest, Packing, busiest_point, pack
+from xdsl_bufopt.passes.static_memory.arenas import Tenancy, Tenant
+from xdsl_bufopt.support.errors import BufoptError
+from xdsl_bufopt.support.graphs import components, is_cyclic, reached
+
+ArenaKind = Literal["heap", "global", "argument"]
+Effort = Literal["fast", "thorough"]
+_MOST_LISTED = 20
+
+
+@dataclass
+class Arena:
+    space: Attribute
+    tenants: list[Tenant]
+    packing: Packing
+    alignment: int
+
+
+@dataclass
+class MemoryPlan:
+    program: Program
+    is_wanted: Callable[[Attribute], bool]
+    kind: ArenaKind
+    alignment: int
+    capacity: int | None
+    effort: Effort
+    tenancies: dict[Operation, Tenancy] = field(default_factory=dict)
+    arenas: dict[Operation, list[Arena]] = field(default_factory=dict)
+    """For each function, one for each memory space."""
+
+    def __post_init__(self) -> None:
+        program = self.program
+        for group in program.callees_first():
+            functions = [f for f in group if isinstance(f, func.FuncOp) and has_body(f)]
+            # The arena of a recursive call cannot lie inside the caller's, which is as large.
+            self.arenas.update({function: self._plan(function) for function in functions})
+        if self.kind == "global":
+            self._check_one_call_at_a_time()
+        elif self.kind == "argument":
+            named = Callers(program).named_by
+            self._refuse_any(named.__contains__, "an op other than a call depends on its type")
+
+    def needed_by(self, call: Operation) -> list[Arena]:
+        """The arenas of the function that the op calls, if it calls one."""
+        callee = self.program.callee(call)
+        return [] if callee is None else self.arenas.get(callee, [])
+
+    def _plan(self, function: Operation) -> list[Arena]:
+        body = self.program.body(function)
+        tenancy = self.tenancies[function] = Tenancy(self.program, body, self.is_wanted)
+        tenants = list(tenancy.tenants)
+        for op in body.ops if self.kind == "argument" else ():
+            needed = self.needed_by(op)
+            if needed and tenancy.concurrent_scope(op) is None:
+                interval = tenancy.intervals.of_op(op)
+                tenants += [
+                    Tenant(op, arena.space, arena.packing.size, arena.alignment, interval)
+                    for arena in needed
+                ]
+        by_space: dict[Attribute, list[Tenant]] = {}
+        for tenant in tenants:
+            by_space.setdefault(tenant.space, []).append(tenant)
+        return [self._pack(function, space, tenants) for space, tenants in by_space.items()]
+
+    def _pack(self, function: Operation, space: Attribute, tenants: list[Tenant]) -> Arena:
+        requests = [
+            BufferRequest(*t.interval, t.size, max(t.alignment, self.alignment)) for t in tenants
+        ]
+        packing = pack(requests, effort=self.effort, capacity=self.capacity)
+        arena = Arena(space, tenants, packing, max(request.alignment for request in requests))
+        if self.capacity is not None and packing.size > self.capacity:
+            raise BufoptError(self._overflow(function, arena, busiest_point(requests)[1]))
+        return arena
+
+    def _overflow(self, function: Operation, arena: Arena, live: list[int]) -> str:
+        names, packing = Names(function), arena.packing
+        where = "" if isinstance(arena.space, NoneAttr) else f" in memory space {arena.space}"
+        lines = [
+            f"{body_name(function)} needs {packing.size} bytes{where}, but the capacity is "
+            f"{self.capacity}. The lower bound is {packing.lower_bound} bytes, because these are "
+            "live together:"
+        ]
+        tenants = sorted((arena.tenants[index] for index in live), key=lambda t: -t.size)
+        for tenant in tenants[:_MOST_LISTED]:
+            callee = self.program.callee(tenant.op)
+            if callee is not None:
+                name = f"the arena of {body_name(callee)}"
+            else:
+                name = f"{names.of(tenant.op.results[0])} : {tenant.op.results[0].type}"
+            lines.append(f"  {name}, {tenant.size} bytes")
+        if rest := tenants[_MOST_LISTED:]:
+            lines.append(f"  and {len(rest)} more, {sum(tenant.size for tenant in rest)} bytes")
+        if self.effort == "fast" and packing.lower_bound <= (self.capacity or 0):
+            lines.append("effort=thorough may find a packing that fits")
+        return "\n".join(lines)
+
+    def _check_one_call_at_a_time(self) -> None:
+        program = self.program
+        as_values = [op for op in Callers(program).named_by if has_body(op)]
+
+        def entered_by(op: Operation) -> Iterator[Operation | None]:
+            """`None` stands for every function that is used as a value."""
+            if (callee := program.callee(op)) is not None and has_body(callee):
+                yield callee
+            elif any(isinstance(type, FunctionType) for type in op.operand_types):
+                yield None
+
+        @cache
+        def callees(function: Operation | None) -> Sequence[Operation | None]:
+            if function is None:
+                return as_values
+            return [callee for op in program.body(function).ops for callee in entered_by(op)]
+
+        cycles = (group for group in components(self.arenas, callees) if is_cyclic(group, callees))
+        self._refuse_any(set(chain.from_iterable(cycles)).__contains__, "it is recursive")
+        started = (
+            callee
+            for body in program.bodies()
+            for op in body.ops
+            if self._may_overlap_itself(body, op)
+            for callee in entered_by(op)
+        )
+        concurrent = reached(started, callees)
+        self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
+
+    def _may_overlap_itself(self, body: Body, op: Operation) -> bool:
+        if (tenancy := self.tenancies.get(body.root)) is not None:
+            return tenancy.concurrent_scope(op) is not None
+        # A function of another dialect may be a kernel that many threads run.
+        return not isinstance(body.root, ModuleOp) or body.place_of(op).scope.loop is not None
+
+    def _refuse_any(self, is_unfit: Callable[[Operation], bool], why: str) -> None:
+        for function, arenas in self.arenas.items():
+            if arenas and is_unfit(function):
+                raise BufoptError(
+                    f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap"
+                )

@@ -1,0 +1,153 @@
+"""When each buffer is needed and where it lies: in its arena, or where the packer would put it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import MemRefType, NoneAttr, i8
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import ConstantLike
+
+from xdsl_bufopt.analysis.buffers.aliases import Origin
+from xdsl_bufopt.analysis.buffers.lifetimes import escapes
+from xdsl_bufopt.analysis.control.constants import element_bytes, integer_of, static_bytes
+from xdsl_bufopt.interfaces.buffers import Deallocation
+from xdsl_bufopt.interfaces.control_flow import DirectCall
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.packing import BufferRequest, busiest_point, pack
+from xdsl_bufopt.report.figures import Amount, ArenaUsage, Box, Layout, Peak
+from xdsl_bufopt.report.heap import Heap
+from xdsl_bufopt.report.storage import (
+    allocated_bytes,
+    computed_tensors,
+    described,
+    end_of_uses,
+    largest_first,
+)
+
+
+class _Arena(NamedTuple):
+    usage: ArenaUsage
+    boxes: list[Box]
+
+
+def request_for(box: Box) -> BufferRequest:
+    return BufferRequest(box.start, box.stop, box.buffer.bytes or 0)
+
+
+def _needed(boxes: Sequence[Box]) -> Amount:
+    is_all = all(box.buffer.bytes is not None for box in boxes)
+    return Amount.of(busiest_point([request_for(box) for box in boxes])[0], is_all=is_all)
+
+
+class Layouts:
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        self._escapes = escapes(heap.body, heap.aliases)
+        self.on_heap: list[Box] = []
+        """The heap's buffers, with those of an arena in its place."""
+        arenas: dict[str | None, list[_Arena]] = {}
+        loose: dict[str | None, list[tuple[Box, int]]] = {}
+        for value, kind, size in self._storage():
+            if arena := self._arena(value, kind):
+                arenas.setdefault(_space(value), []).append(arena)
+                self.on_heap += arena.boxes if kind == "heap" else []
+            elif kind == "heap":
+                self.on_heap.append(box := self._box(value, size))
+                loose.setdefault(_space(value), []).append((box, _alignment(value)))
+        self.by_space = tuple(
+            _layout(space, arenas.get(space, []), loose.get(space, []))
+            for space in {**arenas, **loose}
+        )
+
+    def _storage(self) -> Iterator[tuple[SSAValue, str, int | None]]:
+        heap = self._heap
+        if isinstance(function := heap.body.root, func.FuncOp):
+            for argument, attributes in zip(function.args, function.arg_attrs or ()):
+                if "bufopt.arena" in attributes.data:
+                    yield argument, "argument", None
+        for op in heap.body.ops:
+            for value in op.results:
+                if isinstance(op, memref.GetGlobalOp):
+                    yield value, "global", None
+                elif value in heap.call_results:
+                    yield value, "heap", heap.call_results[value].size
+                elif value in heap.aliases.sources[Origin.HEAP]:
+                    yield value, "heap", None if has(op, DirectCall) else allocated_bytes(value)
+
+    def _box(self, value: SSAValue, size: int | None) -> Box:
+        heap = self._heap
+        start, stop = heap.intervals.of(value)
+        if isinstance(op := value.owner, Operation) and _fills(op):
+            start = min(start, heap.body.position[op])
+        if value in self._escapes:
+            stop = len(heap.body.ops)
+        return Box(described(heap.names, value, size), start, stop, None)
+
+    def _arena(self, value: SSAValue, kind: str) -> _Arena | None:
+        """An array of bytes that is used only through static views at constant offsets."""
+        type, position = value.type, self._heap.body.position
+        if not isinstance(type, MemRefType) or type.element_type != i8:
+            return None
+        users = [use.operation for use in value.uses if use.operation in position]
+        boxes: list[Box] = []
+        for user in sorted(users, key=position.__getitem__):
+            if has(user, Deallocation):
+                continue
+            if not isinstance(user, memref.ViewOp):
+                return None
+            offset, size = integer_of(user.byte_shift), static_bytes(user.result.type)
+            if offset is None or size is None or offset < 0:
+                return None
+            boxes.append(replace(self._box(user.result, size), offset=offset, in_arena=True))
+        if not boxes or (size := static_bytes(type)) is None:
+            return None
+        # Views of a hand-written program may name the same bytes twice.
+        bound = min(_needed(boxes).at_least, size)
+        return _Arena(ArenaUsage(self._heap.names.of(value), kind, size, bound), boxes)
+
+
+def tensor_values(heap: Heap) -> tuple[Peak, Layout] | tuple[None, None]:
+    """Each computed tensor as if it had a buffer of its own. Constants are left out."""
+    body, boxes = heap.body, list[Box]()
+    for value in computed_tensors(body):
+        assert isinstance(op := value.owner, Operation)
+        if not has(op, ConstantLike):
+            start = heap.intervals.of_op(op).stop - 1
+            stop = max(start + 1, end_of_uses(body, heap.intervals, value))
+            buffer = described(heap.names, value, static_bytes(value.type))
+            boxes.append(Box(buffer, start, stop, None))
+    if not boxes:
+        return None, None
+    layout = _layout(None, [], [(box, 1) for box in boxes])
+    live = busiest_point([request_for(box) for box in boxes])[1]
+    return Peak(layout.lower_bound, largest_first(boxes[n].buffer for n in live)), layout
+
+
+def _layout(space: str | None, arenas: list[_Arena], loose: list[tuple[Box, int]]) -> Layout:
+    boxes, base = list[Box](), 0
+    for arena in arenas:
+        boxes += [replace(box, offset=base + (box.offset or 0)) for box in arena.boxes]
+        base += arena.usage.bytes
+    packing = pack([request_for(box)._replace(alignment=alignment) for box, alignment in loose])
+    for (box, _), offset in zip(loose, packing.offsets):
+        boxes.append(box if box.buffer.bytes is None else replace(box, offset=base + offset))
+    return Layout(space, tuple(arena.usage for arena in arenas), tuple(boxes), _needed(boxes))
+
+
+def _fills(op: Operation) -> bool:
+    """Whether the op's new buffer has contents from the start."""
+    return not isinstance(op, memref.AllocOp | memref.ViewOp)
+
+
+def _space(value: SSAValue) -> str | None:
+    space = value.type.memory_space if isinstance(value.type, MemRefType) else NoneAttr()
+    return None if isinstance(space, NoneAttr) else str(space)
+
+
+def _alignment(value: SSAValue) -> int:
+    if not isinstance(op := value.owner, memref.AllocOp):
+        return 1
+    own = op.alignment.value.data if op.alignment else 1
+    return max(own, element_bytes(op.memref.type.element_type) or 1)

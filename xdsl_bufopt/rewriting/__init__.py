@@ -1,0 +1,1 @@
+"""Edits to the IR that several passes share."""

@@ -1,0 +1,42 @@
+"""What every pass shares: MLIR's option syntax, and completed dialects."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec
+
+from xdsl_bufopt import dialects
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.rewriting.options import check_choices, option_types, read_options
+
+
+@dataclass(frozen=True)
+class BufferPass(ModulePass):
+    """
+    A pass that takes a bare `flag` for `flag=true`, and ops however they were built.
+
+    A field declared with `field(metadata={"python_only": True})` is no part of a pipeline's text.
+    """
+
+    def __post_init__(self) -> None:
+        check_choices(self)
+
+    @classmethod
+    def from_spec(cls, spec: ArgSpec) -> Self:
+        return super().from_spec(read_options(cls, spec))
+
+    def spec(self, *, include_default: bool = False) -> ArgSpec:
+        options = option_types(type(self))
+        given = super().spec(include_default=include_default).parameters
+        return ArgSpec(self.name, {name: given[name] for name in given if name in options})
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        dialects.complete(nested_ops(op))
+        self.run(op)
+
+    @abstractmethod
+    def run(self, module: ModuleOp) -> None: ...

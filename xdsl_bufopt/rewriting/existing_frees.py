@@ -1,0 +1,56 @@
+"""Takes out the frees that are about to be worked out anew."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_bufopt.analysis.buffers.custody import guard_of
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.memref.ops import ReallocOp
+from xdsl_bufopt.interfaces.slices import Index, Slice
+from xdsl_bufopt.rewriting.buffer_ops import BufferOps
+
+
+def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
+    """Turns each into an allocation, a copy and a free. Returns the frees."""
+    frees: list[Operation] = []
+    for op in body.ops:
+        if not isinstance(op, ReallocOp):
+            continue
+        ops.point = InsertPoint.before(op)
+        old, *size = op.operands
+        alloc = memref.AllocOp(size, [], op.results[0].type, op.properties.get("alignment"))
+        new = ops.insert(alloc).memref
+        kept = _least(ops, ops.size(old, 0), ops.size(new, 0))
+        ops.copy(_first_elements(ops, old, kept), _first_elements(ops, new, kept))
+        frees.append(ops.insert(memref.DeallocOp.get(old)))
+        Rewriter.replace_op(op, [], [new])
+    return frees
+
+
+def _least(ops: BufferOps, first: Index, second: Index) -> Index:
+    if isinstance(first, int) and isinstance(second, int):
+        return min(first, second)
+    return ops.insert(arith.MinUIOp(ops.index(first), ops.index(second))).result
+
+
+def _first_elements(ops: BufferOps, buffer: SSAValue, count: Index) -> SSAValue:
+    assert isinstance(buffer.type, MemRefType)
+    part = Slice([0], [count], [1], [count if isinstance(count, int) else DYNAMIC_INDEX])
+    type = layouts.slice_type(buffer.type, part)
+    assert type is not None
+    return ops.insert(memref.SubviewOp.get(buffer, *part[:3], type)).result
+
+
+def erase_frees(frees: Iterable[Operation]) -> list[SSAValue]:
+    """Returns the values that may have served only them."""
+    orphans: list[SSAValue] = []
+    for free in frees:
+        doomed = guard_of(free) or free
+        orphans += doomed.operands
+        Rewriter.erase_op(doomed)
+    return orphans

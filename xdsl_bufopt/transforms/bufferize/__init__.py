@@ -1,1 +1,0 @@
-"""The rewrite from tensors to buffers, once every choice is made."""

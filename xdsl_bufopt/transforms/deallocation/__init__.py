@@ -1,1 +1,0 @@
-"""The rewrites that free buffers."""
