@@ -1,3 +1,6 @@
+import ast
+from pathlib import Path
+
 import pytest
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects, memref
@@ -20,7 +23,13 @@ def test_public_name_resolves(name):
     assert name in dir(xdsl_bufopt)
 
 
-def test_other_names_do_not():
+def test_type_checkers_see_the_same_names():
+    stub = ast.parse(Path(xdsl_bufopt.__file__).with_suffix(".pyi").read_text())
+    modules = {alias.asname: line.module for line in stub.body for alias in line.names}
+    assert modules == xdsl_bufopt._MODULES
+
+
+def test_other_names_do_not_resolve():
     assert not hasattr(xdsl_bufopt, "regster")
 
 

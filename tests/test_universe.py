@@ -1,6 +1,7 @@
 """The plug-in as `xdsl-opt` sees it, alone and beside other plug-ins."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -74,8 +75,11 @@ xDSLOptMain(args=[])
 print(*sorted(name for name in sys.modules if name.startswith("xdsl_bufopt.")))
 """
     loaded = run(tmp_path, sys.executable, "-c", script).stdout.split()
-    others = [name for name in loaded if not name.startswith("xdsl_bufopt.dialects.repairs")]
-    assert others == ["xdsl_bufopt.dialects", "xdsl_bufopt.support.errors", "xdsl_bufopt.universe"]
+    expected = r"compat(\.(core.*|extension|guard|journal|patches|private_names))?|universe"
+    expected += r"|dialects(\.common(\.table)?)?|support(\.errors)?"
+    assert (
+        loaded and [n for n in loaded if not re.fullmatch(rf"xdsl_bufopt\.({expected})", n)] == []
+    )
 
 
 def test_a_refusal_is_one_line(tmp_path):

@@ -15,46 +15,47 @@ from xdsl.passes import ModulePass
 from xdsl.universe import XDSL_UNIVERSE, Universe
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.dialects import repairs
+from xdsl_bufopt.compat import guard
 from xdsl_bufopt.support.errors import hide_tracebacks
 
 PASSES = {
-    "buffer-deallocation-pipeline": "passes.deallocate.buffer_deallocation:BufferDeallocationPass",
-    "buffer-hoisting": "passes.placement.buffer_hoisting:BufferHoistingPass",
-    "buffer-loop-hoisting": "passes.placement.buffer_loop_hoisting:BufferLoopHoistingPass",
-    "bufopt": "passes.bufopt:BufoptPass",
-    "buffer-results-to-out-params": "passes.signatures.out_params:BufferResultsToOutParamsPass",
-    "bufferization-lower-deallocations": "passes.deallocate.lower_deallocations:LowerDeallocationsPass",
-    "control-flow-sink": "passes.sink:ControlFlowSinkPass",
-    "convert-bufferization-to-memref": (
-        "passes.deallocate.bufferization_to_memref:ConvertBufferizationToMemrefPass"
-    ),
-    "drop-equivalent-buffer-results": (
-        "passes.signatures.drop_equivalent_results:DropEquivalentBufferResultsPass"
-    ),
-    "eliminate-empty-tensors": "passes.bufferize.eliminate_empty_tensors:EliminateEmptyTensorsPass",
-    "execute-region-forwarding-eliminator": (
-        "passes.execute_region.forwarding:ExecuteRegionForwardingPass"
-    ),
-    "lower-execute-region": "passes.execute_region.lowering:LowerExecuteRegionPass",
-    "one-shot-bufferize": "passes.bufferize.one_shot_bufferize:OneShotBufferizePass",
-    "optimize-allocation-liveness": "passes.placement.allocation_liveness:OptimizeAllocationLivenessPass",
-    "ownership-based-buffer-deallocation": (
-        "passes.deallocate.buffer_deallocation:OwnershipBasedBufferDeallocationPass"
-    ),
-    "plan-static-memory": "passes.static_memory.plan_static_memory:PlanStaticMemoryPass",
-    "promote-buffers-to-stack": "passes.placement.stack_promotion:PromoteBuffersToStackPass",
-    "verify-dominance": "passes.verify_dominance:VerifyDominancePass",
+    "buffer-deallocation-pipeline": "BufferDeallocationPass",
+    "buffer-hoisting": "BufferHoistingPass",
+    "buffer-loop-hoisting": "BufferLoopHoistingPass",
+    "bufopt": "BufoptPass",
+    "buffer-results-to-out-params": "BufferResultsToOutParamsPass",
+    "bufferization-lower-deallocations": "LowerDeallocationsPass",
+    "control-flow-sink": "ControlFlowSinkPass",
+    "convert-bufferization-to-memref": "ConvertBufferizationToMemrefPass",
+    "drop-equivalent-buffer-results": "DropEquivalentBufferResultsPass",
+    "eliminate-empty-tensors": "EliminateEmptyTensorsPass",
+    "execute-region-forwarding-eliminator": "ExecuteRegionForwardingPass",
+    "lower-execute-region": "LowerExecuteRegionPass",
+    "one-shot-bufferize": "OneShotBufferizePass",
+    "optimize-allocation-liveness": "OptimizeAllocationLivenessPass",
+    "ownership-based-buffer-deallocation": "OwnershipBasedBufferDeallocationPass",
+    "plan-static-memory": "PlanStaticMemoryPass",
+    "promote-buffers-to-stack": "PromoteBuffersToStackPass",
+    "verify-dominance": "VerifyDominancePass",
 }
+"""The public name of each pass's class."""
 
 PassFactories = dict[str, Callable[[], type[ModulePass]]]
 DialectFactories = dict[str, Callable[[], Dialect]]
 FactoryT = TypeVar("FactoryT")
 
 
-def _load_pass(path: str) -> type[ModulePass]:
-    module, name = path.split(":")
-    return getattr(import_module(f"xdsl_bufopt.{module}"), name)
+def _load_pass(class_name: str) -> type[ModulePass]:
+    guard.install()
+    return getattr(import_module("xdsl_bufopt"), class_name)
+
+
+def _load_dialect(name: str, plain: Callable[[], Dialect]) -> Dialect:
+    """A failed patch must not stop a command that needs nothing of ours."""
+    try:
+        return dialects.load(name)
+    except guard.UnsupportedXdsl:
+        return plain()
 
 
 @cache
@@ -107,14 +108,27 @@ class _YieldingUniverse(Universe):
         return {name: load for name, load in offered.items() if name not in taken}
 
 
-repairs.install()
-_completed: DialectFactories = {name: partial(dialects.load, name) for name in dialects.NAMES}
-_new = {name: _completed.pop(name) for name in dialects.NEW_NAMES}
-XDSL_UNIVERSE.all_dialects.update(_completed)
-UNIVERSE = _YieldingUniverse(
-    all_dialects=_new, all_passes={name: partial(_load_pass, path) for name, path in PASSES.items()}
-)
+def _offer_dialects() -> DialectFactories:
+    """Puts the completed dialects in the place of xDSL's, and gives those that are new."""
+    try:
+        guard.install()
+    except guard.UnsupportedXdsl:
+        return {}
+    factories = XDSL_UNIVERSE.all_dialects
+    for name in factories.keys() & (set(dialects.NAMES) - set(dialects.NEW_NAMES)):
+        factories[name] = partial(_load_dialect, name, factories[name])
+    return {
+        name: partial(_load_dialect, name, partial(Dialect, name)) for name in dialects.NEW_NAMES
+    }
 
-# Any other program that loads plug-ins keeps its tracebacks.
-if splitext(basename(sys.argv[0]))[0] in ("xdsl-opt", "xdsl_opt"):
-    hide_tracebacks(PASSES)
+
+def _plug_in() -> Universe:
+    # Any other program that loads plug-ins keeps its tracebacks.
+    if splitext(basename(sys.argv[0]))[0] in ("xdsl-opt", "xdsl_opt"):
+        hide_tracebacks(PASSES, guard.failure)
+    # The passes are offered beside any xDSL, so that asking for one can say what is wrong.
+    passes: PassFactories = {name: partial(_load_pass, cls) for name, cls in PASSES.items()}
+    return _YieldingUniverse(all_dialects=_offer_dialects(), all_passes=passes)
+
+
+UNIVERSE = Universe() if guard.is_switched_off() else _plug_in()

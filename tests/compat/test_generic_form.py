@@ -1,14 +1,18 @@
 """An added op prints in generic form exactly where plain xDSL would have printed it so."""
 
+import re
+from io import StringIO
+
 import pytest
 from xdsl.context import Context
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.traits import NoTerminator
 
 from xdsl_bufopt import register
-from xdsl_bufopt.dialects.completion import extended
+from xdsl_bufopt.compat.extension import extended
 
 
 @irdl_op_definition
@@ -44,3 +48,13 @@ def test_added_op_prints_as_an_unregistered_one(parse):
     """
     plain = Parser(Context(allow_unregistered=True), text).parse_module()
     assert str(parse(text, allow_unregistered=True)) == str(plain)
+
+
+def test_each_op_of_a_nest_has_its_own_form():
+    ctx = register(Context(allow_unregistered=True))
+    ctx.load_dialect(DEMO)
+    text = f'demo.box {{ "demo.box"() ({{ demo.box {{ {GENERIC} }} }}) : () -> () {CUSTOM} }}'
+    op = Parser(ctx, text).parse_operation()
+    assert re.findall(r'("?)demo.box', str(op)) == ["", '"', "", '"', ""]
+    Printer(stream := StringIO(), print_generic_format=True).print_op(op)
+    assert re.findall(r'("?)demo.box', stream.getvalue()) == ['"'] * 5

@@ -5,13 +5,14 @@ from io import StringIO
 import pytest
 from xdsl.dialects import test
 from xdsl.dialects.builtin import ComplexType, IndexType, MemRefType, VectorType, f32
+from xdsl.dialects.linalg import ops as linalg
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from xdsl_bufopt.dialects import linalg
-from xdsl_bufopt.dialects.linalg import scalars
-from xdsl_bufopt.dialects.linalg.attributes import ElementwiseKind
-from xdsl_bufopt.dialects.linalg.table import NAMED
+from xdsl_bufopt import dialects
+from xdsl_bufopt.compat.linalg import scalars
+from xdsl_bufopt.compat.linalg.attributes import ElementwiseKind
+from xdsl_bufopt.compat.linalg.table import NAMED
 from xdsl_bufopt.interfaces.effects import BufferEffects, own_effects
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
@@ -215,7 +216,7 @@ def test_an_op_on_tensors_can_be_rebuilt_on_buffers(parse):
 
 
 def test_every_op_states_its_effects_and_destinations():
-    for op in linalg.DIALECT.operations:
+    for op in dialects.load("linalg").operations:
         assert op.has_trait(BufferEffects), op.name
         assert op.has_trait(DestinationStyle) == (op not in (linalg.IndexOp, linalg.YieldOp))
 

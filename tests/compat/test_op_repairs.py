@@ -13,14 +13,15 @@ from xdsl_bufopt import register
 
 @pytest.mark.parametrize("repair", CASES)
 def test_repair_works(repair):
-    text, expected = CASES[repair]
-    assert expected in round_trip(register(Context(allow_unregistered=True)), text)
+    for case in CASES[repair]:
+        assert case.expected in round_trip(register(Context(allow_unregistered=True)), case)
 
 
 def test_mlir_reads_every_case(mlir_opt):
-    text = "\n// -----\n".join(text for text, _ in CASES.values())
+    texts = [case.text for cases in CASES.values() for case in cases]
+    text = "\n// -----\n".join(texts)
     printed = mlir_opt(text, "--allow-unregistered-dialect", "--split-input-file")
-    assert printed.count("// -----") == len(CASES) - 1
+    assert printed.count("// -----") == len(texts) - 1
 
 
 def test_plain_xdsl_needs_every_repair():

@@ -10,14 +10,14 @@ from folders import ROOT
 from repair_cases import CASES, holding, round_trip
 from xdsl.utils.exceptions import ParseError
 
-from xdsl_bufopt.dialects import repairs
+from xdsl_bufopt.compat import guard
 
 EXAMPLE = (ROOT / "examples/scratch_in_loop.mlir").read_text()
 
-repairs.install()
+guard.install()
 
 
-@pytest.mark.parametrize("repair", [repair.__name__ for repair in repairs.REPAIRS])
+@pytest.mark.parametrize("repair", CASES)
 def test_repair_works_and_is_documented(repair):
     for text, expected in CASES[repair]:
         assert expected in round_trip(text)

@@ -10,7 +10,7 @@ from xdsl.traits import InvocationBounds, RegionBranchOpTrait
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.dialects.scf.trip_counts import trips
+from xdsl_bufopt.dialects.common.trip_counts import trips
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.passes.execute_region.forwarding import (
     ExecuteRegionForwardingPass,

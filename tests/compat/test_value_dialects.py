@@ -15,8 +15,8 @@ from xdsl.utils.exceptions import ParseError, VerifyException
 
 from xdsl_bufopt import dialects, register
 from xdsl_bufopt.analysis.control.constants import integer_of
-from xdsl_bufopt.dialects import arith as more_arith
-from xdsl_bufopt.dialects import index, math, tensor
+from xdsl_bufopt.compat import arith as more_arith
+from xdsl_bufopt.compat import index, math, tensor
 from xdsl_bufopt.interfaces.buffers import Elementwise
 
 PROGRAMS = FILECHECK / "compat"

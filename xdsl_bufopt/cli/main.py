@@ -22,12 +22,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=command.SUMMARY, description=command.__doc__)
         command.add_arguments(subparser)
     arguments = parser.parse_args(argv)
+    # Imported here, so that `--help` answers at once.
+    from xdsl_bufopt.compat import guard
+
     try:
+        guard.install()
         code = SUBCOMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
         return code
     except BufoptError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {guard.failure() or error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,14 +1,21 @@
 """
-The ops and syntax that xDSL lacks, and the traits attached to xDSL's own ops.
+The traits of each dialect's ops, and how those ops bufferize.
 
-Importing `xdsl_bufopt.dialects.NAME` completes xDSL's dialect of that name. The module's `DIALECT`
-is the completed dialect.
+A dialect has one module, whose `TRAITS` is a `TraitTable`, and its name in `NAMES`. Importing the
+module changes nothing: `load` attaches the traits, once `compat` has completed the dialect.
 """
 
 from collections.abc import Iterable
+from functools import cache, partial
 from importlib import import_module
 
+from xdsl.dialects import get_all_dialects
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Dialect, Operation
+
+from xdsl_bufopt.compat import guard
+from xdsl_bufopt.compat.patches import PATCHES
+from xdsl_bufopt.dialects.common.table import TraitTable, attach_row, attach_table
 
 NAMES = (
     "affine",
@@ -26,14 +33,50 @@ NAMES = (
     "vector",
 )
 NEW_NAMES = ("index",)
-"""Those that xDSL lacks altogether. Anyone else's dialect of such a name takes precedence."""
+"""Those that only `compat` defines. Anyone else's dialect of such a name takes precedence."""
 
 
 def load(name: str) -> Dialect:
-    return import_module(f"{__name__}.{name}").DIALECT
+    """The completed dialect, with its traits. It is empty if all of its ops come unregistered."""
+    guard.run_once(f"loading the {name} dialect", partial(_prepare, name))
+    return _definition(name)
+
+
+def attach(module: str) -> None:
+    """Attaches the `TRAITS` of a module of this package."""
+    guard.run_once(f"attaching the traits of {module}", partial(_attach, module))
 
 
 def complete(ops: Iterable[Operation]) -> None:
-    """Completes the dialects of these ops, which may have been built without a `Context`."""
-    for name in sorted({op.name.partition(".")[0] for op in ops}.intersection(NAMES)):
-        load(name)
+    """Loads the dialects of these ops, which may have been built without a `Context`."""
+    guard.install()
+    for op in {type(op): op for op in ops}.values():
+        name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+        if (dialect := name.partition(".")[0]) not in NAMES:
+            continue
+        load(dialect)
+        # Each context makes its own class for an unregistered name.
+        if isinstance(op, UnregisteredOp) and not op.traits.traits:
+            attach_row(type(op), _table(dialect).get(name, ()))
+
+
+def _prepare(name: str) -> None:
+    guard.install()
+    guard.apply(name)
+    _definition(name)
+    _attach(name)
+
+
+def _attach(module: str) -> None:
+    attach_table(_table(module))
+
+
+def _table(module: str) -> TraitTable:
+    return import_module(f"{__name__}.{module}").TRAITS
+
+
+@cache
+def _definition(name: str) -> Dialect:
+    if name in PATCHES or name in NEW_NAMES:
+        return import_module(f"xdsl_bufopt.compat.{name}").DIALECT
+    return get_all_dialects().get(name, partial(Dialect, name))()

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
 
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout, memory_space
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 from xdsl_bufopt.interfaces.slices import Index, Slice
 
 BufferType = MemRefType | UnrankedMemRefType

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import UnregisteredAttr, UnregisteredOp
 from xdsl.ir import Dialect, TypeAttribute
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.dialects import repairs
+from xdsl_bufopt.compat import guard
 
 
 def register(ctx: Context) -> Context:
@@ -21,7 +21,7 @@ def register(ctx: Context) -> Context:
     Dialects load on first use. A dialect, op or attribute of the caller's own keeps its name.
     Calling this again changes nothing. Returns `ctx`.
     """
-    repairs.install()
+    guard.install()
     new = {name: partial(dialects.load, name) for name in dialects.NEW_NAMES}
     available = new | get_all_dialects()
     _forget_placeholders(ctx)

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.eliminate_empty_tensors import eliminate_empty_tensors

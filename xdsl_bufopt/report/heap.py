@@ -14,7 +14,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program, has_body
-from xdsl_bufopt.dialects.bufferization.ops import DeallocOp
+from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.buffers import Deallocation, is_buffer
 from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has

@@ -9,7 +9,7 @@ from xdsl_bufopt.analysis.buffers.intervals import Intervals
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import static_bytes
 from xdsl_bufopt.analysis.names import Names
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
 from xdsl_bufopt.report.figures import Buffer
 

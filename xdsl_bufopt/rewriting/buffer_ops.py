@@ -20,8 +20,8 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.slice_keys import slice_key
+from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.memref.ops import ReshapeOp
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
 
 OpT = TypeVar("OpT", bound=Operation)

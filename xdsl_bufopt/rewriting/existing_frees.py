@@ -9,8 +9,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.buffers.custody import guard_of
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.compat.memref.ops import ReallocOp
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.memref.ops import ReallocOp
 from xdsl_bufopt.interfaces.slices import Index, Slice
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 

@@ -3,10 +3,10 @@
 import re
 import sys
 from argparse import ArgumentParser
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from types import TracebackType
 
-from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
+from xdsl.utils.exceptions import DiagnosticException
 
 
 class BufoptError(DiagnosticException):
@@ -17,12 +17,20 @@ class OptionError(BufoptError, ValueError):
     """A bad pass option. It is a `ValueError` too, which is what xDSL's own passes raise."""
 
 
-def hide_tracebacks(our_passes: Collection[str]) -> None:
-    """Makes a refusal end `xdsl-opt` with its message alone."""
+def hide_tracebacks(our_passes: Collection[str], failure: Callable[[], str | None]) -> None:
+    """
+    Makes a refusal end `xdsl-opt` with its message alone. `failure` gives the reason why the
+    plug-in has withdrawn, which is then what stopped any pipeline with one of our passes.
+    """
     report_others = sys.excepthook
 
     def report(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
-        message = str(error) if isinstance(error, BufoptError) else _bad_input(error, our_passes)
+        if isinstance(error, BufoptError):
+            message = str(error)
+        elif (cause := failure()) is not None:
+            message = None if set(our_passes).isdisjoint(_passes_on_command_line()) else cause
+        else:
+            message = _bad_input(error, our_passes)
         if message is None:
             report_others(kind, error, at)
         else:
@@ -38,6 +46,8 @@ def _bad_input(error: BaseException, our_passes: Collection[str]) -> str | None:
     """
     # Imported here, because every start of `xdsl-opt` loads this module.
     from difflib import get_close_matches
+
+    from xdsl.utils.exceptions import ArgSpecParseError, ParseError
 
     asked = _passes_on_command_line()
     if isinstance(error, ValueError) and str(error).startswith("Unrecognized passes"):

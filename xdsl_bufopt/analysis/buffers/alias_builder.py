@@ -14,8 +14,8 @@ from xdsl.utils.type import get_element_type_or_self
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.buffers import (
     Allocation,
     BufferView,

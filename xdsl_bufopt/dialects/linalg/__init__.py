@@ -1,34 +1,158 @@
-from xdsl.dialects.linalg import Linalg
-from xdsl.dialects.linalg.ops import CopyOp, FillOp, GenericOp, IndexOp, YieldOp
-from xdsl.traits import HasParent
+"""The traits of the linalg ops: their loop nests, their effects, and their models."""
 
-from xdsl_bufopt.dialects.completion import add_traits, extended
-from xdsl_bufopt.dialects.linalg import generic, named
-from xdsl_bufopt.dialects.linalg.attributes import ElementwiseKindAttr, TypeFnAttr
-from xdsl_bufopt.dialects.linalg.shaped import MapOp
-from xdsl_bufopt.dialects.linalg.traits import InStructuredOp
-from xdsl_bufopt.dialects.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
-from xdsl_bufopt.interfaces.effects import OperandEffects
+from abc import ABC
+from collections.abc import Iterable, Sequence
 
-__all__ = [
-    "DIALECT",
-    "CopyOp",
-    "FillOp",
-    "GenericOp",
-    "IndexOp",
-    "MapOp",
-    "PackOp",
-    "SoftmaxOp",
-    "UnPackOp",
-    "YieldOp",
-    "generic",
-]
+from xdsl.dialects.linalg import ops
+from xdsl.dialects.linalg.abstract_ops import NamedOperation
+from xdsl.dialects.linalg.attrs import IteratorType
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.traits import EffectInstance, HasParent
+from xdsl.utils.type import get_element_type_or_self
 
-add_traits(IndexOp, OperandEffects(), InStructuredOp(), without=(HasParent,))
-add_traits(YieldOp, OperandEffects())
+from xdsl_bufopt.compat.linalg import named
+from xdsl_bufopt.compat.linalg.common import projection, shape
+from xdsl_bufopt.compat.linalg.shaped import MapOp
+from xdsl_bufopt.compat.linalg.syntax import integers
+from xdsl_bufopt.compat.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
+from xdsl_bufopt.dialects.common.table import TraitTable, Without
+from xdsl_bufopt.dialects.common.values import Values
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, StructuredModel
+from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
-DIALECT = extended(
-    Linalg,
-    [*named.ADDED, MapOp, SoftmaxOp, PackOp, UnPackOp],
-    [TypeFnAttr, ElementwiseKindAttr],
-)
+
+class LinalgStructured(Structured, ABC):
+    """The body has an argument for each operand, and by default every loop is parallel."""
+
+    def parallel_dims(self, op: Operation) -> Sequence[bool]:
+        return (True,) * len(shape(op.operands[-1]))
+
+    def body_arguments(self, op: Operation) -> Sequence[BlockArgument | None]:
+        return op.regions[0].block.args
+
+
+class GenericStructured(LinalgStructured):
+    def inits(self, op: Operation) -> range:
+        assert isinstance(op, ops.GenericOp)
+        return range(len(op.inputs), len(op.operands))
+
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        assert isinstance(op, ops.GenericOp)
+        return [map.data for map in op.indexing_maps.data]
+
+    def parallel_dims(self, op: Operation) -> Sequence[bool]:
+        assert isinstance(op, ops.GenericOp)
+        return [kind.data is IteratorType.PARALLEL for kind in op.iterator_types.data]
+
+
+class NamedStructured(LinalgStructured):
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        return named.indexing_maps(op)
+
+    def parallel_dims(self, op: Operation) -> Sequence[bool]:
+        return named.parallel_dims(op)
+
+
+class MapStructured(LinalgStructured):
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        return (projection(len(shape(op.operands[-1]))),) * len(op.operands)
+
+
+class ReduceStructured(LinalgStructured):
+    def inits(self, op: Operation) -> range:
+        return range(len(op.operands) // 2, len(op.operands))
+
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        loops, count = len(shape(op.operands[0])), len(op.operands) // 2
+        kept = projection(loops, integers(op, "dimensions"))
+        return (projection(loops),) * count + (kept,) * count
+
+    def parallel_dims(self, op: Operation) -> Sequence[bool]:
+        reduced = integers(op, "dimensions")
+        return [loop not in reduced for loop in range(len(shape(op.operands[0])))]
+
+
+class TransposeStructured(LinalgStructured):
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        assert isinstance(op, ops.TransposeOp)
+        return [map.data for map in op.get_indexing_maps().data]
+
+
+class BroadcastStructured(LinalgStructured):
+    def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
+        loops = len(shape(op.operands[1]))
+        return projection(loops, integers(op, "dimensions")), projection(loops)
+
+
+class SecondIsDestination(DestinationStyle):
+    def inits(self, op: Operation) -> range:
+        return range(1, 2)
+
+
+class StructuredEffects(BufferEffects):
+    def effects(self, op: Operation) -> Iterable[EffectInstance]:
+        structured = trait_of(op, Structured)
+        assert structured is not None
+        inits = structured.inits(op)
+        arguments = structured.body_arguments(op)
+        # Plain xDSL gives its pooling op a body that ignores the accumulator.
+        accumulates = isinstance(op, NamedOperation) and not all(structured.parallel_dims(op))
+        reads = tuple(
+            index
+            for index, argument in enumerate(arguments)
+            if accumulates or index not in inits or (argument and argument.first_use)
+        )
+        return OperandEffects(reads, tuple(inits)).effects(op)
+
+
+class InStructuredOp(HasParent):
+    """
+    xDSL allows `linalg.index` only in `linalg.generic`.
+
+    This is still a `HasParent`, by which passes know not to move the op into another region.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(ops.GenericOp)
+
+    def verify(self, op: Operation) -> None:
+        parent = op.parent_op()
+        if parent is None or not has(parent, Structured):
+            super().verify(op)
+
+
+class Fill(StructuredModel):
+    def fill_value(self, result: OpResult) -> SSAValue | Attribute | None:
+        value = result.op.operands[0]
+        return value if value.type == get_element_type_or_self(result.type) else None
+
+
+class Copy(StructuredModel):
+    def copied_from(self, op: Operation, written: int) -> int | None:
+        return 0 if op.operands[0].type == op.operands[1].type else None
+
+    def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
+        if operands[0] is operands[1]:
+            return [operands[1]]
+        return super().rewrite(op, operands, builder)
+
+
+_FIRST_INTO_SECOND = OperandEffects(reads=(0,), writes=(1,))
+
+TRAITS: TraitTable = {
+    named.OPS: [NamedStructured(), StructuredEffects()],
+    ops.FillOp: [Fill(NamedStructured())],
+    ops.CopyOp: [Copy(NamedStructured())],
+    ops.GenericOp: [GenericStructured(), StructuredEffects()],
+    MapOp: [MapStructured(), StructuredEffects()],
+    ops.ReduceOp: [ReduceStructured(), StructuredEffects()],
+    ops.TransposeOp: [TransposeStructured(), StructuredEffects()],
+    ops.BroadcastOp: [BroadcastStructured(), StructuredEffects()],
+    SoftmaxOp: [DestinationStyle(overwrites=True), _FIRST_INTO_SECOND],
+    (PackOp, UnPackOp): [SecondIsDestination(overwrites=True), _FIRST_INTO_SECOND],
+    ops.IndexOp: [OperandEffects(), Without(HasParent), InStructuredOp()],
+    ops.YieldOp: [OperandEffects()],
+}

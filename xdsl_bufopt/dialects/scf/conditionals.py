@@ -9,14 +9,14 @@ from xdsl.builder import Builder
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, i1
 from xdsl.ir import Attribute, Operation, Region, SSAValue
-from xdsl.traits import InvocationBounds, RegionBranchOpTrait, RegionBranchPoint, RegionSuccessor
+from xdsl.traits import InvocationBounds, RegionBranchPoint, RegionSuccessor
 
-from xdsl_bufopt.dialects.completion import add_traits
-from xdsl_bufopt.dialects.scf.trip_counts import NEVER, ONCE, integer
-from xdsl_bufopt.interfaces.control_flow import EntryCondition, RegionOperands
+from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults, negation
+from xdsl_bufopt.dialects.common.trip_counts import NEVER, ONCE, integer
+from xdsl_bufopt.interfaces.control_flow import EntryCondition
 
 
-class ChoiceFlow(RegionBranchOpTrait):
+class ChoiceFlow(YieldsToResults):
     """The op's one operand chooses a region. Choosing one without blocks skips the op."""
 
     @classmethod
@@ -30,7 +30,7 @@ class ChoiceFlow(RegionBranchOpTrait):
 
     @classmethod
     def entry_successor_regions(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[RegionSuccessor]:
         return [
             RegionSuccessor(op if region.first_block is None else region)
@@ -46,12 +46,8 @@ class ChoiceFlow(RegionBranchOpTrait):
         return (RegionSuccessor(op),)
 
     @classmethod
-    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
-        return op.results if successor.is_operation() else ()
-
-    @classmethod
     def region_invocation_bounds(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[InvocationBounds]:
         candidates = cls._candidates(op, operands[0])
         if len(candidates) > 1:
@@ -81,12 +77,7 @@ class IfCondition(EntryCondition):
         return op.operands
 
     def build(self, op: Operation, target: Region | int, builder: Builder) -> SSAValue:
-        from xdsl.dialects import arith
-
-        if target is op.regions[0]:
-            return op.operands[0]
-        true = builder.insert(arith.ConstantOp(IntegerAttr(1, i1)))
-        return builder.insert(arith.XOrIOp(op.operands[0], true)).result
+        return op.operands[0] if target is op.regions[0] else negation(builder, op.operands[0])
 
 
 class SwitchCondition(EntryCondition):
@@ -110,7 +101,3 @@ class SwitchCondition(EntryCondition):
             if region is target:
                 return compare("eq", case)
         return reduce(both, (compare("ne", case) for case in cases))
-
-
-add_traits(scf.IfOp, IfFlow(), RegionOperands(skip=1), IfCondition())
-add_traits(scf.IndexSwitchOp, SwitchFlow(), RegionOperands(skip=1), SwitchCondition())

@@ -1,4 +1,4 @@
-"""Control flow of `scf.for`, `scf.while` and `scf.parallel`."""
+"""Control flow of `scf.for`, `scf.while`, `scf.parallel` and `scf.forall`."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -6,24 +6,14 @@ from typing import cast
 from xdsl.builder import Builder
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Attribute, Operation, Region, SSAValue
-from xdsl.traits import (
-    InvocationBounds,
-    RegionBranchOpTrait,
-    RegionBranchPoint,
-    RegionBranchTerminatorOpTrait,
-    RegionSuccessor,
-)
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.traits import InvocationBounds, RegionBranchOpTrait, RegionBranchPoint, RegionSuccessor
 
-from xdsl_bufopt.dialects.completion import add_traits
-from xdsl_bufopt.dialects.scf.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
-from xdsl_bufopt.dialects.scf.unsigned import is_unsigned
-from xdsl_bufopt.interfaces.control_flow import (
-    EntryCondition,
-    ParallelLoop,
-    RegionOperands,
-    StackScope,
-)
+from xdsl_bufopt.compat.scf.forall import ForallOp
+from xdsl_bufopt.compat.scf.unsigned import is_unsigned
+from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
+from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
+from xdsl_bufopt.interfaces.control_flow import EntryCondition, ParallelLoop, RegionOperands
 
 
 class CountedFlow(RegionBranchOpTrait):
@@ -37,7 +27,7 @@ class CountedFlow(RegionBranchOpTrait):
 
     @classmethod
     def entry_successor_regions(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[RegionSuccessor]:
         (bounds,) = cls.region_invocation_bounds(op, operands)
         if bounds == NEVER:
@@ -58,7 +48,7 @@ class CountedFlow(RegionBranchOpTrait):
 class ForFlow(CountedFlow):
     @classmethod
     def region_invocation_bounds(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[InvocationBounds]:
         counter = op.operands[0].type
         width = counter.bitwidth if isinstance(counter, IntegerType) else INDEX_WIDTH
@@ -95,25 +85,35 @@ class WhileFlow(RegionBranchOpTrait):
 
     @classmethod
     def region_invocation_bounds(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[InvocationBounds]:
         return InvocationBounds(1, None), InvocationBounds.UNKNOWN
 
 
-class ParallelFlow(CountedFlow):
-    @classmethod
-    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
-        return op.results if successor.is_operation() else ()
-
+class ParallelFlow(YieldsToResults, CountedFlow):
     @classmethod
     def region_invocation_bounds(
-        cls, op: Operation, operands: Sequence[Attribute | None]
+        cls, op: Operation, operands: Constants
     ) -> Sequence[InvocationBounds]:
         rank = len(cast(scf.ParallelOp, op).step)
         known = [integer(operand) for operand in operands]
         return (
             nest_trips(trips(known[i], known[rank + i], known[2 * rank + i]) for i in range(rank)),
         )
+
+
+class ForallFlow(CountedFlow):
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Constants
+    ) -> Sequence[InvocationBounds]:
+        # The dynamic bounds are the leading operands, in this order.
+        dynamic = map(integer, operands)
+        lower, upper, step = (
+            [bound if isinstance(bound, int) else next(dynamic) for bound in bounds]
+            for bounds in cast(ForallOp, op).bounds()
+        )
+        return (nest_trips(map(trips, lower, upper, step)),)
 
 
 class InitialValues(RegionOperands):
@@ -123,13 +123,3 @@ class InitialValues(RegionOperands):
         if successor.is_region() and isinstance(op, scf.ParallelOp):
             return range(0)
         return range(len(op.operands) - len(op.results), len(op.operands))
-
-
-add_traits(scf.ForOp, ForFlow(), RegionOperands(skip=3), ForCondition())
-add_traits(scf.WhileOp, WhileFlow(), RegionOperands())
-add_traits(scf.ConditionOp, RegionBranchTerminatorOpTrait(), RegionOperands(skip=1))
-add_traits(scf.YieldOp, RegionBranchTerminatorOpTrait(), RegionOperands())
-add_traits(scf.ParallelOp, ParallelFlow(), InitialValues(), ParallelLoop(), StackScope())
-# A reduction mixes its operands with those of other iterations, so no edge describes it: its
-# regions stay opaque, and any operand may reach any result of the loop.
-add_traits(scf.ReduceOp, RegionBranchTerminatorOpTrait(), ParallelLoop())

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import memref
+from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
-
-from xdsl_bufopt.dialects import linalg
 
 _VIEWS = (memref.CastOp, memref.CollapseShapeOp, memref.ExpandShapeOp, memref.SubviewOp)
 _WRITES = (memref.CopyOp, memref.StoreOp, linalg.FillOp, linalg.CopyOp)

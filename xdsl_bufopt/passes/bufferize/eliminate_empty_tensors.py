@@ -22,7 +22,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import WholeView
 from xdsl_bufopt.interfaces.buffers import Allocation, InspectsShape, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.effects import own_effects

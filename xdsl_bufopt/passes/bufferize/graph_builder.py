@@ -15,7 +15,7 @@ from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, st
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
-from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import (
     Bufferizable,
     ResultStorage,

@@ -7,14 +7,14 @@ the function's peak does not rise.
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ShapedType, i32, i64
+from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import static_bytes
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.dialects import linalg
-from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import integers, shape_of
 from xdsl_bufopt.interfaces.structured import Structured

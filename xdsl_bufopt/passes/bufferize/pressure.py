@@ -12,7 +12,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import static_bytes
-from xdsl_bufopt.dialects.bufferizable import model_of
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.buffers import is_tensor
 

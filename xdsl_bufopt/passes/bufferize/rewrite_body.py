@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import bufferization, func
 from xdsl.dialects.builtin import MemRefType, UnitAttr
+from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import (
     Attribute,
     Block,
@@ -19,8 +20,8 @@ from xdsl.ir import (
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.control.webs import Slot
-from xdsl_bufopt.dialects import layouts, linalg
-from xdsl_bufopt.dialects.bufferizable.building import fill
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.common.building import fill
 from xdsl_bufopt.interfaces.bufferization import Bufferizable
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import MemRefLayoutAttr, MemRefType, NoneAttr, Tensor
 from xdsl.ir import Attribute
 
 from xdsl_bufopt.analysis.names import body_name
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.passes.bufferize.summary import argument_attribute
 from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
 from xdsl_bufopt.support.errors import BufoptError

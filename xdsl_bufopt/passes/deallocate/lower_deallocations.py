@@ -11,7 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.dialects.bufferization.ops import DeallocOp
+from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.buffers import Allocation, BufferView, is_buffer
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps

@@ -14,8 +14,8 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.aliases import spread
 from xdsl_bufopt.analysis.control.webs import Slot
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.passes.deallocate.handles import Passage
 from xdsl_bufopt.passes.deallocate.plan import DEEPEST_SELECT, OwnershipPlan, Owns

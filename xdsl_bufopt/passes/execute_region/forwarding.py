@@ -14,9 +14,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.dialects.scf.execute_region import leaves_by_yield_only, yields_of
+from xdsl_bufopt.compat.scf.execute_region import leaves_by_yield_only, yields_of
 from xdsl_bufopt.rewriting.base import BufferPass
+
+dialects.load("scf")
 
 
 def _passed_through(op: scf.ExecuteRegionOp, yielded: Sequence[SSAValue]) -> SSAValue | None:

@@ -8,7 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl.rewriter import BlockInsertPoint, InsertPoint
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.dialects.scf.execute_region import is_no_inline, leaves_by_yield_only, yields_of
+from xdsl_bufopt.compat.scf.execute_region import is_no_inline, leaves_by_yield_only, yields_of
 from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks
 from xdsl_bufopt.interfaces.lookup import has
 

@@ -24,8 +24,8 @@ from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.purity import AffineSizes
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.support.graphs import reached
 

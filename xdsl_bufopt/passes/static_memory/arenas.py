@@ -18,7 +18,7 @@ from xdsl_bufopt.analysis.control.constants import static_bytes
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.dialects.buffer_checks import has_identity_layout, memory_space
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 
 _SHARES_A_FREE = "it shares a free with a buffer that stays"
 

@@ -1,0 +1,1 @@
+"""Patches to xDSL's lexer, parser, printer and builtin attributes, which belong to no dialect."""

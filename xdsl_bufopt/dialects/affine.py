@@ -1,0 +1,200 @@
+"""The traits of the affine ops, most of them about how control and values flow."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from xdsl.builder import Builder
+from xdsl.dialects import affine, arith
+from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir.affine import AffineConstraintKind, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
+from xdsl.traits import (
+    InvocationBounds,
+    RegionBranchOpTrait,
+    RegionBranchPoint,
+    RegionBranchTerminatorOpTrait,
+    RegionSuccessor,
+)
+from xdsl.utils.hints import isa
+
+from xdsl_bufopt.compat.affine import DIALECT, indexing, memory
+from xdsl_bufopt.dialects.common.effects import DmaEffects
+from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
+from xdsl_bufopt.dialects.common.table import TraitTable
+from xdsl_bufopt.dialects.common.trip_counts import nest_trips
+from xdsl_bufopt.interfaces.buffers import KeepsBuffers
+from xdsl_bufopt.interfaces.control_flow import (
+    AffineOperands,
+    EntryCondition,
+    ParallelLoop,
+    RegionOperands,
+    StackScope,
+)
+from xdsl_bufopt.interfaces.effects import OperandEffects
+
+
+def _evaluate(expr: AffineExpr, num_dims: int, operands: Constants) -> int | None:
+    """The expression's value, if the operands that it uses are constant and it is defined."""
+    values = [0] * len(operands)
+    for leaf in expr.dfs():
+        if not isinstance(leaf, AffineDimExpr | AffineSymExpr):
+            continue
+        index = leaf.position + (num_dims if isinstance(leaf, AffineSymExpr) else 0)
+        if not isa(constant := operands[index], IntegerAttr):
+            return None
+        values[index] = constant.value.data
+    try:
+        value = expr.eval(values[:num_dims], values[num_dims:])
+    except ZeroDivisionError:
+        return None
+    return value if -(2**63) <= value < 2**63 else None
+
+
+def _evaluate_map(map: AffineMap, operands: Constants) -> list[int | None]:
+    return [_evaluate(expr, map.num_dims, operands) for expr in map.results]
+
+
+def _trips(lower: Sequence[int | None], upper: Sequence[int | None], step: int) -> InvocationBounds:
+    """For a loop from the greatest of `lower` to the least of `upper`."""
+    starts = [value for value in lower if value is not None]
+    stops = [value for value in upper if value is not None]
+    if not starts or not stops or step <= 0:
+        return InvocationBounds.UNKNOWN
+    most = max(0, -((max(starts) - min(stops)) // step))
+    return InvocationBounds(0 if None in (*lower, *upper) else most, most)
+
+
+class ForBranches(RegionBranchOpTrait):
+    @classmethod
+    def successor_regions(
+        cls, op: Operation, point: RegionBranchPoint
+    ) -> Sequence[RegionSuccessor]:
+        return (RegionSuccessor(op.regions[0]), RegionSuccessor(op))
+
+    @classmethod
+    def successor_inputs(cls, op: Operation, successor: RegionSuccessor) -> Sequence[SSAValue]:
+        return op.results if successor.region is None else successor.region.block.args[1:]
+
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Constants
+    ) -> Sequence[InvocationBounds]:
+        assert isinstance(op, affine.ForOp)
+        lower = _evaluate_map(op.lowerBoundMap.data, operands)
+        upper = _evaluate_map(op.upperBoundMap.data, operands[len(op.lowerBoundOperands) :])
+        return (_trips(lower, upper, op.step.value.data),)
+
+
+class ParallelBranches(YieldsToResults, ForBranches):
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Constants
+    ) -> Sequence[InvocationBounds]:
+        assert isinstance(op, affine.ParallelOp)
+        lower_map = op.lowerBoundsMap.data
+        split = lower_map.num_dims + lower_map.num_symbols
+        lower = iter(_evaluate_map(lower_map, operands))
+        upper = iter(_evaluate_map(op.upperBoundsMap.data, operands[split:]))
+        loops = [
+            _trips(list(islice(lower, starts)), list(islice(upper, stops)), step.value.data)
+            for starts, stops, step in zip(
+                op.lowerBoundsGroups.get_values(),
+                op.upperBoundsGroups.get_values(),
+                op.steps,
+                strict=True,
+            )
+        ]
+        return (nest_trips(loops),)
+
+
+def _holds(op: affine.IfOp, operands: Constants) -> bool | None:
+    condition = op.condition.data
+    holds = True
+    for constraint in condition.constraints:
+        value = _evaluate(constraint.lhs - constraint.rhs, condition.num_dims, operands)
+        if value is None:
+            holds = None
+        elif value < 0 and constraint.kind is not AffineConstraintKind.le:
+            return False
+        elif value > 0 and constraint.kind is not AffineConstraintKind.ge:
+            return False
+    return holds
+
+
+class IfBranches(YieldsToResults):
+    @classmethod
+    def successor_regions(
+        cls, op: Operation, point: RegionBranchPoint
+    ) -> Sequence[RegionSuccessor]:
+        if not point.is_parent():
+            return (RegionSuccessor(op),)
+        return [RegionSuccessor(op if r.first_block is None else r) for r in op.regions]
+
+    @classmethod
+    def region_invocation_bounds(
+        cls, op: Operation, operands: Constants
+    ) -> Sequence[InvocationBounds]:
+        assert isinstance(op, affine.IfOp)
+        if (holds := _holds(op, operands)) is None:
+            return (InvocationBounds(0, 1),) * 2
+        return [InvocationBounds(runs, runs) for runs in (int(holds), int(not holds))]
+
+
+class InitOperands(RegionOperands):
+    """Passes on the initial values of a loop. The other region ops have none."""
+
+    def forwarded(self, op: Operation, successor: RegionSuccessor) -> range:
+        count = len(op.results) if isinstance(op, affine.ForOp) else 0
+        return range(len(op.operands) - count, len(op.operands))
+
+
+class YieldOperands(RegionOperands):
+    def forwarded(self, op: Operation, successor: RegionSuccessor) -> range:
+        if successor.is_region() and isinstance(op.parent_op(), affine.ParallelOp):
+            return range(0)
+        return range(len(op.operands))
+
+
+def _build_bound(
+    map: AffineMap,
+    operands: Sequence[SSAValue],
+    combine: type[arith.MaxSIOp | arith.MinSIOp],
+    builder: Builder,
+) -> SSAValue:
+    bound, *others = (
+        builder.insert(
+            affine.ApplyOp(operands, AffineMapAttr(AffineMap(map.num_dims, map.num_symbols, (e,))))
+        ).result
+        for e in map.results
+    )
+    for other in others:
+        bound = builder.insert(combine(bound, other)).result
+    return bound
+
+
+class ForCondition(EntryCondition):
+    def inputs(self, op: Operation) -> Sequence[SSAValue]:
+        assert isinstance(op, affine.ForOp)
+        return (*op.lowerBoundOperands, *op.upperBoundOperands)
+
+    def build(self, op: Operation, target: Region | int, builder: Builder) -> SSAValue:
+        assert isinstance(op, affine.ForOp)
+        lower = _build_bound(op.lowerBoundMap.data, op.lowerBoundOperands, arith.MaxSIOp, builder)
+        upper = _build_bound(op.upperBoundMap.data, op.upperBoundOperands, arith.MinSIOp, builder)
+        return builder.insert(arith.CmpiOp(lower, upper, "slt")).result
+
+
+TRAITS: TraitTable = {
+    tuple(DIALECT.operations): [AffineOperands()],
+    (affine.MinOp, indexing.MaxOp): [OperandEffects()],
+    (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects()],
+    (affine.LoadOp, affine.VectorLoadOp, memory.PrefetchOp): [OperandEffects(reads=(0,))],
+    (affine.StoreOp, affine.VectorStoreOp): [OperandEffects(writes=(1,))],
+    memory.DmaStartOp: [DmaEffects(), KeepsBuffers()],
+    memory.DmaWaitOp: [OperandEffects(reads=(0,), writes=(0,))],
+    (affine.ForOp, affine.IfOp, affine.ParallelOp): [InitOperands(), OperandEffects()],
+    affine.ForOp: [ForBranches(), ForCondition()],
+    affine.IfOp: [IfBranches()],
+    affine.ParallelOp: [ParallelBranches(), ParallelLoop(), StackScope()],
+    affine.YieldOp: [RegionBranchTerminatorOpTrait(), YieldOperands()],
+}

@@ -1,0 +1,42 @@
+"""The traits of the arith ops. How the elementwise ones bufferize follows from those."""
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from xdsl_bufopt.compat.arith import DIALECT
+from xdsl_bufopt.dialects.common.table import TraitTable
+from xdsl_bufopt.dialects.common.values import Values, signless
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
+from xdsl_bufopt.interfaces.buffers import Elementwise, SelectsOperand
+from xdsl_bufopt.interfaces.effects import OperandEffects
+
+
+class Constant(Bufferizable):
+    def storage(self, result: OpResult) -> ResultStorage:
+        return ResultStorage.READ_ONLY
+
+    def fill_value(self, result: OpResult) -> SSAValue | Attribute | None:
+        value = result.op.properties["value"]
+        if not isinstance(value, DenseIntOrFPElementsAttr) or not len(value):
+            return None
+        # `arith` has no scalar constant with a sign.
+        if (element := value.get_element_type()) != signless(element):
+            return None
+        # Bytes tell the zeros apart. A NaN might not survive as a Python float.
+        data = value.data.data
+        if data != data[: len(data) // len(value)] * len(value):
+            return None
+        first = next(value.iter_values())
+        return None if first != first or isinstance(first, tuple) else next(value.iter_attrs())
+
+    def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
+        return [builder.constant(op.properties["value"], op.results[0].type)]
+
+
+TRAITS: TraitTable = {
+    tuple(op for op in DIALECT.operations if op is not arith.ConstantOp): [Elementwise()],
+    arith.ConstantOp: [Constant()],
+    arith.SelectOp: [SelectsOperand((1, 2))],
+    (arith.ExtSIOp, arith.RemUIOp): [OperandEffects()],
+}

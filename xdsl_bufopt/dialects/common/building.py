@@ -1,0 +1,117 @@
+"""Pieces that the rewrites of several ops are made of."""
+
+from collections.abc import Iterable, Sequence
+from operator import eq
+from typing import cast
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType, ShapedType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.utils.type import get_element_type_or_self
+
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.common.values import Values, unranked_refusal
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, rebuilt
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+
+
+def sizes_of(builder: BufferBuilder, buffer: SSAValue) -> list[Index]:
+    return [builder.size(buffer, dim) for dim in range(len(shape_of(buffer)))]
+
+
+def allocate_sized(
+    builder: BufferBuilder, type: Attribute, sizes: Iterable[Index], near: SSAValue
+) -> SSAValue:
+    """A buffer in the memory space of `near`, given a size for every dimension."""
+    shape = cast(ShapedType, type).get_shape()
+    dynamic = [size for size, static in zip(sizes, shape) if static == DYNAMIC_INDEX]
+    return builder.allocate(type, dynamic, layouts.space_of(near))
+
+
+def add(builder: BufferBuilder, *terms: Index) -> Index:
+    constant = sum(term for term in terms if isinstance(term, int))
+    values = [term for term in terms if not isinstance(term, int)]
+    if not values:
+        return constant
+    total, *rest = [*values, builder.index(constant)] if constant else values
+    for value in rest:
+        total = builder.insert(arith.AddiOp(total, value)).result
+    return total
+
+
+def contiguous(builder: BufferBuilder, buffer: SSAValue) -> SSAValue:
+    return builder.convert(buffer, layouts.identity_type(buffer.type, layouts.space_of(buffer)))
+
+
+def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
+    if (type := layouts.slice_type(cast(MemRefType, buffer.type), part)) is None:
+        return subview(builder, contiguous(builder, buffer), part)
+    view = memref.SubviewOp.get(buffer, part.offsets, part.sizes, part.strides, type)
+    return builder.insert(view).result
+
+
+def copy_to(
+    builder: BufferBuilder, source: SSAValue, whole: SSAValue, offsets: Sequence[Index]
+) -> None:
+    # There is nothing to copy, and MLIR refuses a view that starts at the end.
+    if 0 in (*shape_of(source), *shape_of(whole)) or any(map(eq, offsets, shape_of(whole))):
+        return
+    part = Slice(offsets, sizes_of(builder, source), [1] * len(offsets), shape_of(source))
+    builder.copy(source, subview(builder, whole, part))
+
+
+def fill(builder: BufferBuilder, buffer: SSAValue, value: SSAValue | Attribute) -> None:
+    if not isinstance(value, SSAValue):
+        constant = arith.ConstantOp.create(
+            properties={"value": value}, result_types=[get_element_type_or_self(buffer.type)]
+        )
+        value = builder.insert(constant).result
+    if isinstance(value.type, ShapedType):
+        element_loop(builder, [], [buffer]).add_op(linalg.YieldOp(value))
+    else:
+        builder.insert(linalg.FillOp([value], [buffer]))
+
+
+def element_loop(builder: BufferBuilder, inputs: Values, outputs: Values) -> Block:
+    """A parallel loop over buffers of one shape, and scalars. Returns its empty body."""
+    operands = [*inputs, *outputs]
+    rank = len(shape_of(operands[-1]))
+    body = Block(arg_types=[get_element_type_or_self(value.type) for value in operands])
+    maps = [
+        AffineMapAttr(AffineMap.identity(rank) if is_buffer(v.type) else AffineMap(rank, 0, ()))
+        for v in operands
+    ]
+    parallel = [IteratorTypeAttr.parallel()] * rank
+    builder.insert(linalg.GenericOp(inputs, outputs, Region(body), maps, parallel))
+    return body
+
+
+def loop_indices(body: Block, rank: int) -> list[SSAValue]:
+    """Adds the indices of the enclosing `element_loop` to its body."""
+    indices = [linalg.IndexOp(dim) for dim in range(rank)]
+    body.add_ops(indices)
+    return [index.result for index in indices]
+
+
+class ElementLoop(Bufferizable):
+    """The model of an elementwise op."""
+
+    def refusal(self, op: Operation) -> str | None:
+        return unranked_refusal(op)
+
+    def scalar_ops(self, op: Operation, elements: Values) -> list[Operation]:
+        """The last one gives the results."""
+        return [rebuilt(op, elements, [get_element_type_or_self(type) for type in op.result_types])]
+
+    def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
+        first = next(value for value in operands if is_buffer(value.type))
+        sizes = sizes_of(builder, first)
+        outputs = [allocate_sized(builder, type, sizes, first) for type in op.result_types]
+        body = element_loop(builder, operands, outputs)
+        scalars = self.scalar_ops(op, body.args[: len(operands)])
+        body.add_ops([*scalars, linalg.YieldOp(*scalars[-1].results)])
+        return outputs
