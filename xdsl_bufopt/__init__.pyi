@@ -4,36 +4,42 @@ from xdsl_bufopt.check.checker import check_program as check_program
 from xdsl_bufopt.check.faults import RunLimits as RunLimits
 from xdsl_bufopt.check.outcome import CheckResult as CheckResult
 from xdsl_bufopt.dialects.registration import register as register
+from xdsl_bufopt.interfaces.allocation import Allocation as Allocation
+from xdsl_bufopt.interfaces.allocation import Deallocation as Deallocation
+from xdsl_bufopt.interfaces.allocation import FreedBy as FreedBy
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder as BufferBuilder
 from xdsl_bufopt.interfaces.bufferization import Bufferizable as Bufferizable
 from xdsl_bufopt.interfaces.bufferization import ResultStorage as ResultStorage
 from xdsl_bufopt.interfaces.bufferization import Retention as Retention
-from xdsl_bufopt.interfaces.bufferization import WholeView as WholeView
-from xdsl_bufopt.interfaces.buffers import Allocation as Allocation
-from xdsl_bufopt.interfaces.buffers import BufferView as BufferView
-from xdsl_bufopt.interfaces.buffers import Deallocation as Deallocation
+from xdsl_bufopt.interfaces.buffers import BufferCopy as BufferCopy
 from xdsl_bufopt.interfaces.buffers import InspectsShape as InspectsShape
 from xdsl_bufopt.interfaces.buffers import KeepsBuffers as KeepsBuffers
 from xdsl_bufopt.interfaces.buffers import SelectsOperand as SelectsOperand
+from xdsl_bufopt.interfaces.buffers import StoresScalar as StoresScalar
+from xdsl_bufopt.interfaces.buffers import YieldsAddress as YieldsAddress
 from xdsl_bufopt.interfaces.buffers import YieldsExtent as YieldsExtent
 from xdsl_bufopt.interfaces.control_flow import AffineOperands as AffineOperands
 from xdsl_bufopt.interfaces.control_flow import BranchOperands as BranchOperands
-from xdsl_bufopt.interfaces.control_flow import DirectCall as DirectCall
 from xdsl_bufopt.interfaces.control_flow import EntryCondition as EntryCondition
-from xdsl_bufopt.interfaces.control_flow import FunctionReturn as FunctionReturn
 from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks as HoldsManyBlocks
+from xdsl_bufopt.interfaces.control_flow import MayFail as MayFail
+from xdsl_bufopt.interfaces.control_flow import MustRun as MustRun
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop as ParallelLoop
 from xdsl_bufopt.interfaces.control_flow import RegionOperands as RegionOperands
 from xdsl_bufopt.interfaces.control_flow import StackScope as StackScope
 from xdsl_bufopt.interfaces.effects import BufferEffects as BufferEffects
 from xdsl_bufopt.interfaces.effects import OperandEffects as OperandEffects
+from xdsl_bufopt.interfaces.functions import DirectCall as DirectCall
+from xdsl_bufopt.interfaces.functions import FunctionReturn as FunctionReturn
 from xdsl_bufopt.interfaces.slices import Slice as Slice
+from xdsl_bufopt.interfaces.slices import WholeView as WholeView
 from xdsl_bufopt.interfaces.structured import DestinationStyle as DestinationStyle
 from xdsl_bufopt.interfaces.structured import Structured as Structured
+from xdsl_bufopt.interfaces.views import BufferView as BufferView
 from xdsl_bufopt.packing import BufferRequest as BufferRequest
 from xdsl_bufopt.packing import Packing as Packing
 from xdsl_bufopt.packing import pack as pack
-from xdsl_bufopt.passes.bufferize.eliminate_empty_tensors import (
+from xdsl_bufopt.passes.bufferize.empty_tensors import (
     EliminateEmptyTensorsPass as EliminateEmptyTensorsPass,
 )
 from xdsl_bufopt.passes.bufferize.one_shot_bufferize import (

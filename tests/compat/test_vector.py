@@ -6,8 +6,9 @@ from xdsl.parser import Parser
 from xdsl.utils.test_value import create_ssa_value
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.interfaces.buffers import BufferView, is_buffer
+from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.views import BufferView
 
 SYNTAX = FILECHECK / "compat/vector/syntax.mlir"
 READS = ("load", "maskedload", "expandload", "gather", "transfer_read")

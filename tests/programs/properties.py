@@ -38,31 +38,31 @@ class Line(NamedTuple):
 
 
 @cache
-def _context():
+def context():
     return register(Context())
 
 
 @cache
-def _pipeline(spec):
+def pipeline(spec):
     return PassPipeline.parse_spec(Universe.get_multiverse().all_passes, spec)
 
 
-def _parse(text):
-    module = Parser(_context(), text).parse_module()
+def parse(text):
+    module = Parser(context(), text).parse_module()
     module.verify()
     return module
 
 
 def hold(line, text):
     """Fails unless the pipeline keeps the program's meaning."""
-    before = _parse(text)
+    before = parse(text)
     after = before.clone()
-    for step in _pipeline(line.pipeline).passes:
-        step.apply(_context(), after)
+    for step in pipeline(line.pipeline).passes:
+        step.apply(context(), after)
         after.verify()
-        VerifyDominancePass().apply(_context(), after)
+        VerifyDominancePass().apply(context(), after)
     printed = str(after)
-    reread = _parse(printed)
+    reread = parse(printed)
     assert str(reread) == printed, f"the output changes when it is read back:\n{printed}"
-    result = check_program(before, reread, trials=TRIALS, no_leaks=line.no_leaks, ctx=_context())
+    result = check_program(before, reread, trials=TRIALS, no_leaks=line.no_leaks, ctx=context())
     assert result.status == "same", f"{result}\nThe output was:\n{printed}"

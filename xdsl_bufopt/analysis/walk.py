@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 
 def ops_in(block: Block) -> Iterator[Operation]:
@@ -33,3 +33,18 @@ def _children(op: Operation) -> Iterator[Operation]:
     for region in op.regions:
         for block in region.blocks:
             yield from ops_in(block)
+
+
+def defining_op(value: SSAValue) -> Operation:
+    """The op of a result, or the op whose region has the argument."""
+    owner = value.owner
+    op = owner.parent_op() if isinstance(owner, Block) else owner
+    assert op is not None
+    return op
+
+
+def defining_region(value: SSAValue) -> Region:
+    owner = value.owner
+    region = owner.parent if isinstance(owner, Block) else owner.parent_region()
+    assert region is not None
+    return region

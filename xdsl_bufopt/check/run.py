@@ -17,9 +17,9 @@ from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
 from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, RunLimits, Trap, describe
 from xdsl_bufopt.check.interpreter import CheckingInterpreter, machine_of
 from xdsl_bufopt.check.machine import Machine, Values
-from xdsl_bufopt.check.memory import Access
 from xdsl_bufopt.check.ops.bufferization import TensorInBuffer
 from xdsl_bufopt.check.ops.memref import global_buffer, mutable_globals
+from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.values import (
     BUFFER_TYPES,
     DENSE_TYPES,

@@ -7,7 +7,16 @@ from xdsl.builder import Builder
 from xdsl.dialects import affine, arith
 from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr
 from xdsl.ir import Operation, Region, SSAValue
-from xdsl.ir.affine import AffineConstraintKind, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineConstraintKind,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
 from xdsl.traits import (
     InvocationBounds,
     RegionBranchOpTrait,
@@ -26,6 +35,7 @@ from xdsl_bufopt.interfaces.buffers import KeepsBuffers
 from xdsl_bufopt.interfaces.control_flow import (
     AffineOperands,
     EntryCondition,
+    MayFail,
     ParallelLoop,
     RegionOperands,
     StackScope,
@@ -184,10 +194,23 @@ class ForCondition(EntryCondition):
         return builder.insert(arith.CmpiOp(lower, upper, "slt")).result
 
 
+class Divides(MayFail):
+    def may_fail(self, op: Operation) -> bool:
+        maps = (map.data for map in op.properties.values() if isinstance(map, AffineMapAttr))
+        return any(
+            isinstance(term, AffineBinaryOpExpr)
+            and term.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+            and not (isinstance(term.rhs, AffineConstantExpr) and term.rhs.value > 0)
+            for map in maps
+            for result in map.results
+            for term in result.dfs()
+        )
+
+
 TRAITS: TraitTable = {
     tuple(DIALECT.operations): [AffineOperands()],
-    (affine.MinOp, indexing.MaxOp): [OperandEffects()],
-    (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects()],
+    (affine.ApplyOp, affine.MinOp, indexing.MaxOp): [OperandEffects(), Divides()],
+    (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects(), MayFail()],
     (affine.LoadOp, affine.VectorLoadOp, memory.PrefetchOp): [OperandEffects(reads=(0,))],
     (affine.StoreOp, affine.VectorStoreOp): [OperandEffects(writes=(1,))],
     memory.DmaStartOp: [DmaEffects(), KeepsBuffers()],

@@ -1,5 +1,7 @@
 """The traits of the arith ops. How the elementwise ones bufferize follows from those."""
 
+from operator import and_, or_, xor
+
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -8,7 +10,8 @@ from xdsl_bufopt.compat.arith import DIALECT
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, signless
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
-from xdsl_bufopt.interfaces.buffers import Elementwise, SelectsOperand
+from xdsl_bufopt.interfaces.buffers import BooleanLogic, Elementwise, SelectsOperand
+from xdsl_bufopt.interfaces.control_flow import MayFail
 from xdsl_bufopt.interfaces.effects import OperandEffects
 
 
@@ -34,9 +37,23 @@ class Constant(Bufferizable):
         return [builder.constant(op.properties["value"], op.results[0].type)]
 
 
+_DIVISIONS = (
+    arith.CeilDivSIOp,
+    arith.CeilDivUIOp,
+    arith.DivSIOp,
+    arith.DivUIOp,
+    arith.FloorDivSIOp,
+    arith.RemSIOp,
+    arith.RemUIOp,
+)
+
 TRAITS: TraitTable = {
     tuple(op for op in DIALECT.operations if op is not arith.ConstantOp): [Elementwise()],
     arith.ConstantOp: [Constant()],
-    arith.SelectOp: [SelectsOperand((1, 2))],
+    arith.SelectOp: [SelectsOperand((1, 2), condition=0)],
+    arith.AndIOp: [BooleanLogic(and_)],
+    arith.OrIOp: [BooleanLogic(or_)],
+    arith.XOrIOp: [BooleanLogic(xor)],
+    _DIVISIONS: [MayFail()],
     (arith.ExtSIOp, arith.RemUIOp): [OperandEffects()],
 }

@@ -1,10 +1,10 @@
 """The traits of the bufferization ops, and how they bufferize."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 from xdsl.dialects import bufferization, memref
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import EffectInstance, MemoryEffectKind
 
@@ -13,17 +13,18 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.effects import NamedEffects, with_named_effects
 from xdsl_bufopt.dialects.common.table import Row, TraitTable
 from xdsl_bufopt.dialects.common.values import Values
+from xdsl_bufopt.interfaces.allocation import ConditionalFrees, FreedBy
 from xdsl_bufopt.interfaces.bufferization import (
     BufferBuilder,
     Bufferizable,
     ResultStorage,
     Retention,
-    WholeView,
+    StoresTensor,
 )
-from xdsl_bufopt.interfaces.buffers import BufferView
+from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
-from xdsl_bufopt.interfaces.lookup import trait_of
-from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
+from xdsl_bufopt.interfaces.views import BufferView, base_of, shown_part, viewed, without_casts
 
 
 class _DeallocEffects(BufferEffects):
@@ -38,6 +39,23 @@ class _DeallocEffects(BufferEffects):
 class _DeallocTensorEffects(BufferEffects):
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
         yield EffectInstance(MemoryEffectKind.FREE, op.operands[0])
+
+
+class DeallocLists(ConditionalFrees):
+    def operand_lists(self, op: Operation) -> Sequence[Values]:
+        assert isinstance(op, DeallocOp)
+        return op.memrefs, op.conditions, op.retained
+
+
+class StoresWhole(StoresTensor):
+    def destination(self, op: Operation, whole: SSAValue) -> Operation | None:
+        if not is_buffer(whole.type):
+            return None
+        # Only one op may claim to be the sole tensor of a buffer.
+        flags = {"restrict": op.properties.pop("restrict"), "writable": UnitAttr()}
+        return bufferization.ToTensorOp.create(
+            operands=[whole], result_types=[op.operands[0].type], properties=flags
+        )
 
 
 class AllocTensor(Bufferizable):
@@ -105,7 +123,7 @@ class Materialize(Bufferizable):
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         source, destination = operands
-        if not op.results and _may_overlap(source, destination):
+        if not op.results and _may_overlap(without_casts(source), without_casts(destination)):
             source = builder.clone(source)
         if isinstance(source.type, MemRefType) and isinstance(destination.type, MemRefType):
             source = builder.convert(source, layouts.reshaped_like(source.type, destination.type))
@@ -115,31 +133,32 @@ class Materialize(Bufferizable):
 
 def _may_overlap(first: SSAValue, second: SSAValue) -> bool:
     """Whether they are different views of one buffer, as a slice of its `to_tensor` can be."""
-    (base, steps), (other_base, other_steps) = _derivation(first), _derivation(second)
-    return base is other_base and steps != other_steps
-
-
-def _derivation(buffer: SSAValue) -> tuple[SSAValue, list[object]]:
-    """What the buffer is a view of, and the steps that may change which cells it shows."""
-    steps: list[object] = []
-    while isinstance(op := buffer.owner, Operation) and (view := trait_of(op, BufferView)):
-        if not isinstance(op, memref.CastOp):
-            others = [value for n, value in enumerate(op.operands) if n != view.source]
-            steps.append((op.name, op.properties, others))
-        buffer = op.operands[view.source]
-    return buffer, steps
+    part = shown_part(first)
+    is_twin = isinstance(part, Slice) and (viewed(first), part) == (
+        viewed(second),
+        shown_part(second),
+    )
+    return first is not second and not is_twin and base_of(first) is base_of(second)
 
 
 _XDSL_OPS: dict[type[Operation], Row] = {
     bufferization.AllocTensorOp: [OperandEffects(), AllocTensor()],
-    bufferization.CloneOp: [OperandEffects(reads=(0,), allocates=True)],
-    bufferization.MaterializeInDestinationOp: [OperandEffects(writes=(1,)), Materialize()],
+    bufferization.CloneOp: [
+        OperandEffects(reads=(0,), allocates=True),
+        BufferCopy(destination=None),
+        FreedBy(memref.DeallocOp),
+    ],
+    bufferization.MaterializeInDestinationOp: [
+        OperandEffects(writes=(1,)),
+        Materialize(),
+        StoresWhole(),
+    ],
     bufferization.ToBufferOp: [OperandEffects(), BufferView(), ToBuffer()],
     bufferization.ToTensorOp: [OperandEffects(reads=(0,)), BufferView(), ToTensor()],
 }
 
 TRAITS: TraitTable = {
     **with_named_effects(_XDSL_OPS),
-    DeallocOp: [_DeallocEffects(), NamedEffects()],
+    DeallocOp: [_DeallocEffects(), NamedEffects(), DeallocLists()],
     DeallocTensorOp: [_DeallocTensorEffects(), NamedEffects(), DeallocTensor()],
 }

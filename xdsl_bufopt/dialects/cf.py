@@ -24,6 +24,9 @@ class ConditionalOperands(BranchOperands):
         split = 1 + len(op.then_arguments)
         return range(1, split) if successor == 0 else range(split, len(op.operands))
 
+    def condition(self, op: Operation) -> SSAValue:
+        return op.operands[0]
+
 
 class SwitchOperands(BranchOperands):
     def forwarded(self, op: Operation, successor: int) -> range:

@@ -6,13 +6,9 @@ from xdsl.ir import Operation
 
 from xdsl_bufopt.compat.func.indirect import ConstantOp
 from xdsl_bufopt.dialects.common.table import TraitTable
-from xdsl_bufopt.interfaces.control_flow import (
-    DirectCall,
-    FunctionReturn,
-    HoldsManyBlocks,
-    StackScope,
-)
+from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks, StackScope
 from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn
 
 
 class FuncCall(DirectCall):

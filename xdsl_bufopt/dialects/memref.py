@@ -1,66 +1,105 @@
 """The traits of the memref ops."""
 
 from xdsl.dialects import memref
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
 from xdsl.traits import RegionBranchTerminatorOpTrait
 
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.memref import ops as added
+from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.effects import DmaEffects, NamedEffects, with_named_effects
 from xdsl_bufopt.dialects.common.regions import RunsOnce
 from xdsl_bufopt.dialects.common.table import Row, TraitTable
+from xdsl_bufopt.dialects.common.values import Dimension
+from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation, FreedBy, Reallocation
 from xdsl_bufopt.interfaces.buffers import (
-    Allocation,
-    BufferView,
-    Deallocation,
+    BufferCopy,
     InspectsShape,
     KeepsBuffers,
-    YieldsExtent,
+    StoresScalar,
+    YieldsAddress,
+    YieldsGlobal,
+    YieldsRank,
 )
 from xdsl_bufopt.interfaces.control_flow import RegionOperands, StackScope
-from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
+from xdsl_bufopt.interfaces.views import BufferView
 
-_VIEWS = (
-    memref.AssumeAlignmentOp,
-    memref.CastOp,
-    memref.CollapseShapeOp,
-    memref.ExpandShapeOp,
-    memref.ExtractStridedMetaDataOp,
-    memref.MemorySpaceCastOp,
-    memref.ReinterpretCastOp,
-    memref.SubviewOp,
-    memref.ViewOp,
-)
+
+class Cast(BufferView):
+    def depends_on_location(self, op: Operation) -> bool:
+        source, target = layouts.type_of(op.operands[0]), layouts.type_of(op.results[0])
+        claims_layout = isinstance(target, MemRefType) and not has_identity_layout(target)
+        return claims_layout and not layouts.can_cast(source, target)
+
+
+class Subview(BufferView):
+    def part(self, op: Operation) -> Slice:
+        return Slice.of(op, op.results[0])
+
+
+class BytesView(BufferView):
+    def byte_offset(self, op: Operation) -> SSAValue:
+        return op.operands[1]
+
+
+class LocatedView(BufferView):
+    def depends_on_location(self, op: Operation) -> bool:
+        return True
+
+
+class Metadata(BufferView):
+    def depends_on_location(self, op: Operation) -> bool:
+        assert isinstance(op, memref.ExtractStridedMetaDataOp)
+        results = (op.base_buffer, op.offset, *op.strides)
+        return any(not frees_memory(use.operation) for value in results for use in value.uses)
+
+
+_NONE, _READ_WRITE = OperandEffects(), OperandEffects(reads=(0,), writes=(0,))
+_STANDARD = FreedBy(memref.DeallocOp)
+_RESHAPED = BufferView(keeps_address=True, whole=WholeView.RESHAPED)
+
 _XDSL_OPS: dict[type[Operation], Row] = {
-    memref.AllocOp: [OperandEffects(allocates=True), Allocation()],
+    memref.AllocOp: [OperandEffects(allocates=True), Allocation(), _STANDARD],
     memref.AllocaOp: [OperandEffects(allocates=True), Allocation(on_stack=True)],
-    memref.DeallocOp: [OperandEffects(frees=(0,)), Deallocation()],
+    memref.DeallocOp: [OperandEffects(frees=(0,)), Deallocation(is_standard=True)],
     memref.LoadOp: [OperandEffects(reads=(0,))],
-    memref.StoreOp: [OperandEffects(writes=(1,))],
-    memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,))],
+    memref.StoreOp: [OperandEffects(writes=(1,)), StoresScalar()],
+    memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,)), BufferCopy()],
     memref.AtomicRMWOp: [OperandEffects(reads=(1,), writes=(1,))],
     memref.DmaStartOp: [DmaEffects(), KeepsBuffers()],
-    memref.DmaWaitOp: [OperandEffects(reads=(0,), writes=(0,))],
-    memref.DimOp: [OperandEffects(), InspectsShape(), YieldsExtent()],
-    memref.RankOp: [OperandEffects(), InspectsShape()],
-    memref.GlobalOp: [OperandEffects()],
-    memref.GetGlobalOp: [OperandEffects()],
-    memref.ExtractAlignedPointerAsIndexOp: [OperandEffects()],
-    memref.AllocaScopeReturnOp: [
-        OperandEffects(),
-        RegionBranchTerminatorOpTrait(),
-        RegionOperands(),
-    ],
-    **dict.fromkeys(_VIEWS, (OperandEffects(), BufferView())),
+    memref.DmaWaitOp: [_READ_WRITE],
+    memref.DimOp: [_NONE, InspectsShape(), Dimension()],
+    memref.RankOp: [_NONE, InspectsShape(), YieldsRank()],
+    memref.GlobalOp: [_NONE],
+    memref.GetGlobalOp: [_NONE, YieldsGlobal("name")],
+    memref.ExtractAlignedPointerAsIndexOp: [_NONE, YieldsAddress()],
+    memref.AllocaScopeReturnOp: [_NONE, RegionBranchTerminatorOpTrait(), RegionOperands()],
+    memref.AssumeAlignmentOp: [_NONE, LocatedView(keeps_address=True)],
+    memref.CastOp: [_NONE, Cast(keeps_address=True, whole=WholeView.SAME)],
+    memref.CollapseShapeOp: [_NONE, _RESHAPED],
+    memref.ExpandShapeOp: [_NONE, _RESHAPED],
+    memref.ExtractStridedMetaDataOp: [_NONE, Metadata(keeps_address=True)],
+    memref.MemorySpaceCastOp: [_NONE, BufferView()],
+    memref.ReinterpretCastOp: [_NONE, LocatedView(keeps_address=True)],
+    memref.SubviewOp: [_NONE, Subview(keeps_address=True)],
+    memref.ViewOp: [_NONE, BytesView()],
 }
 
 TRAITS: TraitTable = {
     **with_named_effects(_XDSL_OPS),
-    memref.AllocaScopeOp: [OperandEffects(), RunsOnce(), RegionOperands(), StackScope()],
-    added.ReallocOp: [OperandEffects(reads=(0,), frees=(0,), allocates=True), NamedEffects()],
-    added.ReshapeOp: [OperandEffects(reads=(1,)), NamedEffects(), BufferView()],
-    added.TransposeOp: [OperandEffects(), BufferView()],
-    (added.DistinctObjectsOp, added.AtomicYieldOp): [OperandEffects()],
-    added.GenericAtomicRMWOp: [OperandEffects(reads=(0,), writes=(0,)), NamedEffects()],
+    memref.AllocaScopeOp: [_NONE, RunsOnce(), RegionOperands(), StackScope()],
+    added.ReallocOp: [
+        OperandEffects(reads=(0,), frees=(0,), allocates=True),
+        NamedEffects(),
+        Reallocation(),
+        _STANDARD,
+    ],
+    added.ReshapeOp: [OperandEffects(reads=(1,)), NamedEffects(), BufferView(keeps_address=True)],
+    added.TransposeOp: [_NONE, BufferView(keeps_address=True)],
+    (added.DistinctObjectsOp, added.AtomicYieldOp): [_NONE],
     # The write keeps the hint from being erased; the read says that the contents survive it.
-    added.PrefetchOp: [OperandEffects(reads=(0,), writes=(0,)), NamedEffects()],
+    (added.GenericAtomicRMWOp, added.PrefetchOp): [_READ_WRITE, NamedEffects()],
 }

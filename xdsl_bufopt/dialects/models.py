@@ -13,12 +13,11 @@ from xdsl_bufopt.interfaces.bufferization import (
     Bufferizable,
     DestinationModel,
     StructuredModel,
-    WholeView,
     rebuilt,
 )
 from xdsl_bufopt.interfaces.buffers import Elementwise, SelectsOperand, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
 for _name in ("arith", "bufferization", "linalg", "memref", "scf", "tensor"):

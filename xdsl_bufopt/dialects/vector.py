@@ -19,9 +19,9 @@ from xdsl_bufopt.compat.vector.masking import MaskOp, YieldOp
 from xdsl_bufopt.dialects.common.effects import Observable
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, Wrapper
-from xdsl_bufopt.interfaces.buffers import BufferView
 from xdsl_bufopt.interfaces.effects import OperandEffects
 from xdsl_bufopt.interfaces.slices import shape_of
+from xdsl_bufopt.interfaces.views import BufferView
 
 
 class TransferWrite(Bufferizable):

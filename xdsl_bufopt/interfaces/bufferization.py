@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,10 +11,11 @@ from typing import Protocol, TypeVar
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
-from xdsl.traits import OpTrait
+from xdsl.traits import IsTerminator, OpTrait
 
 from xdsl_bufopt.interfaces.buffers import is_tensor
-from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import Index, Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
 OpT = TypeVar("OpT", bound=Operation)
@@ -49,14 +51,6 @@ class BufferBuilder(Protocol):
     def constant(self, value: Attribute, type: Attribute) -> SSAValue:
         """A read-only buffer that holds the elements of a tensor of that type."""
         ...
-
-
-class WholeView(Enum):
-    """How a view relates to all of its source."""
-
-    SAME = auto()
-    RESHAPED = auto()
-    """The same elements in the same row-major order."""
 
 
 class ResultStorage(Enum):
@@ -151,6 +145,38 @@ class Wrapper(OpTrait):
     The ops in the op's one block run as part of it, and nothing may be put among them. Its
     results are the operands of the last.
     """
+
+
+def anchor_of(op: Operation) -> Operation:
+    """The op, or the `Wrapper` of which it is a part."""
+    parent = op.parent_op()
+    is_wrapped = parent is not None and has(parent, Wrapper) and not has(op, IsTerminator)
+    return parent if parent is not None and is_wrapped else op
+
+
+class EmptyTensor(OpTrait):
+    """The op's result is only a shape, so any tensor of that shape can take its place."""
+
+
+class StoresTensor(OpTrait, ABC):
+    """
+    The op puts its first operand, unchanged, into all or part of its second. The other operands
+    say where.
+    """
+
+    @abstractmethod
+    def destination(self, op: Operation, whole: SSAValue) -> Operation | None:
+        """
+        A new op that gives that part of `whole` as a tensor, or `None` if `whole` is that already.
+        `whole` is the second operand or an earlier version of it. This may change `op` to suit.
+        """
+
+
+@dataclass(frozen=True)
+class BufferizesWith(OpTrait):
+    """The op can only change together with ops of another dialect, which a filter must name too."""
+
+    dialect: str
 
 
 def rebuilt(op: OpT, operands: Sequence[SSAValue], result_types: Sequence[Attribute]) -> OpT:

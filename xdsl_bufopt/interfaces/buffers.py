@@ -1,10 +1,13 @@
 """How an op's results relate to the buffers among its operands."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
+
+from xdsl_bufopt.interfaces.lookup import trait_of
 
 
 def is_buffer(type: Attribute) -> bool:
@@ -15,26 +18,21 @@ def is_tensor(type: Attribute) -> bool:
     return type.__class__ is TensorType or type.__class__ is UnrankedTensorType
 
 
-@dataclass(frozen=True)
-class Allocation(OpTrait):
-    """
-    The op does nothing but return a new buffer with undefined contents. Its `index` operands
-    are sizes or layout symbols.
-    """
-
-    on_stack: bool = False
-
-
-class Deallocation(OpTrait):
-    """The op does nothing but free its one operand."""
+def tensor_positions(values: Sequence[SSAValue]) -> list[int]:
+    return [index for index, value in enumerate(values) if is_tensor(value.type)]
 
 
 @dataclass(frozen=True)
-class BufferView(OpTrait):
-    """The op's first result is all or part of the memory of one operand."""
+class BufferCopy(OpTrait):
+    """On buffers, the op does nothing but copy the elements of one operand."""
 
     source: int = 0
-    """The index of that operand."""
+    destination: int | None = 1
+    """`None` if they go to a new buffer, which the op returns."""
+
+
+class StoresScalar(OpTrait):
+    """The op does nothing but put its first operand in one or all elements of its second."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,23 @@ class SelectsOperand(OpTrait):
 
     candidates: tuple[int, ...]
     """The indices of those operands."""
+    condition: int | None = None
+    """The index of an `i1` operand that picks the first of two candidates if it is true."""
+
+
+def candidates_of(value: SSAValue) -> list[SSAValue]:
+    """The values of which a selected one is one."""
+    if isinstance(value, OpResult) and (trait := trait_of(value.op, SelectsOperand)):
+        return [value.op.operands[index] for index in trait.candidates]
+    return []
+
+
+def selection_of(value: SSAValue) -> list[SSAValue]:
+    """If a condition selects the value: that condition, and the two candidates."""
+    if isinstance(value, OpResult) and (trait := trait_of(value.op, SelectsOperand)):
+        if trait.condition is not None:
+            return [value.op.operands[trait.condition], *candidates_of(value)]
+    return []
 
 
 class InspectsShape(OpTrait):
@@ -51,6 +66,26 @@ class InspectsShape(OpTrait):
 
 class YieldsExtent(OpTrait):
     """The op's result is the size of an existing value, so it is a harmless size to allocate."""
+
+    def dimension(self, op: Operation) -> tuple[SSAValue, SSAValue] | None:
+        """That value and the number of the dimension, if the op says."""
+        return None
+
+
+class YieldsRank(OpTrait):
+    """The op's result is the rank of an existing value, so it is a small size to allocate."""
+
+
+class YieldsAddress(OpTrait):
+    """The op's result is the address at which the memory behind its one operand starts."""
+
+
+@dataclass(frozen=True)
+class YieldsGlobal(OpTrait):
+    """The op's result is the buffer of a global."""
+
+    symbol: str
+    """The property that names the global."""
 
 
 class KeepsBuffers(OpTrait):
@@ -62,3 +97,10 @@ class Elementwise(OpTrait):
     Each element of each result depends only on the same element of the shaped operands.
     The op also accepts scalars, so a copy of it on the element types computes one element.
     """
+
+
+@dataclass(frozen=True)
+class BooleanLogic(OpTrait):
+    """On two `i1` operands, the op's result is this function of them."""
+
+    function: Callable[[bool, bool], bool]

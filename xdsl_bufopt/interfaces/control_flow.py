@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import OpTrait, RegionSuccessor
 
@@ -28,6 +27,10 @@ class BranchOperands(OpTrait, ABC):
     @abstractmethod
     def forwarded(self, op: Operation, successor: int) -> range:
         """The indices of the operands that become the arguments of `op.successors[successor]`."""
+
+    def condition(self, op: Operation) -> SSAValue | None:
+        """An `i1` that picks the first of two successors if it is true."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,22 @@ class EntryCondition(OpTrait, ABC):
         """Inserts and returns an `i1`: whether the region, or the successor so numbered, runs."""
 
 
-class DirectCall(OpTrait, ABC):
-    """Calls a function by name. Its operands and results are those of the function."""
-
-    @abstractmethod
-    def callee(self, op: Operation) -> SymbolRefAttr: ...
-
-
-class FunctionReturn(OpTrait):
-    """A terminator whose operands are the results of the enclosing function."""
-
-
 class AffineOperands(OpTrait):
     """The op's `index` operands must remain valid affine dimensions or symbols."""
+
+
+class MayFail(OpTrait):
+    """
+    Some operands make the op trap or undefined, so it must stay behind whatever guards it. Without
+    this trait, only an op on scalars that xDSL calls speculatable is taken never to fail.
+    """
+
+    def may_fail(self, op: Operation) -> bool:
+        return True
+
+
+class MustRun(OpTrait):
+    """The op stays although nothing uses it, as a loop does that may never end."""
+
+    def must_run(self, op: Operation) -> bool:
+        return True

@@ -19,7 +19,8 @@ from xdsl.traits import (
     RecursiveMemoryEffect,
 )
 
-from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
+from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 
@@ -64,7 +65,8 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
     if (stated := trait_of(op, BufferEffects)) is not None:
         return list(stated.effects(op))
     if not has(op, MemoryEffect):
-        return None
+        implied = _implied_effects(op)
+        return implied and list(implied.effects(op))
     found: list[EffectInstance] = []
     for trait in op.get_traits_of_type(MemoryEffect):
         if isinstance(trait, RecursiveMemoryEffect):
@@ -73,6 +75,16 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
             return None
         found.extend(effects)
     return found
+
+
+def _implied_effects(op: Operation) -> OperandEffects | None:
+    """Those of an op whose trait says that it does nothing else."""
+    if (copy := trait_of(op, BufferCopy)) is not None:
+        written = () if copy.destination is None else (copy.destination,)
+        return OperandEffects((copy.source,), written, allocates=not written)
+    if has(op, Deallocation):
+        return OperandEffects(frees=(0,))
+    return OperandEffects(allocates=True) if has(op, Allocation) else None
 
 
 def frees_memory(op: Operation) -> bool:

@@ -1,6 +1,7 @@
 """Rectangular parts of tensors and buffers."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, ShapedType
@@ -17,6 +18,14 @@ def shape_of(value: SSAValue) -> tuple[int, ...]:
 def integers(array: Attribute) -> tuple[int, ...]:
     """The elements of an `array<i64: ...>` or the like."""
     return cast("DenseArrayBase[IntegerType]", array).get_values()
+
+
+class WholeView(Enum):
+    """How a view relates to all of its source."""
+
+    SAME = auto()
+    RESHAPED = auto()
+    """The same elements in the same row-major order."""
 
 
 class Slice(NamedTuple):

@@ -12,8 +12,9 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import HasParent
 
+from xdsl_bufopt.analysis.control.affine_symbols import affine_symbols
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.purity import affine_symbols, impure_ops
+from xdsl_bufopt.analysis.control.safety import impure_ops
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.traits import CallableOpInterface
@@ -10,20 +9,18 @@ from xdsl.utils.symbol_table import get_name_if_symbol
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.aliases import Origin
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
-from xdsl_bufopt.analysis.program import Program, has_body
-from xdsl_bufopt.interfaces.control_flow import DirectCall, StackScope
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.packing import BufferRequest, busiest_point
 from xdsl_bufopt.report.figures import Amount, FunctionUsage, Tally
 from xdsl_bufopt.report.heap import Heap
 from xdsl_bufopt.report.layouts import Layouts, request_for, tensor_values
-from xdsl_bufopt.report.storage import (
-    allocated_bytes,
-    computed_tensors,
-    copied_bytes,
-    is_copy,
-)
+from xdsl_bufopt.report.storage import computed_tensors, copied_bytes, is_copy
 
 __all__ = ["FunctionUsage", "report_memory"]
 
@@ -65,10 +62,14 @@ def _usage(
             results = (heap.call_results.get(value) for value in op.results)
             returned = sum(held.size or 0 for held in results if held is not None)
             inner = max(callees[callee].lower_bound.at_least - returned, 0)
-            requests.append(BufferRequest(*heap.intervals.of_op(op), inner))
+            requests.append(BufferRequest(*heap.liveness.spans.of_op(op), inner))
     # Buffers that the arms of a condition yield overlap in op order, but never at run time.
     needed = min(busiest_point(requests)[0], heap.level)
-    used = {op.name_: op.memref for op in body.ops if isinstance(op, memref.GetGlobalOp)}
+    used = {
+        op.get_attr_or_prop(trait.symbol): op.results[0]
+        for op in body.ops
+        if (trait := trait_of(op, YieldsGlobal))
+    }
     tensor_peak, tensors = tensor_values(heap)
     # Bufferization may add to every total.
     to_come: list[int | None] = [None] if computed_tensors(body) else []

@@ -7,25 +7,22 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
-from xdsl_bufopt.analysis.buffers.intervals import Intervals
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.scopes import Runs, Scope
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
-from xdsl_bufopt.analysis.program import Program, has_body
-from xdsl_bufopt.compat.bufferization.ops import DeallocOp
-from xdsl_bufopt.interfaces.buffers import Deallocation, is_buffer
-from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.allocation import ConditionalFrees, Deallocation, Reallocation
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, has_body, takes_a_function
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.report.figures import Amount, Buffer, Peak
 from xdsl_bufopt.report.paths import Fact, Held, Path, Paths
-from xdsl_bufopt.report.storage import (
-    allocated_bytes,
-    computed_tensors,
-    described,
-    largest_first,
-)
+from xdsl_bufopt.report.storage import computed_tensors, described, largest_first
 
 
 class Exit(NamedTuple):
@@ -42,7 +39,7 @@ class Heap:
         self._program, self._callees = program, callees
         self.body = body
         self.aliases = program.aliases(body)
-        self.intervals = Intervals(body, self.aliases)
+        self.liveness = Liveness(body, self.aliases)
         self.names = Names(body.root)
         self.level = 0
         self.exits: dict[Exit, int] = {}
@@ -53,15 +50,9 @@ class Heap:
         self.call_results: dict[SSAValue, Held] = {}
         """The largest new buffer that each may be."""
         self._top: tuple[Path, Operation | None] = Path({}, 0, None), None
-        self._unordered: dict[Scope, Scope | None] = {}
-        for place in body.places.values():
-            scope = place.scope
-            around = scope.parent and self._unordered[scope.parent]
-            unordered = scope.runs in (Runs.IN_PARALLEL, Runs.UNKNOWN) and scope.header is None
-            self._unordered[scope] = scope if unordered else around
         if computed_tensors(body):
             self.unknown["tensors have no buffers yet"] = None
-        self._paths = Paths(body, self.aliases, self.intervals)
+        self._paths = Paths(body, self.aliases, self.liveness.spans)
         self._paths.follow(self._run)
         if self._paths.grows:
             self.unknown["a loop may allocate more than it frees"] = None
@@ -95,7 +86,7 @@ class Heap:
             way = Exit(tuple(self._paths.fact(value, path) for value in op.operands), freed)
             self.exits[way] = max(self.exits.get(way, 0), path.level)
             return []
-        if op.name == "func.call_indirect":
+        if takes_a_function(op) and own_effects(op) is None and not has(op, IsTerminator):
             self.unknown["the callee of an indirect call is not known"] = None
         for value in op.results:
             if value in self.aliases.sources[Origin.HEAP]:
@@ -103,10 +94,10 @@ class Heap:
                     self.unknown[f"the size of {self.names.of(value)} is not known"] = None
                 path = path.after(Held(value, size, True), +1)
                 self._reach(op, path, None)
-        if has(op, Deallocation) or op.name == "memref.realloc":
+        if has(op, Deallocation) or has(op, Reallocation):
             return [self._free(self._paths.fact(op.operands[0], path), path)]
-        if isinstance(op, DeallocOp):
-            return [self._free_unless_retained(op, path)]
+        if (trait := trait_of(op, ConditionalFrees)) is not None:
+            return [self._free_unless_retained(op, trait, path)]
         if any(op in self.aliases.uses[Fate.FREED].get(value, ()) for value in op.operands):
             self.has_untraced_free = True
         return [path]
@@ -115,7 +106,11 @@ class Heap:
         level = path.level + (0 if callee is None else self._callees[callee].level)
         if level > self.level or not self.level:
             self.level, self._top = level, (path, callee)
-        if (scope := self._unordered[self.body.place_of(op).scope]) is not None:
+        scope = self.body.place_of(op).scope.unordered
+        # The blocks of a cycle with several entries still run one at a time.
+        while scope is not None and scope.is_tangled:
+            scope = scope.parent and scope.parent.unordered
+        if scope is not None:
             self.unknown[f"runs of {op_name(scope.op)} that allocate may overlap"] = None
 
     def _free(self, held: Fact, path: Path) -> Path:
@@ -124,13 +119,13 @@ class Heap:
             return path
         return path.after(held, -1) if held.on_heap else path.knowing([held.value], [True])
 
-    def _free_unless_retained(self, op: DeallocOp, path: Path) -> Path:
-        def facts(values: tuple[SSAValue, ...]) -> list[Fact]:
-            return [self._paths.fact(value, path) for value in values]
-
-        offered = list(zip(facts(op.memrefs), facts(op.conditions)))
+    def _free_unless_retained(self, op: Operation, trait: ConditionalFrees, path: Path) -> Path:
+        buffers, flags, retained = (
+            [self._paths.fact(value, path) for value in values]
+            for values in trait.operand_lists(op)
+        )
+        offered = list(zip(buffers, flags))
         owned = dict.fromkeys(held for held, flag in offered if flag)
-        retained = facts(op.retained)
         if None in owned or None in retained or any(flag is None for _, flag in offered):
             self.has_untraced_free = True
             return path

@@ -4,27 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType, NoneAttr, i8
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.analysis.buffers.aliases import Origin
-from xdsl_bufopt.analysis.buffers.lifetimes import escapes
-from xdsl_bufopt.analysis.control.constants import element_bytes, integer_of, static_bytes
-from xdsl_bufopt.interfaces.buffers import Deallocation
-from xdsl_bufopt.interfaces.control_flow import DirectCall
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, own_alignment, static_bytes
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.functions import DirectCall, argument_attribute, is_parameter
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.views import BufferView
 from xdsl_bufopt.packing import BufferRequest, busiest_point, pack
 from xdsl_bufopt.report.figures import Amount, ArenaUsage, Box, Layout, Peak
 from xdsl_bufopt.report.heap import Heap
-from xdsl_bufopt.report.storage import (
-    allocated_bytes,
-    computed_tensors,
-    described,
-    end_of_uses,
-    largest_first,
-)
+from xdsl_bufopt.report.storage import computed_tensors, described, largest_first
 
 
 class _Arena(NamedTuple):
@@ -44,7 +39,6 @@ def _needed(boxes: Sequence[Box]) -> Amount:
 class Layouts:
     def __init__(self, heap: Heap) -> None:
         self._heap = heap
-        self._escapes = escapes(heap.body, heap.aliases)
         self.on_heap: list[Box] = []
         """The heap's buffers, with those of an arena in its place."""
         arenas: dict[str | None, list[_Arena]] = {}
@@ -55,7 +49,7 @@ class Layouts:
                 self.on_heap += arena.boxes if kind == "heap" else []
             elif kind == "heap":
                 self.on_heap.append(box := self._box(value, size))
-                loose.setdefault(_space(value), []).append((box, _alignment(value)))
+                loose.setdefault(_space(value), []).append((box, own_alignment(value)))
         self.by_space = tuple(
             _layout(space, arenas.get(space, []), loose.get(space, []))
             for space in {**arenas, **loose}
@@ -63,13 +57,12 @@ class Layouts:
 
     def _storage(self) -> Iterator[tuple[SSAValue, str, int | None]]:
         heap = self._heap
-        if isinstance(function := heap.body.root, func.FuncOp):
-            for argument, attributes in zip(function.args, function.arg_attrs or ()):
-                if "bufopt.arena" in attributes.data:
-                    yield argument, "argument", None
+        for argument in filter(is_parameter, heap.aliases.sources[Origin.ARGUMENT]):
+            if argument_attribute(heap.body.root, argument.index, "bufopt.arena") is not None:
+                yield argument, "argument", None
         for op in heap.body.ops:
             for value in op.results:
-                if isinstance(op, memref.GetGlobalOp):
+                if has(op, YieldsGlobal):
                     yield value, "global", None
                 elif value in heap.call_results:
                     yield value, "heap", heap.call_results[value].size
@@ -78,11 +71,9 @@ class Layouts:
 
     def _box(self, value: SSAValue, size: int | None) -> Box:
         heap = self._heap
-        start, stop = heap.intervals.of(value)
+        start, stop = heap.liveness.of(value)
         if isinstance(op := value.owner, Operation) and _fills(op):
             start = min(start, heap.body.position[op])
-        if value in self._escapes:
-            stop = len(heap.body.ops)
         return Box(described(heap.names, value, size), start, stop, None)
 
     def _arena(self, value: SSAValue, kind: str) -> _Arena | None:
@@ -95,12 +86,14 @@ class Layouts:
         for user in sorted(users, key=position.__getitem__):
             if has(user, Deallocation):
                 continue
-            if not isinstance(user, memref.ViewOp):
+            if (view := trait_of(user, BufferView)) is None or not (
+                shift := view.byte_offset(user)
+            ):
                 return None
-            offset, size = integer_of(user.byte_shift), static_bytes(user.result.type)
+            offset, size = integer_of(shift), static_bytes(user.results[0].type)
             if offset is None or size is None or offset < 0:
                 return None
-            boxes.append(replace(self._box(user.result, size), offset=offset, in_arena=True))
+            boxes.append(replace(self._box(user.results[0], size), offset=offset, in_arena=True))
         if not boxes or (size := static_bytes(type)) is None:
             return None
         # Views of a hand-written program may name the same bytes twice.
@@ -114,8 +107,8 @@ def tensor_values(heap: Heap) -> tuple[Peak, Layout] | tuple[None, None]:
     for value in computed_tensors(body):
         assert isinstance(op := value.owner, Operation)
         if not has(op, ConstantLike):
-            start = heap.intervals.of_op(op).stop - 1
-            stop = max(start + 1, end_of_uses(body, heap.intervals, value))
+            start = heap.liveness.spans.of_op(op).stop - 1
+            stop = max(start + 1, heap.liveness.spans.of_uses(value).stop)
             buffer = described(heap.names, value, static_bytes(value.type))
             boxes.append(Box(buffer, start, stop, None))
     if not boxes:
@@ -138,16 +131,9 @@ def _layout(space: str | None, arenas: list[_Arena], loose: list[tuple[Box, int]
 
 def _fills(op: Operation) -> bool:
     """Whether the op's new buffer has contents from the start."""
-    return not isinstance(op, memref.AllocOp | memref.ViewOp)
+    return not (has(op, Allocation) or has(op, BufferView))
 
 
 def _space(value: SSAValue) -> str | None:
     space = value.type.memory_space if isinstance(value.type, MemRefType) else NoneAttr()
     return None if isinstance(space, NoneAttr) else str(space)
-
-
-def _alignment(value: SSAValue) -> int:
-    if not isinstance(op := value.owner, memref.AllocOp):
-        return 1
-    own = op.alignment.value.data if op.alignment else 1
-    return max(own, element_bytes(op.memref.type.element_type) or 1)

@@ -11,25 +11,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from operator import and_, or_, xor
 from typing import NamedTuple
 
-from xdsl.dialects import cf
 from xdsl.dialects.builtin import IntegerAttr, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.intervals import Intervals
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import constant_of, integer_of
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
-from xdsl_bufopt.interfaces.control_flow import DirectCall
-from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.report.storage import allocated_bytes, end_of_uses
+from xdsl_bufopt.analysis.control.spans import Spans
+from xdsl_bufopt.interfaces.buffers import BooleanLogic, selection_of
+from xdsl_bufopt.interfaces.control_flow import BranchOperands
+from xdsl_bufopt.interfaces.functions import DirectCall
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 _MOST_PATHS = 48
 _MOST_FACTS = 32
-_LOGIC = {"arith.andi": and_, "arith.ori": or_, "arith.xori": xor}
 
 
 class Held(NamedTuple):
@@ -67,8 +66,8 @@ class Path(NamedTuple):
 
 
 class Paths:
-    def __init__(self, body: Body, aliases: Aliases, intervals: Intervals) -> None:
-        self.body, self.aliases, self.intervals = body, aliases, intervals
+    def __init__(self, body: Body, aliases: Aliases, spans: Spans) -> None:
+        self.body, self.aliases, self.spans = body, aliases, spans
         self.grows = False
         """Whether some loop may hold more after an iteration than before it."""
         self._seen: dict[int, dict[frozenset[tuple[SSAValue, Fact]], Path]] = {}
@@ -92,8 +91,9 @@ class Paths:
         if value.type == i1:
             constant = integer_of(value)
             return path.facts.get(value) if constant is None else bool(constant)
-        if (base := self.aliases.base.get(value)) is None:
+        if value not in self.aliases.successors:
             return None
+        base = self.aliases.base(value)
         if base in self.aliases.sources[Origin.ARGUMENT]:
             return Held(base, None, False)
         is_result = isinstance(base.owner, Operation) and has(base.owner, DirectCall)
@@ -126,9 +126,9 @@ class Paths:
             if value in aliases.sources[Origin.ARGUMENT]:
                 end = len(body.ops)
             elif value not in aliases.successors:
-                end = end_of_uses(body, self.intervals, value)
+                end = self.spans.of_uses(value).stop
             elif aliases.fate(value, Fate.FREED) or aliases.fate(value, Fate.RETURNED):
-                end = max(end_of_uses(body, self.intervals, v) for v in aliases.views(value))
+                end = max(self.spans.of_uses(v).stop for v in aliases.views(value))
             else:
                 end = 0
             self._ends[value] = end
@@ -143,14 +143,14 @@ class Paths:
         if not op.results:
             return [path]
         result, operands = op.results[:1], op.operands
-        if op.name == "arith.select" and operands[0].type == i1:
+        if (selection := selection_of(result[0])) and selection[0].type == i1:
             return [
-                case.knowing(result, [self.fact(operands[1 if first else 2], case)])
-                for first, case in self._cases(operands[0], path)
+                case.knowing(result, [self.fact(selection[1 if first else 2], case)])
+                for first, case in self._cases(selection[0], path)
             ]
-        if op.name in _LOGIC and result[0].type == i1:
+        if (logic := trait_of(op, BooleanLogic)) and result[0].type == i1:
             return [
-                case.knowing(result, [_LOGIC[op.name](left, right)])
+                case.knowing(result, [logic.function(left, right)])
                 for left, half in self._cases(operands[0], path)
                 for right, case in self._cases(operands[1], half)
             ]
@@ -171,8 +171,8 @@ class Paths:
 
     def _possible_edges(self, op: Operation, path: Path) -> Iterator[tuple[Edge, Path]]:
         edges = edges_from(op)
-        if isinstance(op, cf.ConditionalBranchOp):
-            for first, case in self._cases(op.cond, path):
+        if (branch := trait_of(op, BranchOperands)) and (condition := branch.condition(op)):
+            for first, case in self._cases(condition, path):
                 yield edges[0 if first else 1], case
         elif op.regions and (flow := region_flow(op)) is not None:
             constants = [constant_of(value) for value in op.operands]

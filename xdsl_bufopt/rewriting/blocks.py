@@ -39,7 +39,7 @@ def point_on_edge(rewriter: PatternRewriter, edge: BranchEdge) -> InsertPoint:
     return InsertPoint.at_start(interpose_block(rewriter, [edge]))
 
 
-def erase_unreachable_blocks(body: Body) -> None:
+def erase_unreachable_blocks(body: Body) -> bool:
     """Spares those of unknown ops, which may have their own way into them."""
     doomed = [
         block
@@ -51,3 +51,4 @@ def erase_unreachable_blocks(body: Body) -> None:
         assert region is not None
         region.detach_block(block)
         block.drop_all_references()
+    return bool(doomed)

@@ -22,12 +22,14 @@ BodyRewrite = Callable[[Program, Body, PatternRewriter, Explanation], None]
 
 
 def rewrite_bodies(program: Program, rewrite: BodyRewrite, explain: bool) -> None:
-    for body in program.bodies():
-        if body.ops:
-            rewriter = PatternRewriter(body.ops[0])
-            rewrite(program, body, rewriter, Explanation(body.root, explain))
-            if rewriter.has_done_action:
-                program.forget(body.root)
+    def edit(body: Body) -> bool:
+        if not body.ops:
+            return False
+        rewriter = PatternRewriter(body.ops[0])
+        rewrite(program, body, rewriter, Explanation(body.root, explain))
+        return rewriter.has_done_action
+
+    program.edit_each(edit)
 
 
 def move(rewriter: PatternRewriter, op: Operation, point: InsertPoint) -> None:

@@ -15,43 +15,25 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.analysis.buffers.slice_keys import slice_key
+from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.allocation import extents_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+from xdsl_bufopt.interfaces.views import shown_part, without_casts
+from xdsl_bufopt.rewriting.dead_code import erase_unused
 
 OpT = TypeVar("OpT", bound=Operation)
 
 DEFAULT_ALIGNMENT = 64
 _INDEX = IndexType()
-_NEEDLESS_IF_UNUSED = (
-    arith.AddiOp,
-    arith.ConstantOp,
-    arith.XOrIOp,
-    bufferization.ToBufferOp,
-    bufferization.ToTensorOp,
-    memref.AllocOp,
-    memref.CastOp,
-    memref.CollapseShapeOp,
-    memref.DimOp,
-    memref.ExpandShapeOp,
-    memref.GetGlobalOp,
-    memref.SubviewOp,
-    ReshapeOp,
-)
 
 for _name in ("arith", "bufferization", "memref"):
     dialects.load(_name)
-
-
-def without_casts(buffer: SSAValue) -> SSAValue:
-    while isinstance(buffer, OpResult) and isinstance(buffer.op, memref.CastOp):
-        buffer = buffer.op.operands[0]
-    return buffer
 
 
 def can_allocate(type: layouts.BufferType) -> bool:
@@ -107,13 +89,11 @@ class BufferOps:
         # On a path that is never taken, casts may even change the rank.
         if not isinstance(source.type, MemRefType) or _rank(source) != _rank(buffer):
             source = buffer
-        shape, op = shape_of(source), source.owner
-        if shape[dim] != DYNAMIC_INDEX:
-            return self.index(shape[dim])
-        if isinstance(op, memref.AllocOp):
-            return op.operands[shape[:dim].count(DYNAMIC_INDEX)]
-        if isinstance(op, memref.SubviewOp):
-            part = Slice.of(op, source)
+        if (static := shape_of(source)[dim]) != DYNAMIC_INDEX:
+            return self.index(static)
+        if (extents := extents_of(source)) is not None:
+            return extents[dim]
+        if isinstance(part := shown_part(source), Slice):
             return part.sizes[part.kept_dims()[dim]]
         operands = [source, self.index(dim)]
         return self.insert(memref.DimOp.create(operands=operands, result_types=[_INDEX])).result
@@ -133,7 +113,7 @@ class BufferOps:
         return self._allocate_unranked(buffer, space)
 
     def copy(self, source: SSAValue, destination: SSAValue) -> None:
-        if self.is_same_memory(source, destination):
+        if is_same_memory(source, destination, self.aliases):
             return
         plain = [without_casts(source), without_casts(destination)]
         shapes = [shape_of(buffer) for buffer in plain if isinstance(buffer.type, MemRefType)]
@@ -184,28 +164,9 @@ class BufferOps:
         self.copy(buffer, new)
         return new
 
-    def is_same_memory(self, first: SSAValue, second: SSAValue) -> bool:
-        while (first := self._original(first)) is not (second := self._original(second)):
-            left, right = first.owner, second.owner
-            if not (isinstance(left, memref.SubviewOp) and isinstance(right, memref.SubviewOp)):
-                return False
-            if slice_key(Slice.of(left, first)) != slice_key(Slice.of(right, second)):
-                return False
-            first, second = left.source, right.source
-        return True
-
     def remove_needless(self) -> None:
-        for op in reversed(self.made):
-            if isinstance(op, _NEEDLESS_IF_UNUSED) and op.parent is not None:
-                if op.results[0].first_use is None:
-                    op.parent.erase_op(op)
+        erase_unused(self.made[::-1])
         self.made = [op for op in self.made if op.parent is not None]
-
-    def _original(self, buffer: SSAValue) -> SSAValue:
-        source = without_casts(buffer)
-        while source in self.aliases:
-            source = without_casts(self.aliases[source])
-        return source
 
     def _dynamic_sizes(self, buffer: SSAValue, type: Attribute) -> list[Index]:
         assert isinstance(type, MemRefType)

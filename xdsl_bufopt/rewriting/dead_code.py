@@ -1,17 +1,27 @@
-"""Removes ops, block arguments and results that nothing observable depends on."""
+"""
+Removes what nothing observable depends on. `analysis.control.safety` says what that may be.
+
+`remove_dead_code` follows the dependences of a whole function, also round loops. The `erase_`
+functions look only at the uses of given ops, so they serve in the middle of a rewrite.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeGuard
 
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
+from xdsl_bufopt.analysis.buffers.custody import guard_of
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.safety import is_bookkeeping
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.analysis.walk import defining_op, nested_ops
+from xdsl_bufopt.interfaces.allocation import Allocation, is_heap_allocation
+from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.views import BufferView
 from xdsl_bufopt.rewriting.web_edits import remove_webs
 from xdsl_bufopt.support.graphs import reached
 
@@ -32,9 +42,7 @@ def remove_dead_code(
     def source(value: SSAValue) -> Iterable[_Node]:
         if (web := webs.of_value.get(value)) is not None:
             yield web
-        owner = value.owner
-        op = owner.parent_op() if isinstance(owner, Block) else owner
-        if op is not None and op is not body.root:
+        if (op := defining_op(value)) is not body.root:
             yield op
 
     def needs(node: _Node) -> Iterable[_Node]:
@@ -71,24 +79,61 @@ def remove_if_dead(program: Program, root: Operation, values: Iterable[SSAValue]
     """Removes the flags, and the arithmetic, that served only to compute these values."""
     body = program.body(root)
     webs = Webs(body, lambda type: type == i1)
+    suspects: set[_Node] = set()
 
     def inputs(value: SSAValue) -> Iterable[SSAValue]:
         if (web := webs.of_value.get(value)) is not None:
+            suspects.add(web)
             return [slot.value for slot in web.slots]
-        return value.owner.operands if _is_bookkeeping(value.owner) else ()
+        if isinstance(value, OpResult) and is_bookkeeping(value.op):
+            suspects.add(value.op)
+            return value.op.operands
+        return ()
 
-    suspects = reached(values, inputs)
-    nodes: set[_Node] = {owner for value in suspects if _is_bookkeeping(owner := value.owner)}
-    nodes.update(webs.of_value[value] for value in suspects if value in webs.of_value)
-    if nodes and remove_dead_code(body, nodes.__contains__, webs):
-        program.forget(root)
-
-
-def _is_bookkeeping(owner: Operation | Block) -> TypeGuard[Operation]:
-    return isinstance(owner, Operation) and owner.name in _BOOKKEEPING
+    reached(values, inputs)
+    if suspects:
+        with program.editing(root):
+            remove_dead_code(body, suspects.__contains__, webs)
 
 
-_BOOKKEEPING = {
-    *("arith.andi", "arith.cmpi", "arith.constant", "arith.ori", "arith.xori"),
-    *("memref.extract_aligned_pointer_as_index", "memref.extract_strided_metadata"),
-}
+def erase_unused(ops: Iterable[Operation]) -> None:
+    """Erases, in this order, the allocations and the bookkeeping that nothing uses."""
+    for op in ops:
+        if op.parent is not None and not any(result.first_use for result in op.results):
+            if has(op, Allocation) or is_bookkeeping(op):
+                op.parent.erase_op(op)
+
+
+def erase_unread_writes(ops: Iterable[Operation]) -> None:
+    """Erases the copies and stores into each of these allocations that nothing reads."""
+    for op in ops:
+        if op.parent is not None and is_heap_allocation(op):
+            for user in reversed(_users_if_unread(op.results[0])):
+                Rewriter.erase_op(user)
+
+
+def _users_if_unread(buffer: SSAValue) -> list[Operation]:
+    """The views and the writes, each after the view that it uses. None if there is more."""
+    users: list[Operation] = []
+    pending = [buffer]
+    while pending:
+        for use in pending.pop().uses:
+            op, copy = use.operation, trait_of(use.operation, BufferCopy)
+            written = copy.destination if copy else 1 if has(op, StoresScalar) else None
+            view = trait_of(op, BufferView)
+            if view is not None and use.index == view.source and view.part(op) is not None:
+                pending += op.results
+            elif use.index != written:
+                return []
+            users.append(op)
+    return users
+
+
+def erase_frees(frees: Iterable[Operation]) -> list[SSAValue]:
+    """Erases them with their guards. Returns the values that may have served only them."""
+    orphans: list[SSAValue] = []
+    for free in frees:
+        doomed = guard_of(free) or free
+        orphans += doomed.operands
+        Rewriter.erase_op(doomed)
+    return orphans

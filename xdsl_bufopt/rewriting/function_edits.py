@@ -2,21 +2,44 @@
 
 from collections.abc import Collection, Sequence
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.utils.symbol_table import get_name_if_symbol
 
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, attributes_at, signature_of
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.rewriting.web_edits import remove_values
 
 
-def attributes_at(op: Operation, name: str, count: int) -> list[DictionaryAttr]:
-    """The `arg_attrs` or `res_attrs` of a function or a call, with an entry for each position."""
-    found = op.get_attr_or_prop(name)
-    return list(found.data) if isinstance(found, ArrayAttr) else [DictionaryAttr({})] * count
+def _table_of(op: Operation, name: str) -> dict[str, Attribute]:
+    """Where the op keeps such an entry. An op of a user's may define no such property."""
+    is_defined = isinstance(op, IRDLOperation) and name in op.get_irdl_definition().properties
+    return op.properties if is_defined and name not in op.attributes else op.attributes
+
+
+def set_entry(op: Operation, name: str, value: Attribute) -> None:
+    _table_of(op, name)[name] = value
+
+
+def set_signature(
+    function: Operation, inputs: Sequence[Attribute], outputs: Sequence[Attribute]
+) -> None:
+    set_entry(function, "function_type", FunctionType.from_lists(inputs, outputs))
+
+
+def redirect(call: Operation, function: Operation) -> None:
+    """Makes the op call another function of the same symbol table."""
+    trait, name = trait_of(call, DirectCall), get_name_if_symbol(function)
+    assert trait is not None and name is not None
+    old = trait.callee(call)
+    root, *nested = *[old.root_reference, *old.nested_references][:-1], name
+    for table in (call.properties, call.attributes):
+        table.update({key: SymbolRefAttr(root, nested) for key in table if table[key] is old})
 
 
 def set_attributes(op: Operation, name: str, entries: Sequence[DictionaryAttr]) -> None:
-    table = op.attributes if name in op.attributes else op.properties
+    table = _table_of(op, name)
     if any(entry.data for entry in entries):
         table[name] = ArrayAttr(entries)
     else:
@@ -24,33 +47,38 @@ def set_attributes(op: Operation, name: str, entries: Sequence[DictionaryAttr]) 
 
 
 def add_inputs(
-    function: func.FuncOp, types: Sequence[Attribute], attributes: Sequence[DictionaryAttr]
+    function: Operation, types: Sequence[Attribute], attributes: Sequence[DictionaryAttr]
 ) -> None:
     """Extends the type. The caller sees to the entry block and to the operands of calls."""
-    type = function.function_type
+    type = signature_of(function)
     old = attributes_at(function, "arg_attrs", len(type.inputs))
     set_attributes(function, "arg_attrs", [*old, *attributes])
-    function.function_type = FunctionType.from_lists([*type.inputs, *types], type.outputs.data)
+    set_signature(function, [*type.inputs, *types], type.outputs.data)
+
+
+def extend_attributes(op: Operation, name: str, count: int) -> None:
+    """Makes room in `arg_attrs` or `res_attrs` for that many more positions."""
+    if old := attributes_at(op, name, 0):
+        set_attributes(op, name, [*old, *[DictionaryAttr({})] * count])
 
 
 def add_operands(call: Operation, values: Sequence[SSAValue]) -> None:
-    old = attributes_at(call, "arg_attrs", len(call.operands))
-    set_attributes(call, "arg_attrs", [*old, *[DictionaryAttr({})] * len(values)])
+    extend_attributes(call, "arg_attrs", len(values))
     call.operands = [*call.operands, *values]
 
 
 def remove_results(
-    function: func.FuncOp, calls: Sequence[Operation], indices: Collection[int]
+    function: Operation, calls: Sequence[Operation], indices: Collection[int]
 ) -> None:
     """Those results of the calls must have no uses left."""
-    type = function.function_type
+    type = signature_of(function)
     kept = [index for index in range(len(type.outputs)) if index not in indices]
     for op in (function, *calls):
         old = attributes_at(op, "res_attrs", len(type.outputs))
         set_attributes(op, "res_attrs", [old[index] for index in kept])
     outputs = [type.outputs.data[index] for index in kept]
-    function.function_type = FunctionType.from_lists(type.inputs.data, outputs)
-    for block in function.body.blocks:
-        if isinstance(op := block.last_op, func.ReturnOp):
+    set_signature(function, type.inputs.data, outputs)
+    for block in function.regions[0].blocks:
+        if (op := block.last_op) is not None and has(op, FunctionReturn):
             op.operands = [op.operands[index] for index in kept]
     remove_values([call.results[index] for call in calls for index in indices])

@@ -4,10 +4,16 @@ from dataclasses import fields
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from xdsl.dialects.builtin import IntegerAttr, NoneAttr, StringAttr, i64
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec, ParameterListType
 
 from xdsl_bufopt.support.errors import OptionError
+
+PYTHON_ONLY = {"python_only": True}
+"""The metadata of a field that is no part of a pipeline's text."""
+MemorySpace = Attribute | str | int | None
 
 _SCALARS = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
 _MLIR_TRUTH_VALUES: dict[object, bool] = {
@@ -99,3 +105,11 @@ def _bad_value(pass_class: type[ModulePass], name: str, values: ParameterListTyp
 
 def _dashed(name: str) -> str:
     return name.replace("_", "-")
+
+
+def space_attribute(space: MemorySpace) -> Attribute:
+    if isinstance(space, str):
+        return StringAttr(space)
+    if isinstance(space, int):
+        return IntegerAttr(space, i64) if space else NoneAttr()
+    return NoneAttr() if space is None else space

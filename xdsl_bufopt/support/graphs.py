@@ -108,6 +108,11 @@ def is_cyclic(component: Sequence[T], neighbours: Callable[[T], Iterable[T]]) ->
     return len(component) > 1 or component[0] in neighbours(component[0])
 
 
+def on_cycles(roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
+    groups = components(roots, successors)
+    return {node for group in groups if is_cyclic(group, successors) for node in group}
+
+
 def settle(
     group: Sequence[T], inputs: Callable[[T], Iterable[T]], update: Callable[[T], bool]
 ) -> None:

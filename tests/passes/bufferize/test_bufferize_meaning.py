@@ -6,7 +6,7 @@ import pytest
 from folders import FILECHECK
 
 from xdsl_bufopt import check_program
-from xdsl_bufopt.check.checker import new_context, read_pipeline
+from xdsl_bufopt.reading import new_context, read_pipeline
 
 LIT_TESTS = FILECHECK / "passes"
 FAMILIES = ["tensor", "vector", "bufferization", "calls", "copies", "control-flow"]

@@ -3,51 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.summary import Summary
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
-from xdsl_bufopt.compat.buffer_checks import has_identity_layout
-from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
+from xdsl_bufopt.analysis.control.safety import is_arithmetic
+from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import (
-    Allocation,
-    BufferView,
     InspectsShape,
     KeepsBuffers,
     SelectsOperand,
+    YieldsAddress,
     is_buffer,
     is_tensor,
 )
-from xdsl_bufopt.interfaces.control_flow import DirectCall, FunctionReturn
-from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
 
 _FATE_OF_EFFECT = {
     MemoryEffectKind.READ: Fate.READ,
     MemoryEffectKind.WRITE: Fate.WRITTEN,
     MemoryEffectKind.FREE: Fate.FREED,
 }
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a function does with buffers, as its callers see it. Numbers are positions."""
-
-    fates: frozenset[tuple[int, Fate]] = frozenset()
-    """What may be done to each argument."""
-    returned: frozenset[tuple[int, int]] = frozenset()
-    """Pairs of an argument and a result that it may become."""
-    shared: frozenset[tuple[int, int]] = frozenset()
-    """Results that may be the same buffer are connected by these pairs."""
-    origins: frozenset[tuple[int, Origin]] = frozenset()
-    """Where each result may come from, other than from an argument."""
 
 
 def build_aliases(body: Body, summary_of: Callable[[Operation], Summary]) -> Aliases:
@@ -59,7 +46,7 @@ class _Builder:
         self.body = body
         self.summary_of = summary_of
         self.aliases = Aliases()
-        self.follows_tensors = any(map(_bridges_tensor_and_buffer, body.ops))
+        self.follows_tensors = any(map(bridges_tensor_and_buffer, body.ops))
         for block, place in body.places.items():
             for argument in self._add(block.args):
                 if place.parent is None:
@@ -68,6 +55,7 @@ class _Builder:
             self._add(op.results)
         for op in body.ops:
             self._visit(op)
+        self._find_captures()
         known = {value for values in self.aliases.sources.values() for value in values}
         for value, sources in self.aliases.predecessors.items():
             if not sources and value not in known:
@@ -91,7 +79,7 @@ class _Builder:
         if source not in self.aliases.successors:
             return self._source(target, Origin.FOREIGN)
         if target not in self.aliases.successors:
-            return self._use([source], _definer(target), Fate.ESCAPES)
+            return self._use([source], defining_op(target), Fate.ESCAPES)
         self.aliases.successors[source].append(target)
         self.aliases.predecessors[target].append(source)
 
@@ -104,7 +92,7 @@ class _Builder:
 
     def _source(self, value: SSAValue, origin: Origin) -> None:
         if value in self.aliases.successors:
-            self.aliases.sources[origin][value] = value
+            self.aliases.sources[origin][value] = None
 
     def _use(self, values: Iterable[SSAValue], op: Operation, *fates: Fate) -> None:
         for value in self._tracked(values):
@@ -123,6 +111,8 @@ class _Builder:
             return self._source(op.results[0], Origin.STACK if allocation.on_stack else Origin.HEAP)
         if has(op, DirectCall):
             return self._call(op)
+        if has(op, YieldsAddress):
+            return self._follow_address(op)
         edges = edges_from(op)
         passed = {index for edge in edges for index in self._follow(edge)}
         explained = bool(edges)
@@ -131,9 +121,9 @@ class _Builder:
             explained = len(results) == 1
             for index in sources:
                 self._flow(op.operands[index], op.results[0])
-            if has(op, BufferView) and op.operands[sources[0]] in operands:
+            if (view := trait_of(op, BufferView)) and op.operands[sources[0]] in operands:
                 self.aliases.viewed[op.results[0]] = op.operands[sources[0]]
-                if _depends_on_location(op):
+                if view.depends_on_location(op):
                     self._use([op.operands[sources[0]]], op, Fate.LOCATED)
         rest = self._tracked(v for index, v in enumerate(op.operands) if index not in passed)
         self._apply_effects(op, rest, [] if explained else results)
@@ -170,6 +160,28 @@ class _Builder:
         self._flow_any(op.operands, arguments)
         if op.results and (own_effects(op) is None or edges_from(op)):
             self._flow_any((), op.results)
+
+    def _find_captures(self) -> None:
+        """A region of an unknown op may run after the op has ended."""
+        unknown: dict[Scope, Scope | None] = {}
+        for scope in (place.scope for place in self.body.places.values()):
+            if scope not in unknown:
+                around = scope.parent and unknown[scope.parent]
+                unknown[scope] = scope if _may_run_later(scope) else around
+        for value in self.aliases.successors if any(unknown.values()) else ():
+            home = self.body.definition_of(value).scope
+            for user in filter(self.body.position.__contains__, self.aliases.users(value)):
+                if (scope := unknown[self.body.place_of(user).scope]) and not scope.contains(home):
+                    self._use([value], scope.op, Fate.ESCAPES)
+
+    def _follow_address(self, op: Operation) -> None:
+        """Until an address has been compared, no other buffer may be given that address."""
+        users = [use.operation for use in op.results[0].uses]
+        if all(is_arithmetic(user) and user.result_types == (i1,) for user in users):
+            self.aliases.unnamed_users.setdefault(op.operands[0], []).extend(users)
+            self._use(op.operands, op, Fate.LOCATED)
+        else:
+            self._use(op.operands, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
 
     def _call(self, op: Operation) -> None:
         summary = self.summary_of(op)
@@ -219,6 +231,11 @@ class _Builder:
         self._hand_over_tensors(op, operands, results)
 
 
+def _may_run_later(scope: Scope) -> bool:
+    is_inner_region = scope.parent is not None and scope.header is None
+    return is_inner_region and region_flow(scope.op) is None and own_effects(scope.op) is None
+
+
 def _applies_to_any_buffer(effect: EffectInstance) -> bool:
     return effect.value is None and isinstance(effect.resource, DefaultResource)
 
@@ -228,28 +245,3 @@ def _sources_of_first_result(op: Operation) -> tuple[int, ...]:
         return (view.source,)
     selection = trait_of(op, SelectsOperand)
     return () if selection is None else selection.candidates
-
-
-def _depends_on_location(view: Operation) -> bool:
-    if isinstance(view, memref.ExtractStridedMetaDataOp):
-        results = (view.base_buffer, view.offset, *view.strides)
-        return any(not frees_memory(use.operation) for value in results for use in value.uses)
-    if isinstance(view, memref.CastOp):
-        source, target = layouts.type_of(view.source), layouts.type_of(view.dest)
-        claims_layout = isinstance(target, MemRefType) and not has_identity_layout(target)
-        return claims_layout and not layouts.can_cast(source, target)
-    return isinstance(view, memref.ReinterpretCastOp | memref.AssumeAlignmentOp)
-
-
-def _bridges_tensor_and_buffer(op: Operation) -> bool:
-    view = trait_of(op, BufferView)
-    return view is not None and (
-        is_tensor(op.results[0].type) or is_tensor(op.operands[view.source].type)
-    )
-
-
-def _definer(value: SSAValue) -> Operation:
-    owner = value.owner
-    op = owner.parent_op() if isinstance(owner, Block) else owner
-    assert op is not None
-    return op

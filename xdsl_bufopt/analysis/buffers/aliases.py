@@ -8,7 +8,7 @@ escaped, and a value that comes from there is foreign. Any foreign value may be 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property, reduce
@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.interfaces.views import base_of
 from xdsl_bufopt.support.graphs import components, reached
 
 T = TypeVar("T")
@@ -28,9 +29,12 @@ class Fate(Enum):
     WRITTEN = auto()
     FREED = auto()
     ESCAPES = auto()
-    """Stored in memory, turned into a pointer, or given to an unknown op."""
+    """
+    It may be used at any later time: it is stored in memory, turned into a pointer that is more
+    than compared, or given to an unknown op or captured by its region.
+    """
     RETURNED = auto()
-    LENT = auto()
+    SEEN_OUTSIDE = auto()
     """Given to a function without a body."""
     LOCATED = auto()
     """Used in a way that depends on where it lies in its allocation, which a copy does not keep."""
@@ -59,33 +63,41 @@ class Aliases:
         default_factory=lambda: {fate: {} for fate in Fate}
     )
     """The ops that do something to a value directly."""
-    sources: dict[Origin, dict[SSAValue, SSAValue]] = field(
+    unnamed_users: dict[SSAValue, list[Operation]] = field(default_factory=dict)
+    """The ops that need a buffer to exist although it is not among their operands."""
+    sources: dict[Origin, dict[SSAValue, None]] = field(
         default_factory=lambda: {origin: {} for origin in Origin}
     )
-    """The values at which a buffer first appears, each mapped to itself."""
+    """The values at which a buffer first appears."""
     _fates: dict[Fate, dict[SSAValue, Operation]] = field(default_factory=dict)
+    _bases: dict[SSAValue, SSAValue] = field(default_factory=dict)
     _origins: dict[Origin, dict[SSAValue, SSAValue]] = field(default_factory=dict)
 
     def fate(self, value: SSAValue, fate: Fate) -> Operation | None:
         """An op that may do this to the value or to what it becomes."""
         if fate not in self._fates:
-            first_users = {used: users[0] for used, users in self.uses[fate].items()}
-            self._fates[fate] = spread(first_users, self.predecessors)
+            nearest = reached(uses := self.uses[fate], self.predecessors.__getitem__)
+            self._fates[fate] = {buffer: uses[used][0] for buffer, used in nearest.items()}
         return self._fates[fate].get(value)
 
     def origin(self, value: SSAValue, origin: Origin) -> SSAValue | None:
         """A source of this kind that the value may come from."""
         if origin not in self._origins:
-            self._origins[origin] = spread(self.sources[origin], self.successors)
+            self._origins[origin] = self.downstream(self.sources[origin])
         return self._origins[origin].get(value)
 
-    @cached_property
-    def base(self) -> dict[SSAValue, SSAValue]:
-        """For every buffer, the first value in the chain of views that leads to it."""
-        bases = {value: value for value in self.successors if value not in self.viewed}
-        for root in list(bases):
-            bases.update(dict.fromkeys(self.views(root), root))
-        return bases
+    def users(self, value: SSAValue) -> Iterator[Operation]:
+        """The ops that need this very value."""
+        yield from (use.operation for use in value.uses)
+        yield from self.unnamed_users.get(value, ())
+
+    def downstream(self, values: Iterable[SSAValue]) -> dict[SSAValue, SSAValue]:
+        """The values and all that they may become, each with the nearest that it comes from."""
+        return reached(values, self.successors.__getitem__)
+
+    def base(self, value: SSAValue) -> SSAValue:
+        """The start of the chain of views that leads to the value."""
+        return base_of(value, self.viewed.__contains__, self._bases)
 
     def views(self, value: SSAValue) -> Iterator[SSAValue]:
         """The value and, transitively, its views."""
@@ -110,14 +122,6 @@ class Aliases:
     ) -> dict[SSAValue, T]:
         """For each value, the merged facts of itself and of everything that it may come from."""
         return _fold(self.groups[::-1], self.predecessors, own, merge)
-
-
-def spread(
-    marks: Mapping[SSAValue, T], neighbours: Mapping[SSAValue, Sequence[SSAValue]]
-) -> dict[SSAValue, T]:
-    """Gives every value that a marked one reaches the mark of the nearest."""
-    nearest = reached(marks, neighbours.__getitem__)
-    return {value: marks[marked] for value, marked in nearest.items()}
 
 
 def _fold(

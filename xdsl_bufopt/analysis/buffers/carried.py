@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.analysis.names import Reason, op_name
 
 
 class CarriedBuffers:
@@ -26,6 +27,14 @@ class CarriedBuffers:
     def is_carried(self, value: SSAValue, loop: Scope) -> bool:
         """`loop` lies around the value's definition."""
         return bool(self._depths.get(value, 0) >> loop.depth & 1)
+
+    def obstacle(self, value: SSAValue, loop: Scope) -> Reason | None:
+        """Why the iterations of the loop cannot share one buffer for the value, if they cannot."""
+        if not self.is_carried(value, loop):
+            return None
+        return lambda _: (
+            f"it is carried to the next iteration by {op_name(self.carrier(value, loop))}"
+        )
 
     def carrier(self, value: SSAValue, loop: Scope) -> Operation:
         """A terminator by which `loop` carries the value."""

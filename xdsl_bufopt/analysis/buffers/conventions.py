@@ -1,4 +1,4 @@
-"""Which functions may return a buffer that the caller does not own, instead of copying it."""
+"""Whether a caller could tell if the results of a call were copies."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
-from xdsl_bufopt.analysis.buffers.lifetimes import escapes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.support.graphs import Partition
@@ -54,7 +53,7 @@ class AliasingCallers:
         """The leaders of the sets whose buffers may have aliases that the graph does not show."""
         aliases = self._program.aliases(self._body)
         given = (*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN])
-        return set(map(self._sets.find, (*given, *escapes(self._body, aliases))))
+        return set(map(self._sets.find, (*given, *aliases.uses[Fate.ESCAPES])))
 
     @cached_property
     def _sets(self) -> Partition[SSAValue]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.lifetimes import escapes
-from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import arms_of
+from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.allocation import Deallocation
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.lookup import has
 
 FREED_BY_PROGRAM = "the program frees it itself"
 
@@ -56,15 +59,21 @@ class Custody:
 
 
 def find_custody(
-    body: Body,
     aliases: Aliases,
     can_free: Callable[[OpResult], bool],
+    can_drop: Callable[[Operation], bool],
     is_cautious: Callable[[Operation], bool],
 ) -> Custody:
-    """A cautious free is one that is known to spare buffers which the function does not own."""
+    """
+    A cautious free is one that is known to spare buffers which the function does not own.
+
+        %b = arith.select %c, %new, %argument
+        scf.if %c { memref.dealloc %b }       // taken over: the guard spares the argument
+        memref.dealloc %b                     // left, with %new: it may free the argument
+    """
     custody = Custody(aliases)
-    for value, culprit in escapes(body, aliases).items():
-        custody.leave_alone(value, f"it escapes through {op_name(culprit)}")
+    for value, users in aliases.uses[Fate.ESCAPES].items():
+        custody.leave_alone(value, f"it escapes through {op_name(users[0])}")
     for value in aliases.sources[Origin.HEAP]:
         if isinstance(value, OpResult) and not can_free(value):
             maker = op_name(value.op)
@@ -72,7 +81,7 @@ def find_custody(
     for value, users in aliases.uses[Fate.FREED].items():
         is_local = not any(aliases.origin(value, o) for o in (Origin.ARGUMENT, Origin.FOREIGN))
         for op in users:
-            if not isinstance(op, memref.DeallocOp):
+            if not (has(op, Deallocation) and can_drop(op)):
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")
             elif not aliases.origin(value, Origin.HEAP) or not (is_local or is_cautious(op)):
                 custody.leave_alone(value, FREED_BY_PROGRAM)
@@ -80,12 +89,14 @@ def find_custody(
 
 
 def guard_of(free: Operation) -> Operation | None:
-    """The `scf.if` that does nothing but this free, as under an ownership flag."""
+    """The condition that holds nothing but this free, as under an ownership flag."""
     guard = free.parent_op()
-    if not isinstance(guard, scf.IfOp) or guard.results or free.next_op is None:
+    if guard is None or guard.results or free.next_op is None or not arms_of(guard):
         return None
-    first = free.prev_op if isinstance(free.prev_op, memref.ExtractStridedMetaDataOp) else free
+    view = free.prev_op
+    first = view if view is free.operands[0].owner and view and is_bookkeeping(view) else free
     if first.prev_op is not None or free.next_op.next_op is not None:
         return None
     rest = (op for op in nested_ops(guard)[1:] if op is not first and op is not free)
-    return guard if all(isinstance(op, scf.YieldOp) for op in rest) else None
+    is_empty = all(has(op, IsTerminator) and is_pure(op) for op in rest)
+    return guard if is_empty and own_effects(guard) == [] else None

@@ -1,40 +1,67 @@
-"""Buffers that are surely an earlier one, with its sizes and layout, whatever their type."""
+"""Buffers that are surely the same cells: the same value, a cast of it, or an equal slice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from xdsl.dialects import memref
 from xdsl.ir import OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.webs import Web, Webs
-from xdsl_bufopt.interfaces.buffers import SelectsOperand, is_buffer
-from xdsl_bufopt.interfaces.lookup import trait_of
-from xdsl_bufopt.support.graphs import representatives
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.analysis.control.safety import is_arithmetic
+from xdsl_bufopt.analysis.control.webs import Webs
+from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer
+from xdsl_bufopt.interfaces.slices import Index, Slice
+from xdsl_bufopt.interfaces.views import is_cast, shown_part, viewed, without_casts
+
+_DEEPEST_ARITHMETIC = 3
 
 
 def originals(body: Body, known: Mapping[SSAValue, SSAValue]) -> dict[SSAValue, SSAValue]:
-    """
-    Maps each buffer to the earliest that it surely is, through casts, selects, branches, loops
-    and the pairs in `known`. An original that is defined in a loop may be of another iteration.
-    """
-    webs = Webs(body, is_buffer)
+    """The earliest buffer that each is, through casts, selects and the pairs in `known`."""
 
-    def inputs(node: SSAValue | Web) -> Sequence[SSAValue | Web]:
-        if isinstance(node, Web):
-            return [slot.value for slot in node.slots]
-        if node in known:
-            return [known[node]]
-        if (web := webs.of_value.get(node)) is not None:
-            return [web] if web.is_complete else []
-        if not isinstance(node, OpResult):
-            return []
-        if isinstance(node.op, memref.CastOp):
-            return [node.op.operands[0]]
-        selection = trait_of(node.op, SelectsOperand)
-        return [node.op.operands[n] for n in selection.candidates] if selection else []
+    def sources(value: SSAValue) -> Sequence[SSAValue]:
+        if source := known.get(value) or is_cast(value) and viewed(value):
+            return [source]
+        return candidates_of(value)
 
     values: list[SSAValue] = [argument for block in body.places for argument in block.args]
     values += [result for op in body.ops for result in op.results]
-    buffers = [value for value in values if is_buffer(value.type)]
-    found = representatives(buffers, inputs)
-    return {v: first if isinstance(first := found[v], SSAValue) else v for v in buffers}
+    return Webs(body, is_buffer).earliest((v for v in values if is_buffer(v.type)), sources)
+
+
+def is_same_memory(first: SSAValue, second: SSAValue, known: Mapping[SSAValue, SSAValue]) -> bool:
+    """Unlike `originals`, this looks only at the two chains of views, so it serves in a rewrite."""
+
+    def original(buffer: SSAValue) -> SSAValue:
+        while (buffer := without_casts(buffer)) in known:
+            buffer = known[buffer]
+        return buffer
+
+    while (first := original(first)) is not (second := original(second)):
+        left, right = shown_part(first), shown_part(second)
+        if not (isinstance(left, Slice) and isinstance(right, Slice)):
+            return False
+        if slice_key(left) != slice_key(right):
+            return False
+        first, second = viewed(first) or first, viewed(second) or second
+    return True
+
+
+def slice_key(part: Slice, leaves: list[SSAValue] | None = None) -> Hashable:
+    """Equal for equal slices. The values that the bounds depend on are added to `leaves`."""
+    found = [] if leaves is None else leaves
+    bounds = (*part.offsets, *part.sizes, *part.strides)
+    return tuple(
+        _index_key(index, _DEEPEST_ARITHMETIC, found) for index in bounds
+    ), part.kept_dims()
+
+
+def _index_key(index: Index, depth: int, leaves: list[SSAValue]) -> Hashable:
+    if (number := integer_of(index)) is not None:
+        return number
+    assert isinstance(index, SSAValue)
+    if depth and isinstance(index, OpResult) and is_arithmetic(op := index.op):
+        operands = tuple(_index_key(value, depth - 1, leaves) for value in op.operands)
+        attributes = frozenset((*op.properties.items(), *op.attributes.items()))
+        return op.name, index.index, op.operand_types, index.type, attributes, operands
+    leaves.append(index)
+    return index

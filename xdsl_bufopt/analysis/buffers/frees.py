@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
-from xdsl_bufopt.interfaces.buffers import Deallocation
+from xdsl_bufopt.interfaces.allocation import Deallocation
 from xdsl_bufopt.interfaces.lookup import has
 
 

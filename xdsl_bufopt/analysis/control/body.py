@@ -12,7 +12,7 @@ from xdsl.traits import IsolatedFromAbove
 from xdsl_bufopt.analysis.control.cfg import Cfg, successors
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope, block_scopes, region_scopes
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
-from xdsl_bufopt.interfaces.control_flow import DirectCall
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.support.graphs import TreeNode
 
@@ -76,6 +76,12 @@ class Body:
         return [op for op in self.ops if has(op, DirectCall)]
 
     @cached_property
+    def returns(self) -> list[Operation]:
+        """The reachable terminators that return from the function."""
+        lasts = (block.last_op for block in self.places)
+        return [op for op in lasts if op is not None and has(op, FunctionReturn)]
+
+    @cached_property
     def dead_ops(self) -> list[Operation]:
         return [op for block in self.dead_blocks for top in ops_in(block) for op in nested_ops(top)]
 
@@ -91,6 +97,11 @@ class Body:
         """One for each use in reachable code."""
         blocks = (use.operation.parent for use in value.uses)
         return [self.places[block] for block in blocks if block and block in self.places]
+
+    def leading_to(self, op: Operation, home: Place) -> Operation:
+        """The op of `home` that holds `op` or branches towards it, if there is one; else `op`."""
+        below = self.place_of(op).ancestor_at(home.depth + 1)
+        return below.entered_by if below.parent is home else op
 
     def top_of(self, scope: Scope) -> Place:
         """The block by which the scope is entered."""

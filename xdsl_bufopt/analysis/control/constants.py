@@ -1,22 +1,13 @@
 """Values that are known when compiling."""
 
-from math import prod
-
 from xdsl.dialects.builtin import (
-    ComplexType,
-    FixedBitwidthType,
-    IndexType,
     IntegerAttr,
-    MemRefType,
-    TensorType,
-    VectorType,
 )
 from xdsl.ir import Attribute, OpResult, SSAValue
 from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.interfaces.lookup import has
-
-INDEX_BYTES = 8
+from xdsl_bufopt.interfaces.slices import Index
 
 
 def constant_of(value: SSAValue) -> Attribute | None:
@@ -25,36 +16,8 @@ def constant_of(value: SSAValue) -> Attribute | None:
     return None
 
 
-def integer_of(value: SSAValue) -> int | None:
-    constant = constant_of(value)
+def integer_of(index: Index) -> int | None:
+    if isinstance(index, int):
+        return index
+    constant = constant_of(index)
     return constant.value.data if isinstance(constant, IntegerAttr) else None
-
-
-def element_bytes(element: Attribute) -> int | None:
-    """The distance between two such elements in memory, as MLIR's lowering to LLVM lays them."""
-    if isinstance(element, IndexType):
-        return INDEX_BYTES
-    if isinstance(element, ComplexType):
-        part = element_bytes(element.element_type)
-        return part and 2 * part
-    if isinstance(element, VectorType):
-        lane = element_bytes(element.element_type)
-        if lane is None or element.get_num_scalable_dims():
-            return None
-        *outer, inner = element.get_shape() or (1,)
-        return prod(outer) * _next_power_of_two(inner * lane)
-    if isinstance(element, FixedBitwidthType):
-        return _next_power_of_two((element.bitwidth + 7) // 8)
-    return None
-
-
-def static_bytes(type: Attribute) -> int | None:
-    """The bytes that the elements of a memref or tensor take, if that is known."""
-    if not isinstance(type, MemRefType | TensorType) or not type.has_static_shape():
-        return None
-    size = element_bytes(type.element_type)
-    return None if size is None else size * prod(type.get_shape())
-
-
-def _next_power_of_two(n: int) -> int:
-    return 1 << max(n - 1, 0).bit_length()

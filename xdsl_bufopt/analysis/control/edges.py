@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import IntegerAttr, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import (
+    InvocationBounds,
     IsolatedFromAbove,
     RegionBranchOpTrait,
     RegionBranchPoint,
@@ -51,6 +53,20 @@ def states_all_edges(op: Operation) -> bool:
     return region_flow(op) is not None and all(
         has(last, RegionBranchTerminatorOpTrait) for region in op.regions for last in exits(region)
     )
+
+
+def arms_of(op: Operation) -> Sequence[Region]:
+    """If the op's one operand is an `i1`: the region that runs once if it is true, and if false."""
+    if (flow := region_flow(op)) is None or op.operand_types != (i1,):
+        return ()
+    arms: list[Region] = []
+    for truth in (True, False):
+        bounds = flow.region_invocation_bounds(op, [IntegerAttr.from_bool(truth)])
+        running = [pair for pair in zip(op.regions, bounds) if pair[1].upper != 0]
+        if len(running) != 1 or running[0][1] != InvocationBounds(1, 1):
+            return ()
+        arms.append(running[0][0])
+    return arms
 
 
 def _branch_edges(op: Operation) -> list[Edge]:

@@ -18,7 +18,7 @@ from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.support.graphs import TreeNode, components
+from xdsl_bufopt.support.graphs import TreeNode, on_cycles
 
 
 class Runs(Enum):
@@ -39,7 +39,7 @@ class Runs(Enum):
 class Scope(TreeNode):
     """A region, or a cycle of branches in one."""
 
-    __slots__ = ("header", "loop", "op", "region", "runs", "surely_runs")
+    __slots__ = ("header", "unordered", "loop", "op", "region", "runs", "surely_runs")
 
     def __init__(
         self,
@@ -60,11 +60,21 @@ class Scope(TreeNode):
         """The first block, if this is a cycle."""
         self.loop: Scope | None = self if runs.may_repeat else parent and parent.loop
         """The innermost scope that may repeat, counting this one."""
+        is_unordered = runs is Runs.IN_PARALLEL or runs is Runs.UNKNOWN
+        self.unordered: Scope | None = self if is_unordered else parent and parent.unordered
+        """The innermost scope whose runs may overlap or come in any order, counting this one."""
 
     @property
     def is_tangled(self) -> bool:
         """Whether this is a cycle with several entries, whose blocks may repeat in any order."""
         return self.header is not None and self.runs is Runs.UNKNOWN
+
+    @property
+    def disorder(self) -> str:
+        """Why the runs of an unordered scope cannot share a buffer."""
+        if self.runs is Runs.IN_PARALLEL:
+            return f"each iteration of {self} needs its own"
+        return f"it is not known how {self} runs"
 
     def __str__(self) -> str:
         if self.header is None:
@@ -82,7 +92,7 @@ def region_scopes(op: Operation, parent: Scope) -> list[Scope]:
         region: [s.region for s in flow.successor_regions_from_region(op, region) if s.region]
         for region in op.regions
     }
-    cyclic = _on_cycles(following) if any(following.values()) else set[Region]()
+    cyclic = on_cycles(following, following.__getitem__) if any(following.values()) else ()
     return [
         Scope(parent, op, region, _runs(op, times, region in cyclic), surely_runs=times.lower > 0)
         for region, times in zip(op.regions, bounds)
@@ -107,15 +117,6 @@ def block_scopes(cfg: Cfg, outermost: Scope) -> dict[Block, Scope]:
             header=block,
         )
     return scopes
-
-
-def _on_cycles(following: dict[Region, list[Region]]) -> set[Region]:
-    return {
-        region
-        for component in components(following, following.__getitem__)
-        for region in component
-        if len(component) > 1 or region in following[region]
-    }
 
 
 def _runs(op: Operation, times: InvocationBounds, cyclic: bool) -> Runs:

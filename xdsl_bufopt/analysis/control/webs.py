@@ -7,15 +7,16 @@ must keep one type, and can only be added or removed together.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
-from xdsl_bufopt.support.graphs import Partition
+from xdsl_bufopt.support.graphs import Partition, representatives
 
 
 class Slot(NamedTuple):
@@ -84,6 +85,23 @@ class Webs:
                 first = min(starts)
                 if back := [slot for slot in web.slots if body.position[slot.op] >= first]:
                     web.back_slots = frozenset(back)
+
+    def earliest(
+        self, values: Iterable[SSAValue], sources: Callable[[SSAValue], Sequence[SSAValue]]
+    ) -> dict[SSAValue, SSAValue]:
+        """
+        The one answer to "must these be equal?": maps each value to the earliest that it surely is,
+        through branches, regions and loops. An op's result is one of its `sources`, if it has any,
+        and those say in what sense. An answer from inside a loop may be of another iteration.
+        """
+
+        @cache
+        def inputs(value: SSAValue) -> Sequence[SSAValue]:
+            if (web := self.of_value.get(value)) is None:
+                return sources(value)
+            return [slot.value for slot in web.slots] if web.is_complete else ()
+
+        return representatives(values, inputs)
 
 
 def _region_op(receiver: SSAValue) -> Operation | None:

@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from xdsl_bufopt.check.buffers import Buffer, Storage
 from xdsl_bufopt.check.machine import Machine, Values, runs
-from xdsl_bufopt.check.memory import Access
+from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.values import Dense, all_known, check_same_shape, known, merged
 
 # These pass a tensor on, or look only at its shape.

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntegerType, UnrankedTensorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from xdsl_bufopt.interfaces.buffers import YieldsExtent
+
 Values = Sequence[SSAValue]
 
 
@@ -16,3 +18,8 @@ def unranked_refusal(op: Operation) -> str | None:
 
 def signless(type: Attribute) -> Attribute:
     return IntegerType(type.bitwidth) if isinstance(type, IntegerType) else type
+
+
+class Dimension(YieldsExtent):
+    def dimension(self, op: Operation) -> tuple[SSAValue, SSAValue]:
+        return op.operands[0], op.operands[1]

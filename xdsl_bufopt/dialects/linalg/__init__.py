@@ -19,6 +19,7 @@ from xdsl_bufopt.compat.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
 from xdsl_bufopt.dialects.common.table import TraitTable, Without
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, StructuredModel
+from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
@@ -144,8 +145,8 @@ _FIRST_INTO_SECOND = OperandEffects(reads=(0,), writes=(1,))
 
 TRAITS: TraitTable = {
     named.OPS: [NamedStructured(), StructuredEffects()],
-    ops.FillOp: [Fill(NamedStructured())],
-    ops.CopyOp: [Copy(NamedStructured())],
+    ops.FillOp: [Fill(NamedStructured()), StoresScalar()],
+    ops.CopyOp: [Copy(NamedStructured()), BufferCopy()],
     ops.GenericOp: [GenericStructured(), StructuredEffects()],
     MapOp: [MapStructured(), StructuredEffects()],
     ops.ReduceOp: [ReduceStructured(), StructuredEffects()],

@@ -28,9 +28,16 @@ from xdsl_bufopt.dialects.scf.loops import (
     ParallelFlow,
     WhileFlow,
 )
-from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, Wrapper, rebuilt
+from xdsl_bufopt.interfaces.bufferization import (
+    BufferBuilder,
+    Bufferizable,
+    BufferizesWith,
+    Wrapper,
+    rebuilt,
+)
 from xdsl_bufopt.interfaces.control_flow import (
     HoldsManyBlocks,
+    MustRun,
     ParallelLoop,
     RegionOperands,
     StackScope,
@@ -64,6 +71,11 @@ class BodyEffects(RecursiveMemoryEffect):
         return found
 
 
+class NoInline(MustRun):
+    def must_run(self, op: Operation) -> bool:
+        return is_no_inline(op)
+
+
 class ExecuteRegionCanonicalization(HasCanonicalizationPatternsTrait):
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
@@ -94,20 +106,28 @@ TRAITS: TraitTable = {
     scf.IfOp: [IfFlow(), RegionOperands(skip=1), IfCondition()],
     scf.IndexSwitchOp: [SwitchFlow(), RegionOperands(skip=1), SwitchCondition()],
     scf.ForOp: [ForFlow(), RegionOperands(skip=3), ForCondition()],
-    scf.WhileOp: [WhileFlow(), RegionOperands()],
+    scf.WhileOp: [WhileFlow(), RegionOperands(), MustRun()],
     scf.ConditionOp: [RegionBranchTerminatorOpTrait(), RegionOperands(skip=1)],
     scf.YieldOp: [RegionBranchTerminatorOpTrait(), RegionOperands()],
     scf.ParallelOp: [ParallelFlow(), InitialValues(), ParallelLoop(), StackScope()],
     # A reduction mixes its operands with those of other iterations, so no edge describes it: its
     # regions stay opaque, and any operand may reach any result of the loop.
     scf.ReduceOp: [RegionBranchTerminatorOpTrait(), ParallelLoop()],
-    ForallOp: [ForallFlow(), InitialValues(), ParallelLoop(), StackScope(), Forall()],
+    ForallOp: [
+        ForallFlow(),
+        InitialValues(),
+        ParallelLoop(),
+        StackScope(),
+        Forall(),
+        BufferizesWith("tensor"),
+    ],
     InParallelOp: [RegionBranchTerminatorOpTrait(), Wrapper()],
     scf.ExecuteRegionOp: [
         RunsOnce(),
         RegionOperands(),
         HoldsManyBlocks(),
         BodyEffects(),
+        NoInline(),
         Without(scf.ExecuteRegionOpHasCanonicalizationPatternsTrait),
         ExecuteRegionCanonicalization(),
     ],

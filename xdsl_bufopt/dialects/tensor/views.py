@@ -12,8 +12,8 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import contiguous, subview
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values
-from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, WholeView
-from xdsl_bufopt.interfaces.slices import Slice, shape_of
+from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable
+from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 
 
 class _View(Bufferizable):

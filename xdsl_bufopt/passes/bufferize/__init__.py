@@ -1,7 +1,33 @@
 """
-Decides which tensor operands can be written in place.
+Turns tensors into buffers, and decides which operands can be written in place.
 
 Start from a program in which every write goes to a new buffer, which is plainly right. Then let
 writes share buffers one at a time, keeping one rule for each class of tensors that may share a
 buffer: no in-place write of the class happens while one of its tensors is still to be read.
+
+Read `one_shot_bufferize` (the pass) and `analysis` (a module, with `summary` for calls) first. One
+function is decided by `graph` and `graph_builder` (the choices), `reads` with `timeline` and
+`parts` (what is still to be read), and `decisions` (the rule). `conflicts` and `reports` say why a
+copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
+`builder`, `joins`, `signatures` and `targets`. `empty_tensors` and `padding` run
+before all that, and spare copies by changing where tensors are computed.
 """
+
+from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.empty_tensors import eliminate_empty_tensors
+from xdsl_bufopt.passes.bufferize.padding import pad_in_place
+from xdsl_bufopt.passes.bufferize.refusals import check_bufferizable, has_tensors
+from xdsl_bufopt.passes.bufferize.rewrite_module import bufferize
+from xdsl_bufopt.passes.bufferize.settings import Settings
+from xdsl_bufopt.passes.bufferize.targets import Target
+
+__all__ = [
+    "Settings",
+    "Target",
+    "TensorAnalysis",
+    "bufferize",
+    "check_bufferizable",
+    "eliminate_empty_tensors",
+    "has_tensors",
+    "pad_in_place",
+]

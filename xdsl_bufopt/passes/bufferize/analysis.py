@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.callers import symbols_named_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
-from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor
@@ -48,14 +51,21 @@ class TensorAnalysis:
         callee = self.program.callee(call)
         return None if callee is None else self.summaries.get(callee)
 
-    def _converted_functions(self, roots: list[Operation]) -> dict[Operation, func.FuncOp]:
-        functions = [root for root in roots if isinstance(root, func.FuncOp)]
-        if not functions or self.settings.leaves_out(functions[0]):
+    def _converted_functions(self, roots: list[Operation]) -> dict[Operation, None]:
+        functions = [op for op in roots if is_function(op) and not self.settings.leaves_out(op)]
+        if not functions:
             return {}
         # A function that is passed around as a value must keep its type.
-        ops = (op for root in roots for op in self.program.body(root).ops)
-        as_values = self.program.functions_used_as_values(ops)
-        return {function: function for function in functions if function not in as_values}
+        as_values = {
+            function
+            for root in roots
+            for op in self.program.body(root).ops
+            if op.results
+            and isinstance(op.results[0].type, FunctionType)
+            and not has(op, DirectCall)
+            for function in symbols_named_by(self.program, op)
+        }
+        return dict.fromkeys(function for function in functions if function not in as_values)
 
     def _converted_callees(self, body: Body) -> list[Operation]:
         callees = map(self.program.callee, body.calls) if self.converted else ()
@@ -76,17 +86,17 @@ class TensorAnalysis:
         return self.summaries[function] != before
 
     def _analyse(self, root: Operation) -> None:
-        function, settings = self.converted.get(root), self.settings
-        builder = GraphBuilder(self.program.body(root), settings, self.summary_of, bool(function))
+        converts, settings = root in self.converted, self.settings
+        builder = GraphBuilder(self.program.body(root), settings, self.summary_of, converts)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
         decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)
-        if function is not None:
+        if converts:
             self.summaries[root] = (
-                _summarise(function, decisions) if has_body(root) else declared_summary(function)
+                _summarise(root, decisions) if has_body(root) else declared_summary(root)
             )
 
 
-def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
+def _summarise(function: Operation, decisions: Decisions) -> TensorSummary:
     graph = decisions.graph
     returned: dict[int, list[Tensor]] = {}
     for use in (use for op in graph.returns for use in graph.uses[op]):
@@ -94,7 +104,9 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
     upstream = {n: reached(values, lambda t: t.sources) for n, values in returned.items()}
     lasting = (use.tensor for use in graph.all_uses() if use.is_lasting)
     given = (c.use.tensor for c in graph.choices if c.kind is Kind.HAND_OVER and c.in_place)
-    lent, taken = (reached(starts, lambda t: t.sources) for starts in (lasting, given))
+    read_later, written_later = (
+        reached(starts, lambda t: t.sources) for starts in (lasting, given)
+    )
     arguments = graph.arguments.items()
     position = {tensor: index for index, tensor in arguments}
     pairs = frozenset((position[t], n) for n in upstream for t in upstream[n] if t in position)
@@ -103,8 +115,8 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
     return TensorSummary(
         read=frozenset(n for n, t in arguments if stated[n][0] or t.is_needed),
         written=frozenset(n for n, t in arguments if stated[n][1] or t.is_written),
-        lent=frozenset(n for n, tensor in arguments if tensor in lent),
-        taken=frozenset(n for n, tensor in arguments if tensor in taken),
+        read_later=frozenset(n for n, tensor in arguments if tensor in read_later),
+        written_later=frozenset(n for n, tensor in arguments if tensor in written_later),
         returned=pairs,
         shared=_sharing_pairs(upstream),
         read_only=frozenset(
@@ -112,8 +124,8 @@ def _summarise(function: func.FuncOp, decisions: Decisions) -> TensorSummary:
             for index, tensors in upstream.items()
             if any(
                 t.storage in (ResultStorage.READ_ONLY, ResultStorage.EXTERNAL)
-                or t in lent
-                or t in taken
+                or t in read_later
+                or t in written_later
                 for t in tensors
             )
         ),

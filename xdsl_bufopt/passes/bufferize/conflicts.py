@@ -28,7 +28,7 @@ class Conflicts:
         candidates = [clash.member, *self._members[decisions.partition.find(clash.member)]]
         for only_held in (False, True) if choice.kind is not Kind.SOURCE else ():
             for tensor in candidates:
-                for use, live, held in decisions.liveness.of_uses(tensor):
+                for use, live, held in decisions.reads.of_uses(tensor):
                     if tensor.value and (held if only_held else live).has(clash.point):
                         return Conflict(tensor.value, write, use)
         return Conflict(choice.use.op.operands[choice.use.index], write, choice.use)

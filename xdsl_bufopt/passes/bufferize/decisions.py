@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.program import is_private
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
+from xdsl_bufopt.interfaces.functions import is_private
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, link
-from xdsl_bufopt.passes.bufferize.liveness import Liveness
+from xdsl_bufopt.passes.bufferize.reads import TensorReads
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.support.bits import NO_BITS, Bits
 from xdsl_bufopt.support.graphs import Partition, reached
@@ -43,22 +43,22 @@ class _Class:
     moves: Bits = NO_BITS
     open_choices: int = 0
     """How many choices may yet merge it with another class."""
-    is_lent: bool = False
+    is_read_later: bool = False
     """Whether its buffer is also read as a buffer, and so maybe through an unrelated tensor."""
 
 
 class Decisions:
     def __init__(self, graph: TensorGraph, settings: Settings, copy_before_write: bool) -> None:
         self.graph = graph
-        self.liveness = Liveness(graph)
+        self.reads = TensorReads(graph)
         self.partition = Partition[Tensor]()
         self.refusals: dict[Choice, Clash | ReadOnly] = {}
         self.read_only = reached(
             (t for t in graph.tensors if t.storage is ResultStorage.READ_ONLY), lambda t: t.sinks
         )
         self._classes: dict[Tensor, _Class] = {}
-        self._lent_writes = NO_BITS
-        """The updates of shared outputs that are lent."""
+        self._exposed_writes = NO_BITS
+        """The updates of shared outputs that are also read as buffers."""
         if not graph.choices:
             return
         self._form_classes()
@@ -77,15 +77,17 @@ class Decisions:
         return self._classes[self.partition.find(tensor)]
 
     def _form_classes(self) -> None:
-        graph, same = self.graph, self.liveness.same
+        graph, same = self.graph, self.reads.same
         for tensor in graph.tensors:
-            live, held = self.liveness.of(tensor)
+            live, held = self.reads.of(tensor)
             if tensor.storage is ResultStorage.EXTERNAL:
                 held = Bits.span(0, len(graph.choices))
             near = (*tensor.choices, *(use.choice for use in tensor.uses if use.choice))
             waiting = sum(choice.kind is not Kind.DETACHED for choice in near)
-            is_lent = any(use.is_lasting for use in tensor.uses)
-            self._classes[tensor] = _Class(live, held, open_choices=waiting, is_lent=is_lent)
+            is_read_later = any(use.is_lasting for use in tensor.uses)
+            self._classes[tensor] = _Class(
+                live, held, open_choices=waiting, is_read_later=is_read_later
+            )
         for tensor in graph.tensors:
             for sink in tensor.sinks:
                 self._merge(tensor, sink)
@@ -109,7 +111,7 @@ class Decisions:
 
     def _spare_returned_arguments(self) -> None:
         """A result that is an argument's buffer would have to be copied for the caller."""
-        graph, same = self.graph, self.liveness.same
+        graph, same = self.graph, self.reads.same
         returned = {same[use.tensor] for op in graph.returns for use in graph.uses[op]}
         for argument in returned.intersection(graph.arguments.values()):
             choices = [use.choice for use in argument.uses if use.choice]
@@ -141,8 +143,8 @@ class Decisions:
             taken = next((d for d in choice.donors if not self._try(choice, d.tensor)), None)
             choice.donors, choice.in_place = () if taken is None else (taken,), False
         elif choice.kind is Kind.SOURCE:
-            threats, own = self.liveness.threats_to_source(choice), self._class_of(source)
-            unseen = self._lent_writes if source in self.read_only else NO_BITS
+            threats, own = self.reads.threats_to_source(choice), self._class_of(source)
+            unseen = self._exposed_writes if source in self.read_only else NO_BITS
             if clashing := threats & (own.writes | unseen):
                 self.refusals[choice] = Clash(clashing.first(), source)
             else:
@@ -150,8 +152,8 @@ class Decisions:
                 choice.in_place = True
         elif choice.kind is Kind.REQUIRED and choice.use.anchor is not choice.use.op:
             # An update of a shared output. The choice about the output protects all else.
-            if self._class_of(source).is_lent:
-                self._lent_writes |= Bits.only(choice.point)
+            if self._class_of(source).is_read_later:
+                self._exposed_writes |= Bits.only(choice.point)
             self._class_of(source).writes |= Bits.only(choice.point)
             self._grant(choice, source)
         elif (refusal := self._try(choice, source)) is not None:
@@ -171,6 +173,13 @@ class Decisions:
         return None if self._try_move(choice, source) else clash
 
     def _clash(self, choice: Choice, source: Tensor, target: Tensor) -> Clash | None:
+        """
+        Two classes may merge unless one is written where the other is still to be read.
+
+            %x = tensor.extract %a[%i]              %b = tensor.insert %v into %a[%j]
+            %b = tensor.insert %v into %a[%j]       %x = tensor.extract %a[%i]
+            // allowed: %b takes the buffer of %a   // forbidden: %x could be %v
+        """
         for member, other in ((source, target), (target, source)):
             ours, theirs = self._class_of(member), self._class_of(other)
             if choice.writes and ours.live.has(choice.point):
@@ -181,6 +190,14 @@ class Decisions:
         return None
 
     def _try_move(self, choice: Choice, source: Tensor) -> bool:
+        """
+        A buffer may pass to another class where nothing of its own class is used again.
+
+            scf.for ... iter_args(%a = ..., %b = ...) {
+              scf.yield %b, %a      // allowed: each buffer ends here as what it was
+              scf.yield %b, %outer  // forbidden for %outer: the next iteration uses it again
+            }
+        """
         own = self._class_of(source)
         if own.held.has(choice.point):
             return False
@@ -199,7 +216,7 @@ class Decisions:
         kept.writes |= gone.writes
         kept.moves |= gone.moves
         kept.open_choices += gone.open_choices
-        kept.is_lent |= gone.is_lent
+        kept.is_read_later |= gone.is_read_later
 
     def _grant(self, choice: Choice, source: Tensor) -> None:
         choice.in_place = True

@@ -11,8 +11,8 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.webs import Web, Webs
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, WholeView
-from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.support.graphs import representatives
 
 T = TypeVar("T")

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
@@ -20,28 +18,19 @@ from xdsl_bufopt.interfaces.bufferization import (
     Bufferizable,
     ResultStorage,
     Retention,
-    WholeView,
     Wrapper,
+    anchor_of,
 )
-from xdsl_bufopt.interfaces.buffers import is_tensor
-from xdsl_bufopt.interfaces.control_flow import FunctionReturn
+from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.functions import FunctionReturn, argument_attribute
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, Use, link, plus
 from xdsl_bufopt.passes.bufferize.settings import Settings
-from xdsl_bufopt.passes.bufferize.summary import TensorSummary, argument_attribute
+from xdsl_bufopt.passes.bufferize.summary import TensorSummary
 from xdsl_bufopt.support.errors import BufoptError
 
 WRITABLE = "bufferization.writable"
-
-
-def tensor_positions(values: Sequence[SSAValue]) -> list[int]:
-    return [index for index, value in enumerate(values) if is_tensor(value.type)]
-
-
-def anchor_of(op: Operation) -> Operation:
-    parent = op.parent_op()
-    is_wrapped = parent is not None and has(parent, Wrapper) and not has(op, IsTerminator)
-    return parent if parent is not None and is_wrapped else op
 
 
 class GraphBuilder:
@@ -104,7 +93,7 @@ class GraphBuilder:
     def _add_arguments(self, entry: Block) -> None:
         function = self.graph.body.root
         for index in tensor_positions(entry.args):
-            if not (self.converts_signature and isinstance(function, func.FuncOp)):
+            if not self.converts_signature:
                 self._opaque(entry.args[index])
                 continue
             writable = argument_attribute(function, index, WRITABLE)
@@ -253,9 +242,9 @@ class GraphBuilder:
         passed: dict[int, Tensor] = {}
         for index in operands:
             use = self._use(op, index, index in summary.read)
-            use.is_lasting = index in summary.lent
+            use.is_lasting = index in summary.read_later
             passed[index] = use.tensor
-            if index in summary.taken:
+            if index in summary.written_later:
                 self._choose(Kind.HAND_OVER, use, writes=True)
                 passed[index] = self._add(None, ResultStorage.READ_ONLY)
             elif index in summary.written:

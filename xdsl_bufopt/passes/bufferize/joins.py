@@ -1,9 +1,10 @@
 """Gives buffer types to block arguments and region results, and drops those that never change."""
 
-from xdsl.ir import Block, OpResult, Region, SSAValue
+from xdsl.ir import OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.control.webs import Slot, Web
+from xdsl_bufopt.analysis.walk import defining_region
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.bufferization import Wrapper
 from xdsl_bufopt.interfaces.lookup import has
@@ -75,12 +76,5 @@ def _is_droppable(web: Web) -> bool:
 
 def _is_visible(buffer: SSAValue, web: Web) -> bool:
     """It dominates every slot, so it is enough that its region holds the receivers."""
-    home = _region_of(buffer)
-    return all(home.is_ancestor(_region_of(value)) for value in web.receivers)
-
-
-def _region_of(value: SSAValue) -> Region:
-    owner = value.owner
-    region = owner.parent if isinstance(owner, Block) else owner.parent_region()
-    assert region is not None
-    return region
+    home = defining_region(buffer)
+    return all(home.is_ancestor(defining_region(value)) for value in web.receivers)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, NoneAttr, StringAttr, i64
-from xdsl.ir import Attribute, OpResult
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import OpResult
 from xdsl.utils.bitwise_casts import is_power_of_two
 
 from xdsl_bufopt.analysis.names import Names
@@ -18,18 +18,8 @@ from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.hooks import AllocateHook, CopyHook, apply_hooks
+from xdsl_bufopt.rewriting.options import PYTHON_ONLY, MemorySpace, space_attribute
 from xdsl_bufopt.support.errors import BufoptError, OptionError
-
-PYTHON_ONLY = {"python_only": True}
-MemorySpace = Attribute | str | int | None
-
-
-def space_attribute(space: MemorySpace) -> Attribute:
-    if isinstance(space, str):
-        return StringAttr(space)
-    if isinstance(space, int):
-        return IntegerAttr(space, i64) if space else NoneAttr()
-    return NoneAttr() if space is None else space
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from operator import or_
 
 from xdsl.ir import SSAValue
 
-from xdsl_bufopt.analysis.buffers.slice_keys import known, slice_key
-from xdsl_bufopt.interfaces.bufferization import WholeView
-from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.analysis.buffers.equivalence import slice_key
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor, TensorGraph, Use
 from xdsl_bufopt.support.bits import NO_BITS, Bits
 
@@ -121,7 +121,7 @@ def _separate(siblings: list[Part]) -> None:
 def _extent(part: Part, dim: int) -> range | None:
     bounds = part.slice
     assert bounds is not None
-    offset, size, stride = (known(indices[dim]) for indices in bounds[:3])
+    offset, size, stride = (integer_of(indices[dim]) for indices in bounds[:3])
     if offset is None or size is None or stride is None or stride <= 0:
         return None
     return range(offset, offset + (size - 1) * stride + 1)

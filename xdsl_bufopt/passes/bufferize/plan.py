@@ -12,8 +12,9 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.webs import Slot, Web
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, WholeView
+from xdsl_bufopt.interfaces.bufferization import Bufferizable
 from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.passes.bufferize.graph import Tensor, TensorGraph, Use
 from xdsl_bufopt.support.graphs import reached
 

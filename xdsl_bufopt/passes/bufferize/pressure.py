@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import static_bytes
+from xdsl_bufopt.analysis.control.spans import Spans
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage
-from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 
 _LONGEST_CHANGE = 1024
 """The most ops that one change may span. It keeps the total time linear."""
@@ -30,8 +31,9 @@ class Change(NamedTuple):
 
 class Pressure:
     def __init__(self, body: Body) -> None:
-        self.last_use = _last_uses(body)
-        """For each tensor result, the last position at which it, or a view of it, is used."""
+        spans = Spans(body)
+        self.ends = _ends(body, spans)
+        """For each tensor result, the position after the last use of it or of a view of it."""
         self.overwriting: set[SSAValue] = set()
         """The results that take the storage of an operand."""
         stops: dict[SSAValue, int] = {}
@@ -39,11 +41,11 @@ class Pressure:
         for position, op in enumerate(body.ops):
             for result in filter(_needs_storage, op.results):
                 for operand in _overwritable(result):
-                    if stops.get(operand) == position + 1:
+                    if stops.get(operand) == spans.of_op(op).stop:
                         stops[operand] = position
                         self.overwriting.add(result)
                         break
-                stops[result] = self.last_use[result] + 1
+                stops[result] = self.ends[result]
                 steps[position] += static_bytes(result.type) or 0
         for value, stop in stops.items():
             steps[stop] -= static_bytes(value.type) or 0
@@ -65,17 +67,15 @@ class Pressure:
         return True
 
 
-def _last_uses(body: Body) -> dict[SSAValue, int]:
-    last: dict[SSAValue, int] = {}
-    for position, op in reversed(list(enumerate(body.ops))):
-        for result in op.results:
-            last.setdefault(result, position)
-        for index, operand in enumerate(op.operands):
-            if is_tensor(operand.type):
-                view = _view_of(op, index)
-                until = position if view is None else last.get(view, position)
-                last[operand] = max(until, last.get(operand, until))
-    return last
+def _ends(body: Body, spans: Spans) -> dict[SSAValue, int]:
+    ends: dict[SSAValue, int] = {}
+    for op in reversed(body.ops):
+        for index in tensor_positions(op.results):
+            result = op.results[index]
+            views = (_view_of(use.operation, use.index) for use in result.uses)
+            own = spans.of_uses(result).hull(spans.of_op(op)).stop
+            ends[result] = max([own, *(ends.get(view, 0) for view in views if view)])
+    return ends
 
 
 def _model(op: Operation) -> Bufferizable:
@@ -89,14 +89,12 @@ def _view_of(op: Operation, index: int) -> OpResult | None:
     return None if model.writes(op, index) else model.aliases(op, index)
 
 
-def _tensor_operands(op: Operation) -> list[int]:
-    return [index for index, type in enumerate(op.operand_types) if is_tensor(type)]
-
-
 def _needs_storage(result: OpResult) -> bool:
     """An empty or filled tensor gets its storage from each op that goes on to write it."""
     op = result.op
-    if not is_tensor(result.type) or any(_view_of(op, n) is result for n in _tensor_operands(op)):
+    if not is_tensor(result.type) or any(
+        _view_of(op, n) is result for n in tensor_positions(op.operands)
+    ):
         return False
     model = _model(op)
     return model.storage(result) is ResultStorage.NEW and model.fill_value(result) is None
@@ -105,7 +103,7 @@ def _needs_storage(result: OpResult) -> bool:
 def _overwritable(result: OpResult) -> list[SSAValue]:
     """The operands whose storage the result can take if they are no longer needed."""
     op = result.op
-    model, operands = _model(op), _tensor_operands(op)
+    model, operands = _model(op), tensor_positions(op.operands)
     for written in operands:
         if model.aliases(op, written) is result:
             inputs = [] if model.reads(op, written) else operands

@@ -2,12 +2,12 @@
 
 from itertools import count
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, UnitAttr, i64
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import attributes_at, signature_of
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions, ReadOnly
@@ -15,6 +15,7 @@ from xdsl_bufopt.passes.bufferize.graph import Kind
 from xdsl_bufopt.passes.bufferize.plan import NewBuffer, replacement_for
 from xdsl_bufopt.passes.bufferize.summary import ACCESS, ACCESS_NAMES, TensorSummary
 from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.rewriting.function_edits import set_attributes
 
 _VERDICTS = {NewBuffer.EMPTY: "is replaced by a new buffer", NewBuffer.COPY: "is copied"}
 
@@ -37,8 +38,8 @@ def annotate(analysis: TensorAnalysis, print_conflicts: bool) -> None:
     conflict_numbers, read_only_numbers = count(), count()
     for root, decisions in analysis.decisions.items():
         _annotate_operands(decisions)
-        if (function := analysis.converted.get(root)) is not None:
-            _annotate_function(function, analysis.summaries[root], decisions.graph.returns)
+        if root in analysis.converted:
+            _annotate_function(root, analysis.summaries[root], decisions.graph.returns)
         conflicts = Conflicts(decisions)
         for choice, refusal in decisions.refusals.items() if print_conflicts else ():
             if isinstance(refusal, ReadOnly):
@@ -62,15 +63,15 @@ def _annotate_operands(decisions: Decisions) -> None:
 
 
 def _annotate_function(
-    function: func.FuncOp, summary: TensorSummary, returns: list[Operation]
+    function: Operation, summary: TensorSummary, returns: list[Operation]
 ) -> None:
-    inputs = function.function_type.inputs.data
-    tables = [dict(table.data) for table in function.arg_attrs or ()] or [{} for _ in inputs]
+    inputs = signature_of(function).inputs.data
+    tables = [dict(table.data) for table in attributes_at(function, "arg_attrs", len(inputs))]
     for index, type in enumerate(inputs):
         if is_tensor(type):
             access = ACCESS_NAMES[index in summary.read, index in summary.written]
             tables[index][ACCESS] = StringAttr(access)
-            function.arg_attrs = ArrayAttr(map(DictionaryAttr, tables))
+            set_attributes(function, "arg_attrs", list(map(DictionaryAttr, tables)))
     arguments = {result: argument for argument, result in summary.equal}
     for op in returns if arguments else ():
         numbers = (IntegerAttr(arguments.get(n, -1), i64) for n in range(len(op.operands)))

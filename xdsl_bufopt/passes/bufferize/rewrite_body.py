@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects import bufferization, func
+from xdsl.dialects import bufferization
 from xdsl.dialects.builtin import MemRefType, UnitAttr
-from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import (
     Attribute,
     Block,
@@ -22,15 +21,15 @@ from xdsl.rewriter import InsertPoint
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
-from xdsl_bufopt.interfaces.bufferization import Bufferizable
-from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
+from xdsl_bufopt.interfaces.buffers import StoresScalar, is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
-from xdsl_bufopt.passes.bufferize.graph_builder import anchor_of, tensor_positions
 from xdsl_bufopt.passes.bufferize.joins import Joins
 from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
-from xdsl_bufopt.rewriting.buffer_ops import without_casts
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.web_edits import remove_values, retyped
 
@@ -73,11 +72,11 @@ class BodyRewriter:
             elif op in returned:
                 returned[op] = self._operands(op)
             elif (callee := self.analysis.program.callee(op)) in self.analysis.converted:
-                assert isinstance(callee, func.FuncOp)
+                assert callee is not None
                 self._call(op, callee)
             else:
                 self._keep(op)
-        if isinstance(root, func.FuncOp) and root in self.analysis.converted:
+        if root in self.analysis.converted:
             self.signatures.finish(root, returned, self.builder)
         self.joins.finish()
         self._explain_misfits()
@@ -166,7 +165,7 @@ class BodyRewriter:
                 old.replace_all_uses_with(new)
         remove_values(arguments)
         for made in builder.made[first_made:] if op in self.plan.superseded else ():
-            if isinstance(made, linalg.FillOp) and made.parent is not None:
+            if has(made, StoresScalar) and made.parent is not None:
                 made.parent.erase_op(made)
         self._discard(op)
 
@@ -189,7 +188,7 @@ class BodyRewriter:
         if buffer.name_hint is None and isinstance(buffer, OpResult):
             buffer.name_hint = value.name_hint
 
-    def _call(self, op: Operation, callee: func.FuncOp) -> None:
+    def _call(self, op: Operation, callee: Operation) -> None:
         builder, own = self.builder, self._operands(op)
         inputs, outputs = self.signatures.inputs[callee], self.signatures.outputs[callee]
         op.operands = passed = [builder.convert(v, type) for v, type in zip(own, inputs)]

@@ -2,9 +2,9 @@
 
 from xdsl.ir import Operation
 
+from xdsl_bufopt.interfaces.buffers import tensor_positions
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
-from xdsl_bufopt.passes.bufferize.graph_builder import tensor_positions
 from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
 from xdsl_bufopt.passes.bufferize.reports import explain_copies
 from xdsl_bufopt.passes.bufferize.rewrite_body import BodyRewriter
@@ -17,14 +17,13 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
     """Returns the ops that it has made. The analysis is used up."""
     signatures, builder = Signatures(analysis, target), TensorBuilder(target)
-    for root in list(analysis.decisions):
-        explanation = Explanation(root, explain and bool(analysis.decisions[root].graph.tensors))
-        plan = _plan(analysis, root, signatures, explanation)
-        BodyRewriter(analysis, plan, signatures, builder, explanation).run()
-    builder.finish()
-    for holder in builder.tables:
-        analysis.program.forget(holder)
-    analysis.program.forget_summaries()
+    with analysis.program.editing():
+        for root in list(analysis.decisions):
+            has_tensors = bool(analysis.decisions[root].graph.tensors)
+            explanation = Explanation(root, explain and has_tensors)
+            plan = _plan(analysis, root, signatures, explanation)
+            BodyRewriter(analysis, plan, signatures, builder, explanation).run()
+        builder.finish()
     return builder.made
 
 
@@ -40,7 +39,6 @@ def _plan(
     unreached += [value for block in body.dead_blocks for value in block.args]
     if decisions.graph.tensors or tensor_positions(unreached):
         erase_unreachable_blocks(body)
-        analysis.program.forget(root)
     graph = decisions.graph
     del decisions
     return plan_rewrite(graph, signatures.is_strided)

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from xdsl.ir import Operation
+from xdsl.traits import CallableOpInterface
+
+from xdsl_bufopt.interfaces.bufferization import BufferizesWith
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, takes_a_function
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 Heuristic = Literal["bottom-up", "top-down", "bottom-up-from-terminators", "fuzzer"]
 
@@ -23,11 +28,15 @@ class Settings:
 
     def leaves_out(self, op: Operation) -> bool:
         """Whether the op is to stay on tensors, whatever it knows of bufferization."""
-        dialect = op.name.partition(".")[0]
-        if dialect == "func" and not self.function_boundaries:
+        if not self.function_boundaries and _is_at_a_boundary(op):
             return True
         if not self.dialects:
             return False
-        # The loop and the updates of its outputs can only change together.
-        together = op.name in ("scf.forall", "tensor.parallel_insert_slice")
-        return not self.dialects.issuperset(("scf", "tensor") if together else (dialect,))
+        partner = trait_of(op, BufferizesWith)
+        lacks_partner = partner is not None and partner.dialect not in self.dialects
+        return lacks_partner or op.dialect_name() not in self.dialects
+
+
+def _is_at_a_boundary(op: Operation) -> bool:
+    kinds = (CallableOpInterface, DirectCall, FunctionReturn)
+    return any(has(op, kind) for kind in kinds) or takes_a_function(op)

@@ -1,17 +1,20 @@
 """The types of functions whose tensors become buffers."""
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
-from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import DictionaryAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import attributes_at, is_parameter, signature_of
+from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.graph_builder import WRITABLE
 from xdsl_bufopt.passes.bufferize.plan import has_strides
 from xdsl_bufopt.passes.bufferize.targets import BUFFER_LAYOUT, Target
-from xdsl_bufopt.rewriting.buffer_ops import BufferOps, without_casts
+from xdsl_bufopt.rewriting.buffer_ops import BufferOps
+from xdsl_bufopt.rewriting.function_edits import set_attributes, set_signature
 
 
 class Signatures:
@@ -22,8 +25,8 @@ class Signatures:
         self._target = target
         self.inputs: dict[Operation, list[Attribute]] = {}
         self.outputs: dict[Operation, list[Attribute]] = {}
-        for function in analysis.converted.values():
-            type = function.function_type
+        for function in analysis.converted:
+            type = signature_of(function)
             self.inputs[function] = [
                 target.argument_type(function, index) if is_tensor(input) else input
                 for index, input in enumerate(type.inputs)
@@ -35,20 +38,17 @@ class Signatures:
 
     def is_strided(self, value: SSAValue) -> bool:
         """Whether a tensor that no rewrite defines may get another layout than the identity."""
-        owner = value.owner
         if isinstance(value, OpResult) and (callee := self._analysis.program.callee(value.op)):
             if callee in self.outputs:
                 return has_strides(self.outputs[callee][value.index])
-        if isinstance(value, BlockArgument) and (function := owner.parent_op()) in self.inputs:
-            assert function is not None
-            if value.block.prev_block is None:
-                return has_strides(self.inputs[function][value.index])
+        if is_parameter(value) and (function := defining_op(value)) in self.inputs:
+            return has_strides(self.inputs[function][value.index])
         return self._target.for_unknown != "identity-layout-map"
 
     def finish(
-        self, function: func.FuncOp, returned: dict[Operation, list[SSAValue]], builder: BufferOps
+        self, function: Operation, returned: dict[Operation, list[SSAValue]], builder: BufferOps
     ) -> None:
-        outputs, old = self.outputs[function], function.function_type.outputs.data
+        outputs, old = self.outputs[function], signature_of(function).outputs.data
         infers = self._target.at_boundaries == "infer-layout-map"
         if infers and returned and function not in self._analysis.recursive:
             for index, type in enumerate(old):
@@ -59,8 +59,8 @@ class Signatures:
         for op, values in returned.items():
             builder.point = InsertPoint.before(op)
             op.operands = [builder.convert(value, type) for value, type in zip(values, outputs)]
-        function.function_type = FunctionType.from_lists(self.inputs[function], outputs)
-        _forget_directions(function)
+        set_signature(function, self.inputs[function], outputs)
+        _drop_tensor_attributes(function)
 
 
 def _inferred(buffers: list[SSAValue], tensor: Attribute) -> Attribute:
@@ -74,12 +74,10 @@ def _inferred(buffers: list[SSAValue], tensor: Attribute) -> Attribute:
     )
 
 
-def _forget_directions(function: func.FuncOp) -> None:
-    """These attributes are invalid on a buffer."""
-    if function.arg_attrs is None:
-        return
+def _drop_tensor_attributes(function: Operation) -> None:
+    """These are invalid on a buffer."""
     kept = [
         {name: value for name, value in table.data.items() if name not in (WRITABLE, BUFFER_LAYOUT)}
-        for table in function.arg_attrs
+        for table in attributes_at(function, "arg_attrs", 0)
     ]
-    function.arg_attrs = ArrayAttr(map(DictionaryAttr, kept)) if any(kept) else None
+    set_attributes(function, "arg_attrs", list(map(DictionaryAttr, kept)))

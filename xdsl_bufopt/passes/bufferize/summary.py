@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from itertools import product
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import argument_attribute, signature_of
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import spokes
 
@@ -31,9 +31,9 @@ ACCESS_NAMES = {
 class TensorSummary:
     read: Positions = frozenset()
     written: Positions = frozenset()
-    lent: Positions = frozenset()
+    read_later: Positions = frozenset()
     """Arguments that may be read after the call."""
-    taken: Positions = frozenset()
+    written_later: Positions = frozenset()
     """Arguments that may be written or freed after the call."""
     returned: Pairs = frozenset()
     """An argument, and a result that may share its buffer."""
@@ -50,11 +50,7 @@ class TensorSummary:
         return TensorSummary(**{n: getattr(self, n) | getattr(other, n) for n in names})
 
 
-def argument_attribute(function: func.FuncOp, index: int, name: str) -> Attribute | None:
-    return function.arg_attrs.data[index].data.get(name) if function.arg_attrs else None
-
-
-def stated_access(function: func.FuncOp, index: int) -> tuple[bool, bool] | None:
+def stated_access(function: Operation, index: int) -> tuple[bool, bool] | None:
     """Whether the argument is marked as read, and as written."""
     if (stated := argument_attribute(function, index, ACCESS)) is None:
         return None
@@ -67,9 +63,9 @@ def stated_access(function: func.FuncOp, index: int) -> tuple[bool, bool] | None
     )
 
 
-def declared_summary(function: func.FuncOp) -> TensorSummary:
+def declared_summary(function: Operation) -> TensorSummary:
     """Without a body, a function may also return its arguments, or a constant."""
-    type = function.function_type
+    type = signature_of(function)
     arguments = [n for n, input in enumerate(type.inputs) if is_tensor(input)]
     results = [n for n, output in enumerate(type.outputs) if is_tensor(output)]
     access = {n: stated_access(function, n) or (True, True) for n in arguments}

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefLayoutAttr, MemRefType, NoneAttr, TensorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.passes.bufferize.summary import argument_attribute
+from xdsl_bufopt.interfaces.functions import argument_attribute, signature_of
 from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
 from xdsl_bufopt.support.errors import BufoptError
 
@@ -36,8 +35,8 @@ class Target:
         make = layouts.identity_type if layout == "identity-layout-map" else layouts.dynamic_type
         return make(tensor, self.space_for(tensor))
 
-    def argument_type(self, function: func.FuncOp, index: int) -> layouts.BufferType:
-        tensor = function.function_type.inputs.data[index]
+    def argument_type(self, function: Operation, index: int) -> layouts.BufferType:
+        tensor = signature_of(function).inputs.data[index]
         if (layout := argument_attribute(function, index, BUFFER_LAYOUT)) is None:
             return self.type_for(tensor, self.at_boundaries)
         if not (isinstance(layout, MemRefLayoutAttr) and isinstance(tensor, TensorType)):

@@ -5,4 +5,14 @@ At any time exactly one value, a *handle*, owns a buffer. Every other value *bor
 alive the handles that it may point into. Along an edge of the control flow, a handle that is not
 needed again *moves* into the block argument or result that receives it. A handle is freed where
 it stops being live without having moved, under an `i1` flag if it owns on some paths only.
+
+Read `buffer_deallocation` (the pass) and `rewrite_module` (its steps) first. `planner` decides a
+function from `handles`, `liveness` and `plan`, with `free_ops` for the op that frees and `calls`
+and `lenders` for results of calls. `rewrite_body`, `boundaries` and `flags` carry the plan out.
+`callee_frees` and `reallocations` prepare the input. `lower_deallocations` and
+`bufferization_to_memref` are passes of their own.
 """
+
+from xdsl_bufopt.passes.deallocate.rewrite_module import ModuleDeallocator
+
+__all__ = ["ModuleDeallocator"]

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, i1
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.control.webs import Slot
+from xdsl_bufopt.interfaces.functions import signature_of
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.passes.deallocate.handles import Passage
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.rewriting.function_edits import extend_attributes, set_signature
 from xdsl_bufopt.rewriting.web_edits import appended
 
 
@@ -34,16 +36,15 @@ class Boundaries:
         for op in self._planned.calls:
             if flagged := calls.flagged_results(calls.program.callee(op)):
                 given.update((op.results[index], appended(op, i1)) for index in flagged)
-                _extend_result_attributes(op, len(flagged))
+                extend_attributes(op, "res_attrs", len(flagged))
         return given
 
     def declare_flags(self) -> None:
         root, count = self._root, len(self._flagged)
-        if count and isinstance(root, func.FuncOp):
-            type = root.function_type
-            outputs = [*type.outputs, *[i1] * count]
-            root.function_type = FunctionType.from_lists(type.inputs.data, outputs)
-            _extend_result_attributes(root, count)
+        if count:
+            type = signature_of(root)
+            set_signature(root, type.inputs.data, [*type.outputs, *[i1] * count])
+            extend_attributes(root, "res_attrs", count)
 
     def finish_return(self, passage: Passage, owned: dict[Slot, Flag]) -> None:
         op = passage.op
@@ -68,9 +69,3 @@ class Boundaries:
         ops.point = point
         choice = scf.IfOp(owned, [buffer.type], [scf.YieldOp(buffer)], Region(otherwise))
         return ops.insert(choice).results[0]
-
-
-def _extend_result_attributes(op: Operation, count: int) -> None:
-    for table in (op.properties, op.attributes):
-        if isinstance(attributes := table.get("res_attrs"), ArrayAttr):
-            table["res_attrs"] = ArrayAttr([*attributes, *[DictionaryAttr({})] * count])

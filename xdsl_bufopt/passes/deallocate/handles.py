@@ -15,9 +15,9 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.control_flow import FunctionReturn
+from xdsl_bufopt.interfaces.functions import FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.support.graphs import representatives
+from xdsl_bufopt.interfaces.views import keeps_allocation
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 """Most passages move or claim nothing, and an empty table for each would add up."""
@@ -58,6 +58,10 @@ class Handles:
     ) -> None:
         """`fresh` are the results that may bring a buffer for this function to free."""
         self.body, self.aliases, self.webs = body, aliases, webs
+        self._unnamed: dict[Operation, list[SSAValue]] = {}
+        for buffer, users in aliases.unnamed_users.items():
+            for user in users:
+                self._unnamed.setdefault(user, []).append(buffer)
         self.values: list[SSAValue] = []
         self.number: dict[SSAValue, int] = {}
         self.start: dict[Operation | Block, int] = {}
@@ -88,10 +92,10 @@ class Handles:
         del self.body, self.start
 
     def used_by(self, op: Operation) -> Sequence[SSAValue]:
-        if op not in self.constant_slots:
+        if op not in self.constant_slots and op not in self._unnamed:
             return op.operands
-        used = list(op.operands)
-        for slot in self.constant_slots[op]:
+        used = [*op.operands, *self._unnamed.get(op, ())]
+        for slot in self.constant_slots.get(op, ()):
             used[slot.position] = self.base[self.webs.of_slot[slot].receivers[0]]
         return used
 
@@ -143,15 +147,9 @@ class Handles:
         return [passage(None, carrying, self.start[owner])] if carrying and owner else []
 
     def _find_bases(self) -> None:
-        viewed = {v: source for v, source in self.aliases.viewed.items() if _keeps_allocation(v)}
-
-        def inputs(value: SSAValue) -> list[SSAValue]:
-            if value in viewed:
-                return [viewed[value]]
-            web = self.webs.of_value.get(value)
-            return [slot.value for slot in web.slots] if web and web.is_complete else []
-
-        same = representatives(self.aliases.successors if self.webs.all else (), inputs)
+        viewed = {v: source for v, source in self.aliases.viewed.items() if keeps_allocation(v)}
+        buffers = self.aliases.successors if self.webs.all else ()
+        same = self.webs.earliest(buffers, lambda view: [viewed[view]] if view in viewed else ())
         self._constant: set[Web] = set()
         seen: set[Web] = set()
         for op in self.body.ops:
@@ -176,7 +174,12 @@ class Handles:
         )
 
     def _find_takers(self, fresh: Collection[SSAValue]) -> None:
-        """A web takes if it may get a buffer that would otherwise be lost, or if it is returned."""
+        """
+        A web takes if it may get a buffer that would otherwise be lost, or if it is returned.
+
+            %r = scf.if %c { %new = memref.alloc(); scf.yield %new } ...  // takes: %new ends
+            %r = scf.if %c { scf.yield %outer } ...                       // only borrows
+        """
         aliases = self.aliases
         horizons = {
             slot: passage.horizon
@@ -205,9 +208,3 @@ class Handles:
                 if found > latest.get(value, -1):
                     latest[value] = found
                     pending += [v for v in aliases.successors[value] if v in members]
-
-
-def _keeps_allocation(view: SSAValue) -> bool:
-    """Whether the buffer can be freed through the view."""
-    op = view.owner
-    return isinstance(op, Operation) and op.dialect_name() == "memref" and "space" not in op.name

@@ -1,62 +1,63 @@
 """Chooses the functions that may return a buffer without giving it away."""
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.callers import Callers
-from xdsl_bufopt.analysis.program import Program, has_body, is_private
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.functions import has_body, is_private
+from xdsl_bufopt.rewriting.function_edits import redirect, set_entry
+from xdsl_bufopt.rewriting.symbols import SymbolNamer
 
 
 def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     """
     The contract has a function copy a result that it does not own. That would change the meaning
-    of a caller which writes through the result, so such a callee lends instead. A public one keeps
-    the contract, and gets a private twin for those callers.
+    of a caller which writes through the result, so such a callee lends instead.
+
+        %same = func.call @identity(%a)
+        %x = memref.load %same[%i]            // a copy will do
+        memref.store %x, %same[%i]            // it will not: %a must change
+
+    A public function keeps the contract, and gets a private twin for those callers.
     """
     bodies = list(program.bodies())
     if not any(body.calls for body in bodies):
         return set()
-    as_values = Callers(program).named_by
+    callers = Callers(program)
+    functions = set(filter(has_body, callers.functions))
     lenders: set[Operation] = set()
-    twins: dict[Operation, func.FuncOp] = {}
-    checked: dict[Operation, None] = {}
+    redirected: dict[Operation, list[Operation]] = {}
     for body in bodies:
-        callers, redirected = AliasingCallers(program, body), []
+        aliasing = AliasingCallers(program, body)
         for op in body.calls:
             callee = program.callee(op)
-            if not isinstance(callee, func.FuncOp) or not has_body(callee):
+            if (
+                callee is None
+                or callee not in functions
+                or not any(map(is_buffer, op.result_types))
+            ):
                 continue
-            if not any(map(is_buffer, op.result_types)):
-                continue
-            if is_private(callee) and callee not in as_values:
-                if wherever_possible or callers.would_notice(op):
+            if is_private(callee) and callee not in callers.named_by:
+                if wherever_possible or aliasing.would_notice(op):
                     lenders.add(callee)
-            elif isinstance(op, func.CallOp) and callers.would_notice(op):
-                redirected.append((op, callee))
-        for op, callee in redirected:
-            if callee not in twins:
-                twins[callee] = _private_twin(program, callee)
-                lenders.add(twins[callee])
-                bodies.append(program.body(twins[callee]))
-            op.callee = _renamed(op.callee, twins[callee])
-            checked[body.root] = None
-    for root in checked:
-        program.forget(root)
-    return lenders
+            elif aliasing.would_notice(op):
+                redirected.setdefault(callee, []).append(op)
+    # Also if nothing changes: the facts of callers are made again once their callees are done.
+    with program.editing():
+        return lenders | _private_twins(redirected)
 
 
-def _renamed(reference: SymbolRefAttr, function: func.FuncOp) -> SymbolRefAttr:
-    root, *nested = [reference.root_reference, *reference.nested_references][:-1] + [
-        function.sym_name
-    ]
-    return SymbolRefAttr(root, nested)
-
-
-def _private_twin(program: Program, function: func.FuncOp) -> func.FuncOp:
-    twin = function.clone()
-    twin.sym_visibility = StringAttr("private")
-    program.add_symbol(twin, f"{function.sym_name.data}_internal", after=function)
-    return twin
+def _private_twins(redirected: dict[Operation, list[Operation]]) -> set[Operation]:
+    namer, twins = SymbolNamer(), {function: function.clone() for function in redirected}
+    # A call that would notice a copy does so in the twin of its own function too.
+    copies = {old: new for f, twin in twins.items() for old, new in zip(f.walk(), twin.walk())}
+    for function, twin in twins.items():
+        set_entry(twin, "sym_visibility", StringAttr("private"))
+        namer.insert_after(function, twin, "internal")
+        for call in redirected[function]:
+            redirect(copies.get(call, call), twin)
+            redirect(call, twin)
+    return set(twins.values())

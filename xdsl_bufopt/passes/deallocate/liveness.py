@@ -1,4 +1,8 @@
-"""Where each handle stops being live, given what every value borrows."""
+"""
+Where each handle stops being live, given what every value borrows.
+
+Unlike the `Liveness` of buffers, this tells paths apart, since each path needs its own free.
+"""
 
 from __future__ import annotations
 

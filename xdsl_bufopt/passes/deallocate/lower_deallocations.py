@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp, i1
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.control.constants import integer_of
-from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
-from xdsl_bufopt.interfaces.buffers import Allocation, BufferView, is_buffer
-from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.functions import is_parameter
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
@@ -29,9 +31,6 @@ def lower_deallocations(module: Operation, ops: BufferOps) -> None:
     for op in nested_ops(module):
         if isinstance(op, DeallocOp):
             _Lowering(op, ops, bases).run()
-        elif (view := trait_of(op, BufferView)) is not None:
-            if is_buffer((source := op.operands[view.source]).type):
-                bases[op.results[0]] = bases.get(source, source)
 
 
 class _Lowering:
@@ -39,10 +38,10 @@ class _Lowering:
         self._op, self._ops, self._flags = op, ops, FlagOps(ops)
         ops.point = InsertPoint.before(op)
         self._addresses: dict[SSAValue, SSAValue] = {}
-        self._retained = [bases.get(buffer, buffer) for buffer in op.retained]
+        self._retained = [base_of(buffer, _is_view_of_buffer, bases) for buffer in op.retained]
         self._owned: dict[SSAValue, Flag] = {}
         for buffer, condition in zip(op.memrefs, op.conditions):
-            known, base = integer_of(condition), bases.get(buffer, buffer)
+            known, base = integer_of(condition), base_of(buffer, _is_view_of_buffer, bases)
             if known != 0:
                 flag = condition if known is None else True
                 self._owned[base] = self._flags.either(self._owned.get(base, False), flag)
@@ -131,21 +130,19 @@ class _Lowering:
         return self._addresses[buffer]
 
 
+def _is_view_of_buffer(view: SSAValue) -> bool:
+    return not bridges_tensor_and_buffer(defining_op(view))
+
+
 def _is_allocation(buffer: SSAValue) -> bool:
     return isinstance(buffer, OpResult) and has(buffer.op, Allocation)
-
-
-def _is_parameter(buffer: SSAValue) -> bool:
-    block = buffer.owner
-    is_entry = isinstance(block, Block) and block.prev_block is None
-    return is_entry and isinstance(block.parent_op(), func.FuncOp)
 
 
 def _are_distinct(first: SSAValue, second: SSAValue) -> bool:
     """For two different values, neither of them a view."""
     if _is_allocation(first):
-        return _is_allocation(second) or _is_parameter(second)
-    return _is_allocation(second) and _is_parameter(first)
+        return _is_allocation(second) or is_parameter(second)
+    return _is_allocation(second) and is_parameter(first)
 
 
 @dataclass(frozen=True)

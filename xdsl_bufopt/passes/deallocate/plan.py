@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from xdsl.dialects.arith import SelectOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.control.webs import Slot, Web
+from xdsl_bufopt.interfaces.buffers import selection_of
 from xdsl_bufopt.passes.deallocate.handles import NOTHING, Handles, Passage
 from xdsl_bufopt.passes.deallocate.liveness import HandleLiveness
 from xdsl_bufopt.support.bits import NO_BITS, Bits
@@ -35,8 +35,8 @@ class _Flow(NamedTuple):
 
 class OwnershipPlan:
     """
-    Starts by moving all that can move. Liveness then shows which handles are needed later, those
-    are lent instead, and that can only make others live for longer, so the rounds come to an end.
+    Starts by moving all that can move. Liveness then shows which handles are needed later, and
+    those are borrowed instead. That can only make others live for longer, so the rounds end.
     """
 
     def __init__(
@@ -62,8 +62,8 @@ class OwnershipPlan:
         if self.selects_an_owner(passage, slot):
             return Owns.ALWAYS
         moved = self.owns[passage.moves[slot]] if slot in passage.moves else Owns.NEVER
-        lenders = self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon)
-        claimed = (h for h in lenders.members() if h in passage.claims)
+        owners = self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon)
+        claimed = (h for h in owners.members() if h in passage.claims)
         if moved is Owns.NEVER and any(self.owns[h] is not Owns.NEVER for h in claimed):
             return Owns.SOMETIMES
         return moved
@@ -77,11 +77,30 @@ class OwnershipPlan:
                 takers = passage.claims.get(handle)
                 if not takers or takers[0] != slot or self.owns[handle] is not Owns.ALWAYS:
                     return False
-            elif depth and isinstance(op := self.handles.base.get(value, value).owner, SelectOp):
-                pending += [(op.lhs, depth - 1), (op.rhs, depth - 1)]
+            elif depth and (selection := self.selection(value)):
+                pending += [(candidate, depth - 1) for candidate in selection[1:]]
             else:
                 return False
         return True
+
+    def selection(self, value: SSAValue) -> Sequence[SSAValue]:
+        """If the value's allocation is chosen by a condition: that, and the two candidates."""
+        return selection_of(self.handles.base.get(value, value))
+
+    def points_into(self, value: SSAValue, handle: int) -> bool | None:
+        """`None` unless that is known when compiling."""
+        if self.handles.of(value) == handle:
+            return True
+        return None if self.borrowed.get(value, NO_BITS).has(handle) else False
+
+    def is_told_by_selects(self, value: SSAValue, handle: int, depth: int = DEEPEST_SELECT) -> bool:
+        """Whether conditions say if the value points into the handle, without its address."""
+        if self.points_into(value, handle) is not None:
+            return True
+        candidates = self.selection(value)[1:] if depth else ()
+        return bool(candidates) and all(
+            self.is_told_by_selects(candidate, handle, depth - 1) for candidate in candidates
+        )
 
     def _propagate(self, beyond: Mapping[Passage, Bits]) -> bool:
         """One pass in program order. Returns whether anything borrows more than it did."""
@@ -91,14 +110,14 @@ class OwnershipPlan:
             for result in op.results if op not in self._independent else ():
                 if result in predecessors and result not in handles.webs.of_value:
                     for source in predecessors[result]:
-                        lenders = self.borrowed.get(source, NO_BITS)
+                        owners = self.borrowed.get(source, NO_BITS)
                         horizon = handles.start[op] + len(op.results) * (not op.regions)
-                        has_grown |= self._lend(result, lenders.below(horizon))
+                        has_grown |= self._borrow(result, owners.below(horizon))
                         self._note(result, _Flow(source, horizon))
             for slot in handles.constant_slots.get(op, ()):
                 for receiver in handles.webs.of_slot[slot].receivers:
-                    lenders = self.borrowed.get(handles.base[receiver], NO_BITS)
-                    has_grown |= self._lend(receiver, lenders)
+                    owners = self.borrowed.get(handles.base[receiver], NO_BITS)
+                    has_grown |= self._borrow(receiver, owners)
             for passage in handles.passages.get(op, ()):
                 has_grown |= self._cross(passage, beyond.get(passage, NO_BITS))
         if has_grown and self._flows:
@@ -121,17 +140,24 @@ class OwnershipPlan:
                 has_grown = False
                 for value in reversed(group):
                     for source, horizon, gone in self._flows.get(value, ()):
-                        lenders = self.borrowed.get(source, NO_BITS).below(horizon)
-                        has_grown |= self._lend(value, lenders - gone)
+                        owners = self.borrowed.get(source, NO_BITS).below(horizon)
+                        has_grown |= self._borrow(value, owners - gone)
 
-    def _lend(self, value: SSAValue, lenders: Bits) -> bool:
+    def _borrow(self, value: SSAValue, owners: Bits) -> bool:
         before = self.borrowed.get(value, NO_BITS)
-        if not lenders - before:
+        if not owners - before:
             return False
-        self.borrowed[value] = before | lenders
+        self.borrowed[value] = before | owners
         return True
 
     def _cross(self, passage: Passage, needed_later: Bits) -> bool:
+        """
+        A handle moves along an edge unless it is needed on the far side.
+
+            %r = scf.for ... iter_args(%b = %a) { ... scf.yield %new }
+            memref.load %r[%i]   // allowed: %a moves into %b, and the first iteration frees it
+            memref.load %a[%i]   // forbidden: %b only borrows %a, which is freed after this
+        """
         handles = self.handles
         carriers: dict[int, list[Slot]] = {}
         moves: dict[Slot, int] = {}
@@ -155,13 +181,13 @@ class OwnershipPlan:
             gone |= Bits.only(handle)
         has_grown = False
         for slot in passage.slots:
-            lenders = self.borrowed.get(slot.value, NO_BITS)
-            heirs = [heir for handle in (lenders & gone).members() for heir in carriers[handle]]
+            owners = self.borrowed.get(slot.value, NO_BITS)
+            heirs = [heir for handle in (owners & gone).members() for heir in carriers[handle]]
             for n, receiver in enumerate(passage.receivers(slot)):
-                inherited = lenders - gone
+                inherited = owners - gone
                 for heir in heirs:
                     inherited |= Bits.only(handles.number[passage.receivers(heir)[n]])
-                has_grown |= self._lend(receiver, inherited)
+                has_grown |= self._borrow(receiver, inherited)
                 self._note(receiver, _Flow(slot.value, passage.horizon, gone))
         return has_grown
 

@@ -6,19 +6,20 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xdsl.dialects import bufferization, func, memref
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin, spread
-from xdsl_bufopt.analysis.buffers.custody import Custody, find_custody, guard_of
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
+from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody, guard_of
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
-from xdsl_bufopt.analysis.program import has_body
-from xdsl_bufopt.interfaces.buffers import Allocation, is_buffer
-from xdsl_bufopt.interfaces.control_flow import DirectCall
+from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function, signature_of
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import view_trait
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
+from xdsl_bufopt.passes.deallocate.free_ops import FreeOps
 from xdsl_bufopt.passes.deallocate.handles import Handles
 from xdsl_bufopt.passes.deallocate.plan import OwnershipPlan, Owns
 from xdsl_bufopt.support.graphs import is_cyclic, settle
@@ -34,6 +35,7 @@ class FunctionPlan(NamedTuple):
     """The heap buffers that get no free, each with the reason."""
     as_is: set[Slot]
     """The returned buffers that are not copied although they are not ours."""
+    free_ops: dict[SSAValue, type[Operation]]
 
 
 @dataclass
@@ -72,11 +74,11 @@ class Planner:
         custody = self._custody(body, ())
         aliases, lends = custody.aliases, body.root in self.calls.lenders
         for value in aliases.uses[Fate.FREED]:
-            custody.leave_alone(value, "the program frees it itself")
+            custody.leave_alone(value, FREED_BY_PROGRAM)
         plan = self._settle(body, custody)
         left = {v: custody.reasons[v] for v in aliases.sources[Origin.HEAP] if v in custody.reasons}
-        freed = spread({v: v for v in left if aliases.fate(v, Fate.FREED)}, aliases.successors)
-        unfreed = spread({v: v for v in left if v not in freed}, aliases.successors)
+        freed = aliases.downstream(v for v in left if aliases.fate(v, Fate.FREED))
+        unfreed = aliases.downstream(v for v in left if v not in freed)
         as_is: set[Slot] = set()
         owners: dict[int, set[Owns]] = {index: set() for index in _buffer_results(body.root)}
         for passage in (p for found in plan.handles.passages.values() for p in found):
@@ -88,29 +90,31 @@ class Planner:
                 owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
         if lends:
             self.calls.promised.setdefault(body.root, {n: _merged(o) for n, o in owners.items()})
-        return FunctionPlan(body.root, body.calls, plan, left, as_is)
+        return FunctionPlan(body.root, body.calls, plan, left, as_is, FreeOps(aliases).chosen)
 
     def _custody(self, body: Body, cautious: Collection[Operation]) -> Custody:
         aliases = self.calls.program.aliases(body)
+        free_ops = FreeOps(aliases)
         # A guard on what a declaration returns may be all that says who owns it.
-        declared = {v: v for v in aliases.sources[Origin.HEAP] if self._is_from_outside(v)}
-        from_outside = spread(declared, aliases.successors)
+        from_outside = aliases.downstream(
+            filter(self._is_from_outside, aliases.sources[Origin.HEAP])
+        )
+
+        def can_free(result: OpResult) -> bool:
+            if has(result.op, DirectCall):
+                return not self.calls.is_withheld(result)
+            is_hooked = self.frees_any_allocation and has(result.op, Allocation)
+            return is_hooked or free_ops.can_free(result)
 
         def is_cautious(free: Operation) -> bool:
             is_guarded = guard_of(free) is not None and free.operands[0] not in from_outside
             return is_guarded or free in cautious
 
-        return find_custody(body, aliases, self._can_free, is_cautious)
+        return find_custody(aliases, can_free, free_ops.can_replace, is_cautious)
 
     def _is_from_outside(self, value: SSAValue) -> bool:
         callee = self.calls.program.callee(value.op) if isinstance(value, OpResult) else None
         return callee is not None and not has_body(callee)
-
-    def _can_free(self, result: OpResult) -> bool:
-        if has(result.op, DirectCall):
-            return not self.calls.is_withheld(result)
-        is_standard = isinstance(result.op, memref.AllocOp | bufferization.CloneOp)
-        return is_standard or self.frees_any_allocation and has(result.op, Allocation)
 
     def _settle(self, body: Body, custody: Custody) -> OwnershipPlan:
         """Plans again for as long as a plan shows more buffers that must be left alone."""
@@ -151,7 +155,7 @@ def _merged(found: set[Owns]) -> Owns:
 
 
 def _buffer_results(function: Operation) -> list[int]:
-    outputs = function.function_type.outputs if isinstance(function, func.FuncOp) else ()
+    outputs = signature_of(function).outputs if is_function(function) else ()
     return [index for index, type in enumerate(outputs) if is_buffer(type)]
 
 
@@ -159,15 +163,16 @@ def _untraceable(plan: OwnershipPlan) -> list[int]:
     """The claimed handles that a comparison of addresses would not recognise."""
     handles, aliases = plan.handles, plan.handles.aliases
     claims = [c for found in handles.passages.values() for p in found for c in p.claims.items()]
-    if not claims:
-        return []
-    views = (view for view in aliases.viewed if isinstance(view, OpResult))
-    moved: dict[SSAValue, SSAValue] = {
-        v: v for v in views if v.op.name == "memref.view" or v not in handles.base
-    }
-    shifted = spread(moved, aliases.successors)
+    views = aliases.viewed if claims else ()
+    shifted = aliases.downstream(
+        view
+        for view in views
+        if view not in handles.base or not ((trait := view_trait(view)) and trait.keeps_address)
+    )
     return [
         handle
         for handle, slots in claims
-        if handles.values[handle] in shifted or any(slot.value in shifted for slot in slots)
+        for slot in slots
+        if handles.values[handle] in shifted or slot.value in shifted
+        if not plan.is_told_by_selects(slot.value, handle)
     ]

@@ -6,19 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from xdsl.dialects import arith, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.buffers.aliases import spread
+from xdsl_bufopt.analysis.control.edges import arms_of, exits
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.allocation import is_heap_allocation
+from xdsl_bufopt.interfaces.views import is_cast
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.passes.deallocate.handles import Passage
-from xdsl_bufopt.passes.deallocate.plan import DEEPEST_SELECT, OwnershipPlan, Owns
+from xdsl_bufopt.passes.deallocate.plan import Owns
+from xdsl_bufopt.passes.deallocate.planner import FunctionPlan
 from xdsl_bufopt.rewriting.blocks import point_on_edge
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.web_edits import appended, insert_operands
@@ -32,9 +35,10 @@ Returner = Callable[[Passage, dict[Slot, Flag]], None]
 
 class Deallocator:
     def __init__(
-        self, plan: OwnershipPlan, ops: BufferOps, given: dict[SSAValue, SSAValue]
+        self, planned: FunctionPlan, ops: BufferOps, given: dict[SSAValue, SSAValue]
     ) -> None:
         """`given` are the flags that calls return."""
+        plan, self._free_ops = planned.plan, planned.free_ops
         self.plan, self.handles, self.ops = plan, plan.handles, ops
         self.flag_ops = FlagOps(ops)
         self._travelling: set[SSAValue] = set()
@@ -52,19 +56,19 @@ class Deallocator:
                 self._travelling.add(value)
 
     def _owning_condition(self, value: SSAValue) -> Flag | None:
-        """A result of `scf.if` that just one arm owns has the condition for its flag."""
-        if not isinstance(value, OpResult) or not isinstance(op := value.op, scf.IfOp):
+        """A result of a condition that just one arm owns has that condition for its flag."""
+        if not isinstance(value, OpResult):
             return None
-        arms: list[Owns] = []
-        for region in op.regions:
-            last = region.block.last_op
-            assert last is not None
-            (passage,) = self.handles.passages[last]
-            arms.append(self.plan.owned_by(passage, Slot(last, value.index)))
+        op = value.op
+        lasts = [last for arm in arms_of(op) for last in exits(arm)]
+        passages = [passage for last in lasts for passage in self.handles.passages.get(last, ())]
+        if len(lasts) != 2 or len(passages) != 2:
+            return None
+        arms = [self.plan.owned_by(p, Slot(p.op, p.operands[value.index])) for p in passages]
         if Owns.ALWAYS not in arms or Owns.NEVER not in arms:
             return None
-        self.ops.point = InsertPoint.before(op)
-        return op.cond if arms[0] is Owns.ALWAYS else self.flag_ops.negated(op.cond)
+        self.ops.point, condition = InsertPoint.before(op), op.operands[0]
+        return condition if arms[0] is Owns.ALWAYS else self.flag_ops.negated(condition)
 
     def run(self, finish_return: Returner) -> None:
         """Uses the plan up, so that its memory is freed as the function grows."""
@@ -128,33 +132,16 @@ class Deallocator:
         return taken | dict.fromkeys(sure, True)
 
     def _points_into(self, value: SSAValue, handle: int) -> Flag:
-        if self._is_told_by_selects(value, handle, DEEPEST_SELECT):
+        if self.plan.is_told_by_selects(value, handle):
             return self._chosen_by_selects(value, handle)
         return self.flag_ops.same_allocation(value, self.handles.values[handle])
 
-    def _is_surely(self, value: SSAValue, handle: int) -> bool | None:
-        """Whether the value points into the handle, if that is known when compiling."""
-        if self.handles.of(value) == handle:
-            return True
-        return None if self.plan.borrowed.get(value, NO_BITS).has(handle) else False
-
-    def _is_told_by_selects(self, value: SSAValue, handle: int, depth: int) -> bool:
-        if self._is_surely(value, handle) is not None:
-            return True
-        select = self.handles.base.get(value, value).owner
-        return (
-            depth > 0
-            and isinstance(select, arith.SelectOp)
-            and all(self._is_told_by_selects(v, handle, depth - 1) for v in select.operands[1:])
-        )
-
     def _chosen_by_selects(self, value: SSAValue, handle: int) -> Flag:
-        if (known := self._is_surely(value, handle)) is not None:
+        if (known := self.plan.points_into(value, handle)) is not None:
             return known
-        select = self.handles.base.get(value, value).owner
-        assert isinstance(select, arith.SelectOp)
-        first, second = (self._chosen_by_selects(v, handle) for v in select.operands[1:])
-        return self.flag_ops.choice(select.cond, first, second)
+        condition, *candidates = self.plan.selection(value)
+        first, second = (self._chosen_by_selects(candidate, handle) for candidate in candidates)
+        return self.flag_ops.choice(condition, first, second)
 
     def _free_all(self, ending: Bits) -> None:
         for handle in ending.members():
@@ -169,7 +156,8 @@ class Deallocator:
             ops.point = InsertPoint.at_start(guarded)
         if self._may_be_a_part(buffer):
             buffer = ops.insert(memref.ExtractStridedMetaDataOp(buffer)).base_buffer
-        ops.insert(memref.DeallocOp.create(operands=[buffer]))
+        kind = self._free_ops.get(self.handles.values[handle], memref.DeallocOp)
+        ops.insert(kind.create(operands=[buffer]))
         ops.point = point
 
     def _may_be_a_part(self, buffer: SSAValue) -> bool:
@@ -179,15 +167,12 @@ class Deallocator:
             return False
         if buffer in self.handles.webs.of_value:
             return buffer in self._views or not has_identity_layout(type)
-        return not isinstance(buffer.owner, memref.AllocOp) and not has_identity_layout(type)
+        return not is_heap_allocation(buffer.owner) and not has_identity_layout(type)
 
     @cached_property
     def _views(self) -> dict[SSAValue, SSAValue]:
         aliases = self.handles.aliases
-        views = (v for v in aliases.viewed if isinstance(v, OpResult))
-        return spread(
-            {v: v for v in views if not isinstance(v.op, memref.CastOp)}, aliases.successors
-        )
+        return aliases.downstream(view for view in aliases.viewed if not is_cast(view))
 
 
 def _drained(table: dict[K, V]) -> Iterator[tuple[K, V]]:

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.lenders import choose_lenders
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
+from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
-from xdsl_bufopt.rewriting.dead_code import remove_if_dead
-from xdsl_bufopt.rewriting.existing_frees import erase_frees, expand_reallocations
+from xdsl_bufopt.rewriting.dead_code import erase_frees, remove_if_dead
 from xdsl_bufopt.rewriting.explanation import Explanation
 
 
@@ -41,34 +42,31 @@ class ModuleDeallocator:
             for root in group:
                 self._drop_frees(planner, root, reallocations)
             plans += planner.plan_group(group)
-        program.forget_all()
-        for planned in plans:
-            planned.plan.handles.drop_structure()
-            self._rewrite(planned, calls)
+        with program.editing():
+            for planned in plans:
+                planned.plan.handles.drop_structure()
+                self._rewrite(planned, calls)
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""
         reallocations: set[Operation] = set()
-        for body in self.program.bodies():
-            frees = expand_reallocations(body, self.ops)
-            if frees or body.dead_blocks:
-                erase_unreachable_blocks(body)
-                self.program.forget(body.root)
-            reallocations.update(frees)
+
+        def simplify(body: Body) -> bool:
+            reallocations.update(frees := expand_reallocations(body, self.ops))
+            return erase_unreachable_blocks(body) or bool(frees)
+
+        self.program.edit_each(simplify)
         return reallocations
 
     def _drop_frees(self, planner: Planner, root: Operation, cautious: set[Operation]) -> None:
         program = self.program
         if not program.aliases(body := program.body(root)).uses[Fate.FREED]:
             return
-        # A callee may have ceased to free its arguments.
-        if body.calls:
-            program.forget(root)
-            body = program.body(root)
         if frees := planner.redundant_frees(body, cautious):
-            orphans = erase_frees(frees)
-            program.forget(root)
+            with program.editing(root):
+                orphans = erase_frees(frees)
             remove_if_dead(program, root, orphans)
+            # This renews the summary, in which the function may have ceased to free an argument.
             program.aliases(program.body(root))
 
     def _rewrite(self, planned: FunctionPlan, calls: CallOwnership) -> None:
@@ -77,5 +75,5 @@ class ModuleDeallocator:
             explanation.tell(buffer, "is not freed here", reason)
         boundaries = Boundaries(planned, calls, self.ops, explanation)
         given = boundaries.receive_flags()
-        Deallocator(planned.plan, self.ops, given).run(boundaries.finish_return)
+        Deallocator(planned, self.ops, given).run(boundaries.finish_return)
         boundaries.declare_flags()

@@ -1,1 +1,5 @@
-"""Forwarding, inlining and lowering of `scf.execute_region`."""
+"""
+Simplifies and removes `scf.execute_region`, which runs its region exactly once.
+
+`forwarding` and `inlining` are the op's canonicalization patterns. `lowering` inlines by force.
+"""

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.analysis.walk import defining_region, nested_ops
 from xdsl_bufopt.compat.scf.execute_region import leaves_by_yield_only, yields_of
 from xdsl_bufopt.rewriting.base import BufferPass
 
@@ -27,12 +27,8 @@ def _passed_through(op: scf.ExecuteRegionOp, yielded: Sequence[SSAValue]) -> SSA
     value = yielded[0]
     if any(other is not value for other in yielded):
         return None
-    owner = value.owner
     # In an unreachable block, an op may use its own result.
-    if owner is op:
-        return None
-    region = owner.parent if isinstance(owner, Block) else owner.parent_region()
-    return None if region is op.region else value
+    return None if value.owner is op or defining_region(value) is op.region else value
 
 
 class ForwardExecuteRegionResults(RewritePattern):

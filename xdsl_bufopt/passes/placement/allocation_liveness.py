@@ -13,13 +13,13 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.frees import own_frees
-from xdsl_bufopt.analysis.buffers.lifetimes import Lifetimes, op_leading_to
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.buffers import Allocation, Deallocation
+from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, move
 from xdsl_bufopt.rewriting.explanation import Explanation
@@ -71,7 +71,7 @@ class _Planner:
     def __init__(self, body: Body, aliases: Aliases) -> None:
         self._body = body
         self._aliases = aliases
-        self._lifetimes = Lifetimes(body, aliases)
+        self._liveness = Liveness(body, aliases)
         self._needs = aliases.fold_upstream(self._own_need, max)
         self._gathered: dict[Operation, Operation] = {}
         self.replaced_by: dict[Operation, Operation] = {}
@@ -93,21 +93,21 @@ class _Planner:
         assert home.block.first_op is not None
         if last < body.position[home.block.first_op]:
             return home.block
-        return op_leading_to(body, home, body.ops[last])
+        return body.leading_to(body.ops[last], home)
 
     def _own_need(self, value: SSAValue) -> _Need:
         obstacle = ""
-        if (culprit := self._lifetimes.escapes.get(value)) is not None:
+        if (culprit := self._aliases.fate(value, Fate.ESCAPES)) is not None:
             obstacle = f"it escapes through {op_name(culprit)}"
         elif any(value in self._aliases.sources[o] for o in (Origin.ARGUMENT, Origin.FOREIGN)):
             obstacle = "it may come from outside the function, so its aliases are not known"
-        return _Need(obstacle, self._lifetimes.last_positions[value])
+        return _Need(obstacle, self._liveness.last_position(value))
 
     def _gather_frees(self, allocation: Operation) -> None:
         frees, other = own_frees(self._aliases, allocation.results[0])
         if other is not None or not frees:
             return
-        last_use = self._lifetimes.of(allocation).last_use
+        last_use = self._liveness.last_use(allocation.results[0])
         if last_use is None or last_use.next_op is None:
             return
         position = self._body.position

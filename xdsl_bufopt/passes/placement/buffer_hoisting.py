@@ -14,14 +14,13 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.purity import AffineSizes
-from xdsl_bufopt.analysis.control.speculation import CLAMPED_SYMBOL, Speculation, is_on_stack
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.buffers import Allocation
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 from xdsl_bufopt.passes.placement.clamping import move_allocation
+from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Speculation
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern
 from xdsl_bufopt.rewriting.explanation import Explanation
 
@@ -30,7 +29,7 @@ def hoist_buffers(
     program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
 ) -> None:
     planner = _Planner(program, body)
-    plans = [planner.plan(op) for op in body.ops if has(op, Allocation) and not is_on_stack(op)]
+    plans = [planner.plan(op) for op in body.ops if is_heap_allocation(op)]
     for hoisted, highest_left, held in plans:
         buffer = hoisted.allocation.results[0]
         if highest_left is None:
@@ -76,6 +75,13 @@ class _Planner:
         return max(limits, key=lambda limit: limit[0])
 
     def _would_leak(self, buffer: SSAValue) -> str | None:
+        """
+        A buffer whose frees exist may not be made on paths that lack them.
+
+            %r = scf.if %c { %a = memref.alloc(); scf.yield %a } else { ... }
+            memref.load %r[%i]                 // allowed: the frees are still to be added
+            scf.if %c { memref.dealloc %r }    // forbidden: %a would leak unless %c
+        """
         aliases = self.program.aliases(self.body)
         if free := aliases.fate(buffer, Fate.FREED):
             return f"it is freed by {op_name(free)}"

@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.buffers import Allocation
+from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.clamping import move_allocation
 from xdsl_bufopt.passes.placement.loop_exits import LoopHoist, LoopHoistPlanner

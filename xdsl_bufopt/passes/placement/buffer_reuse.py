@@ -10,18 +10,16 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from math import prod
 
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
-from xdsl_bufopt.analysis.buffers.lifetimes import Lifetimes
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import INDEX_BYTES, element_bytes
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 
 _ASSUMED_EXTENT = 64
 """Stands in for a dynamic size when peaks are compared."""
@@ -31,7 +29,7 @@ _LONGEST_WAIT = 256
 
 @dataclass(eq=False)
 class _Buffer:
-    op: memref.AllocOp
+    op: Operation
     first_use: Operation
     start: int
     stop: int
@@ -42,44 +40,32 @@ class _Buffer:
 
 
 def reuse_buffers(program: Program) -> None:
-    for body in program.bodies():
-        allocations = [op for op in body.ops if isinstance(op, memref.AllocOp)]
-        if allocations and _reuse(_describe(program, body, allocations)):
-            program.forget(body.root)
+    def edit(body: Body) -> bool:
+        allocations = list(filter(is_heap_allocation, body.ops))
+        return bool(allocations) and _reuse(_describe(program, body, allocations))
+
+    program.edit_each(edit)
 
 
-def _describe(program: Program, body: Body, allocations: list[memref.AllocOp]) -> list[_Buffer]:
+def _describe(program: Program, body: Body, allocations: list[Operation]) -> list[_Buffer]:
     aliases = program.aliases(body)
-    lifetimes = Lifetimes(body, aliases)
+    liveness = Liveness(body, aliases)
     buffers: list[_Buffer] = []
     for op in allocations:
-        last_use = lifetimes.of(op).last_use
-        if last_use is not None and last_use.next_op is not None:
-            stop = body.position[last_use.next_op]
-        elif op.memref in lifetimes.escapes:
-            stop = len(body.ops)
-        else:
-            stop = lifetimes.last_positions[op.memref] + 1
-        first_use, is_freed = _first_use(body, op), bool(aliases.fate(op.memref, Fate.FREED))
-        start = body.position[first_use]
-        buffers.append(_Buffer(op, first_use, start, stop, _size(op), bool(last_use), is_freed))
+        last_use = liveness.last_use(buffer := op.results[0])
+        stop = (liveness.spans.of_op(last_use) if last_use else liveness.of(buffer)).stop
+        first_use, is_freed = _first_use(body, op), bool(aliases.fate(buffer, Fate.FREED))
+        start, size = body.position[first_use], allocated_bytes(buffer, _ASSUMED_EXTENT) or 0
+        buffers.append(_Buffer(op, first_use, start, stop, size, bool(last_use), is_freed))
     return sorted(buffers, key=lambda buffer: buffer.start)
 
 
-def _first_use(body: Body, op: memref.AllocOp) -> Operation:
+def _first_use(body: Body, op: Operation) -> Operation:
     """The op of the allocation's block before which it is needed."""
-    users = [use.operation for use in op.memref.uses]
+    users = [use.operation for use in op.results[0].uses]
     if not users or any(user not in body.position for user in users):
         return op
-    first = min(users, key=body.position.__getitem__)
-    place, home = body.place_of(first), body.place_of(op)
-    return first if place is home else place.ancestor_at(home.depth + 1).entered_by
-
-
-def _size(op: memref.AllocOp) -> int:
-    type = op.memref.type
-    extents = (_ASSUMED_EXTENT if size == DYNAMIC_INDEX else size for size in type.get_shape())
-    return prod(extents) * (element_bytes(type.element_type) or INDEX_BYTES)
+    return body.leading_to(min(users, key=body.position.__getitem__), body.place_of(op))
 
 
 def _levels(buffers: list[_Buffer]) -> list[int]:
@@ -96,9 +82,9 @@ def _levels(buffers: list[_Buffer]) -> list[int]:
     return levels
 
 
-def _kind(op: memref.AllocOp) -> Hashable:
+def _kind(op: Operation) -> Hashable:
     attributes = frozenset((*op.properties.items(), *op.attributes.items()))
-    return op.parent, op.memref.type, tuple(op.operands), attributes
+    return op.name, op.parent, op.results[0].type, tuple(op.operands), attributes
 
 
 def _reuse(buffers: list[_Buffer]) -> bool:
@@ -117,7 +103,7 @@ def _reuse(buffers: list[_Buffer]) -> bool:
         if spare and max(waited, default=0) + buffer.size <= peak:
             levels[since:now] = [level + buffer.size for level in waited]
             old = spare.pop()[0].op
-            Rewriter.replace_op(buffer.op, [], [old.memref])
+            Rewriter.replace_op(buffer.op, [], [old.results[0]])
             buffer.op, has_changed = old, True
         elif buffer.op is not buffer.first_use and buffer.op.next_op is not buffer.first_use:
             buffer.op.detach()

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.control.speculation import Guard, Speculation
+from xdsl_bufopt.passes.placement.speculation import Guard, Speculation
 from xdsl_bufopt.rewriting.body_rewrite import move
 
 

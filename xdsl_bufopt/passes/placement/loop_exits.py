@@ -16,14 +16,14 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers, shared_depth
 from xdsl_bufopt.analysis.buffers.frees import OwnFrees, own_frees
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.purity import AffineSizes
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
-from xdsl_bufopt.analysis.control.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
 
 _Extent = tuple[Scope, int]
 """Any scope inside the extent, and the depth of the innermost scope around all of it."""
@@ -89,22 +89,27 @@ class LoopHoistPlanner:
     def _scope_holds(self, op: Operation, scope: Scope) -> str | None:
         if scope.runs is Runs.AT_MOST_ONCE:
             return f"it is under the condition of {scope}"
-        if scope.runs is Runs.IN_PARALLEL:
-            return f"each iteration of {scope} needs its own"
-        if scope.runs is Runs.UNKNOWN:
-            return f"it is not known how {scope} runs"
+        if scope.unordered is scope:
+            return scope.disorder
         if scope.header is None and is_on_stack(op) and has(scope.op, StackScope):
             return f"it belongs to the stack of {scope}"
         return None
 
     def _aliases_hold(self, buffer: SSAValue, loop: Scope, frees: OwnFrees) -> Reason | None:
+        """
+        No alias of one iteration's buffer may be left when the next begins.
+
+            scf.for ... iter_args(%old = ...) {
+              %a = memref.alloc()
+              memref.copy %old, %a             // allowed
+              memref.store %a, %table[%i]      // forbidden: it escapes
+              scf.yield %a                     // forbidden: %old and %a would be one buffer
+            }
+        """
         if loop.runs is not Runs.IN_SEQUENCE:
             return None
-        if self._carried.is_carried(buffer, loop):
-            return lambda _: (
-                "it is carried to the next iteration by "
-                + op_name(self._carried.carrier(buffer, loop))
-            )
+        if carried := self._carried.obstacle(buffer, loop):
+            return carried
         if user := self._aliases.fate(buffer, Fate.ESCAPES):
             return f"it escapes through {op_name(user)}"
         if frees.other is not None:
@@ -112,7 +117,7 @@ class LoopHoistPlanner:
         if frees.plain and self._outlives(buffer, loop):
             return f"it is freed, and it outlives {loop}"
         # A function without a body that sees the buffer may well tell the iterations apart.
-        if self._aliases.fate(buffer, Fate.LENT) and self._outlives(buffer, loop):
+        if self._aliases.fate(buffer, Fate.SEEN_OUTSIDE) and self._outlives(buffer, loop):
             return f"it outlives {loop}, and is given to a function without a body"
         return None
 

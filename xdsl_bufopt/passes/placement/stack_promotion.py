@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.alignment import alignments_relied_on, element_alignment
+from xdsl_bufopt.analysis.buffers.sizes import own_alignment, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.passes.placement.stack_slots import Slot, SlotPlanner
+from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation
+from xdsl_bufopt.passes.placement.stack_slots import SlotPlanner, StackSlot
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.support.errors import OptionError
+
+_INHERENT = ("alignment", "operandSegmentSizes")
 
 
 def promote_buffers(
@@ -20,54 +24,39 @@ def promote_buffers(
 ) -> None:
     """Promotes in every function but the recursive ones, whose stack would grow with each call."""
     recursive = program.recursive_functions()
-    for body in program.bodies():
-        explanation = Explanation(body.root, explain)
-        if body.root not in recursive:
-            promote_buffers_in(program, body, max_bytes, max_rank, explanation)
-            continue
-        for op in _allocations(body):
-            explanation.tell(op.memref, "stays", "its function is recursive")
+
+    def edit(body: Body) -> bool:
+        if not (allocations := list(filter(is_heap_allocation, body.ops))):
+            return False
+        planner = SlotPlanner(body, program.aliases(body), max_bytes, max_rank)
+        explanation, slots = Explanation(body.root, explain), dict[Operation, StackSlot]()
+        for op in allocations:
+            slot = "its function is recursive" if body.root in recursive else planner.reserve(op)
+            if not isinstance(slot, StackSlot):
+                explanation.tell(op.results[0], "stays", slot)
+                continue
+            slots[op] = slot
+            why = "it is small and local" if slot.before is op else "the iterations share one slot"
+            explanation.tell(op.results[0], "moves to the stack", why)
+        for op, slot in slots.items():
+            _promote(op, slot)
+        return bool(slots)
+
+    program.edit_each(edit)
 
 
-def promote_buffers_in(
-    program: Program, body: Body, max_bytes: int, max_rank: int, explanation: Explanation
-) -> None:
-    if not (allocations := _allocations(body)):
-        return
-    planner = SlotPlanner(body, program.aliases(body), max_bytes, max_rank)
-    slots: dict[memref.AllocOp, Slot] = {}
-    for op in allocations:
-        if not isinstance(slot := planner.reserve(op), Slot):
-            explanation.tell(op.memref, "stays", slot)
-            continue
-        slots[op] = slot
-        reason = "it is small and local" if slot.before is op else "the iterations share one slot"
-        explanation.tell(op.memref, "moves to the stack", reason)
-    if not slots:
-        return
-    alignments = alignments_relied_on(program.aliases(body))
-    for op, slot in slots.items():
-        _promote(op, slot, alignments[op.memref])
-    program.forget(body.root)
-
-
-def _allocations(body: Body) -> list[memref.AllocOp]:
-    return [op for op in body.ops if isinstance(op, memref.AllocOp)]
-
-
-def _promote(op: memref.AllocOp, slot: Slot, alignment: int) -> None:
+def _promote(op: Operation, slot: StackSlot) -> None:
     for free in slot.frees:
         Rewriter.erase_op(free)
-    on_stack = memref.AllocaOp.create(
-        operands=op.operands,
-        result_types=op.result_types,
-        properties=dict(op.properties),
-        attributes=dict(op.attributes),
-        location=op.location,
-    )
-    if alignment > (op.alignment.value.data if op.alignment else element_alignment(op.memref)):
-        on_stack.alignment = IntegerAttr(alignment, i64)
-    on_stack.memref.name_hint = op.memref.name_hint
+    buffer = op.results[0]
+    sizes = [size for size in extents_of(buffer) or () if isinstance(size, SSAValue)]
+    on_stack = memref.AllocaOp.build(operands=[sizes, []], result_types=[buffer.type])
+    on_stack.attributes = {
+        name: value for name, value in op.attributes.items() if name not in _INHERENT
+    }
+    if stated_alignment(op) or slot.alignment > own_alignment(buffer):
+        on_stack.alignment = IntegerAttr(slot.alignment, i64)
+    on_stack.location, on_stack.memref.name_hint = op.location, buffer.name_hint
     Rewriter.insert_op(on_stack, InsertPoint.before(slot.before))
     Rewriter.replace_op(op, [], on_stack.results)
 

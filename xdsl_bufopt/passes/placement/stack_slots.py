@@ -8,34 +8,37 @@ frame. Parallel loops are no frames: lowered to sequential loops, they give noth
 from __future__ import annotations
 
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneAttr
+from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.frees import own_frees
-from xdsl_bufopt.analysis.buffers.lifetimes import Lifetimes
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on, allocated_bytes, element_bytes
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import element_bytes, integer_of
-from xdsl_bufopt.analysis.control.purity import AffineSizes
+from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
-from xdsl_bufopt.analysis.control.speculation import MOST_SPECULATED_STACK_BYTES
 from xdsl_bufopt.analysis.names import Reason, op_name
+from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.interfaces.allocation import extents_of
+from xdsl_bufopt.interfaces.buffers import YieldsRank
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.placement.speculation import MOST_SPECULATED_STACK_BYTES
 
 FUNCTION_STACK_BYTES = 1 << 20
 """What the slots of one function may add up to, unless a single one is allowed more."""
 
 
-class Slot(NamedTuple):
+class StackSlot(NamedTuple):
     before: Operation
     """Where it is taken: at the allocation, or ahead of the loops around that."""
     frees: list[Operation]
+    alignment: int
 
 
 class SlotPlanner:
@@ -50,15 +53,15 @@ class SlotPlanner:
         self._frames: dict[Scope, Scope | Reason] = {}
         """What `_frame` has found for buffers that no loop carries."""
 
-    def reserve(self, op: memref.AllocOp) -> Slot | Reason:
+    def reserve(self, op: Operation) -> StackSlot | Reason:
         """A slot for the buffer, which counts against later ones, or why it gets none."""
-        if isinstance(size := self._size(op), str):
+        if isinstance(size := self._size(buffer := op.results[0]), str):
             return size
-        if (culprit := self._lifetimes.escapes.get(op.memref)) is not None:
+        if (culprit := self._aliases.fate(buffer, Fate.ESCAPES)) is not None:
             return f"it escapes through {op_name(culprit)}"
-        if self._aliases.fate(op.memref, Fate.RETURNED):
+        if self._aliases.fate(buffer, Fate.RETURNED):
             return "it is returned"
-        frees = own_frees(self._aliases, op.memref)
+        frees = own_frees(self._aliases, buffer)
         if frees.other is not None:
             return f"it may be freed by {op_name(frees.other)}, which cannot be removed"
         if not isinstance(before := self._position(op, size), Operation):
@@ -68,32 +71,35 @@ class SlotPlanner:
         if self._taken + size > self._budget:
             return f"the function would take more than {self._budget} bytes of stack"
         self._taken += size
-        return Slot(before, frees.plain)
+        return StackSlot(before, frees.plain, self._alignments[buffer])
 
-    def _size(self, op: memref.AllocOp) -> int | str:
+    def _size(self, buffer: SSAValue) -> int | str:
         """The bytes, with 1 for each extent that is a rank, or why the buffer is not small."""
-        type = op.memref.type
+        if (
+            not isinstance(type := buffer.type, MemRefType)
+            or (extents := extents_of(buffer)) is None
+        ):
+            return "its size is not known to be small"
         if not isinstance(type.layout, NoneAttr):
             return "its layout may take more room than its elements"
-        if (element := element_bytes(type.element_type)) is None:
+        if element_bytes(type.element_type) is None:
             return "the size of its elements is not known"
-        extents = [extent for extent in type.get_shape() if extent != DYNAMIC_INDEX]
-        for operand in op.dynamic_sizes:
-            if (known := integer_of(operand)) is not None and known >= 0:
-                extents.append(known)
-            elif not isinstance(operand.owner, memref.RankOp):
+        for extent in extents:
+            if isinstance(extent, int) or (known := integer_of(extent)) is not None and known >= 0:
+                continue
+            if not has(defining_op(extent), YieldsRank):
                 return "its size is not known to be small"
-            elif type.get_num_dims() > self._max_rank:
+            if len(extents) > self._max_rank:
                 return f"its size is dynamic and its rank is over {self._max_rank}"
-        if (size := element * prod(extents)) > self._max_bytes:
+        if (size := allocated_bytes(buffer, unknown_extent=1) or 0) > self._max_bytes:
             return f"its {size} bytes are over the limit of {self._max_bytes}"
         return size
 
-    def _position(self, op: memref.AllocOp, size: int) -> Operation | Reason:
+    def _position(self, op: Operation, size: int) -> Operation | Reason:
         body, place = self._body, self._body.place_of(op)
-        if not isinstance(frame := self._frame(op.memref, place.scope), Scope):
+        if not isinstance(frame := self._frame(op.results[0], place.scope), Scope):
             return frame
-        last_use = body.ops[self._lifetimes.last_positions[op.memref]]
+        last_use = body.ops[self._liveness.last_position(op.results[0])]
         if not frame.contains(body.place_of(last_use).scope):
             return f"it outlives the stack of {frame}"
         if place.scope.loop is frame.loop:
@@ -126,20 +132,17 @@ class SlotPlanner:
 
     def _scope_holds(self, buffer: SSAValue, scope: Scope) -> Reason | None:
         """Why all runs of the scope cannot share one slot."""
-        if scope.runs is Runs.IN_PARALLEL:
-            return f"each iteration of {scope} needs its own"
-        if scope.runs is Runs.UNKNOWN:
-            return f"it is not known how {scope} runs"
-        if scope.runs is Runs.IN_SEQUENCE and self._carried.is_carried(buffer, scope):
-            return lambda _: (
-                "it is carried to the next iteration by "
-                + op_name(self._carried.carrier(buffer, scope))
-            )
-        return None
+        if scope.unordered is scope:
+            return scope.disorder
+        return self._carried.obstacle(buffer, scope) if scope.runs is Runs.IN_SEQUENCE else None
 
     @cached_property
-    def _lifetimes(self) -> Lifetimes:
-        return Lifetimes(self._body, self._aliases)
+    def _liveness(self) -> Liveness:
+        return Liveness(self._body, self._aliases)
+
+    @cached_property
+    def _alignments(self) -> dict[SSAValue, int]:
+        return alignments_relied_on(self._aliases)
 
     @cached_property
     def _carried(self) -> CarriedBuffers:

@@ -1,1 +1,10 @@
-"""Out-parameters and dropped results."""
+"""
+Changes what functions return, together with all their calls.
+
+A function changes only if every use of it is a known call, and no caller can tell.
+`out_param_plan` decides for `out_params`; `drop_equivalent_results` stands alone.
+"""
+
+from xdsl_bufopt.passes.signatures.out_params import results_to_out_params
+
+__all__ = ["results_to_out_params"]

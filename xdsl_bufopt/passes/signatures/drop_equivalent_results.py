@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, UnrankedMemRefType
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.equivalence import originals
 from xdsl_bufopt.analysis.callers import Callers
-from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.function_edits import remove_results
@@ -19,11 +19,9 @@ from xdsl_bufopt.rewriting.function_edits import remove_results
 def drop_equivalent_results(
     program: Program, ops: BufferOps, *, modify_public_functions: bool = False
 ) -> None:
-    """`program` is up to date afterwards."""
     callers = Callers(program)
-    roots = [body.root for body in program.bodies()]
     passed: dict[SSAValue, SSAValue] = {}
-    dropped: dict[func.FuncOp, dict[int, int]] = {}
+    dropped: dict[Operation, dict[int, int]] = {}
     for function in filter(has_body, callers.functions):
         if not (positions := _returned_arguments(program, function, passed)):
             continue
@@ -31,16 +29,16 @@ def drop_equivalent_results(
             passed.update((call.results[r], call.operands[a]) for r, a in positions.items())
         if function not in callers.named_by and (modify_public_functions or is_private(function)):
             dropped[function] = positions
-    for function, positions in dropped.items():
-        for call in callers.calls[function]:
-            ops.point = InsertPoint.before(call)
-            for index, position in positions.items():
-                if (result := call.results[index]).first_use is not None:
-                    result.replace_all_uses_with(_cast_like(call.operands[position], result, ops))
-        remove_results(function, callers.calls[function], positions)
-    for root in roots:
-        program.forget(root)
-    program.forget_summaries()
+    with program.editing():
+        for function, positions in dropped.items():
+            for call in callers.calls[function]:
+                ops.point = InsertPoint.before(call)
+                for index, position in positions.items():
+                    if (result := call.results[index]).first_use is not None:
+                        result.replace_all_uses_with(
+                            _cast_like(call.operands[position], result, ops)
+                        )
+            remove_results(function, callers.calls[function], positions)
 
 
 def _returned_arguments(
@@ -48,11 +46,11 @@ def _returned_arguments(
 ) -> dict[int, int]:
     """Maps the index of a result to that of the argument which it always is."""
     body = program.body(function)
-    first, entry = originals(body, passed), function.regions[0].first_block
+    first = originals(body, passed)
     positions: dict[int, int] = {}
-    for index, values in enumerate(zip(*(op.operands for op in returns_of(body)))):
+    for index, values in enumerate(zip(*(op.operands for op in body.returns))):
         source, *others = {first.get(value) for value in values}
-        if not others and isinstance(source, BlockArgument) and source.block is entry:
+        if not others and source is not None and is_parameter(source):
             positions[index] = source.index
     return positions
 

@@ -8,29 +8,34 @@ unnoticed. Any other becomes a copy, so it is converted only if no caller can te
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
-from xdsl.dialects import bufferization, func, memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType
-from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin, spread
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.buffers.equivalence import originals
 from xdsl_bufopt.analysis.buffers.frees import own_frees
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
-from xdsl_bufopt.analysis.control.purity import AffineSizes
 from xdsl_bufopt.analysis.names import body_name, op_name
-from xdsl_bufopt.analysis.program import Program, has_body, is_private, returns_of
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation, makes_standard_buffer
+from xdsl_bufopt.interfaces.buffers import YieldsExtent, is_buffer
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
+from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.slices import Index, WholeView
+from xdsl_bufopt.interfaces.views import base_of, shown_part
 from xdsl_bufopt.support.graphs import reached
-
-_RESHAPES = (memref.CollapseShapeOp, memref.ExpandShapeOp)
-_PLAIN_ALLOCATIONS = (memref.AllocOp.name, "memref.realloc", bufferization.CloneOp.name)
 
 
 class FromArgument(NamedTuple):
@@ -78,8 +83,8 @@ class OutParamPlan:
         self, program: Program, *, hoist_static: bool, hoist_dynamic: bool, modify_public: bool
     ) -> None:
         self.callers = Callers(program)
-        self.conversions: dict[func.FuncOp, Conversion] = {}
-        self.refusals: dict[func.FuncOp, str] = {}
+        self.conversions: dict[Operation, Conversion] = {}
+        self.refusals: dict[Operation, str] = {}
         self.temporaries: set[SSAValue] = set()
         """Results of calls that were not the caller's to free, and die in the call's block."""
         self._program = program
@@ -88,12 +93,13 @@ class OutParamPlan:
         self._originals: dict[Operation, dict[SSAValue, SSAValue]] = {}
         self._noticing: dict[Operation, AliasingCallers] = {}
         self._affine: dict[Operation, AffineSizes] = {}
+        self._liveness = cache(lambda body: Liveness(body, program.aliases(body)))
         self._custom_allocators: set[Operation | None] = set()
         self._body_of = {op: body for body in program.bodies() for op in body.ops}
         functions = [
             function
             for function in self.callers.functions
-            if any(map(is_buffer, function.function_type.outputs))
+            if any(map(is_buffer, signature_of(function).outputs))
         ]
         self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
@@ -125,15 +131,15 @@ class OutParamPlan:
 
     def _returns_custom_allocation(self, function: Operation) -> bool:
         aliases = self._program.aliases(self._program.body(function))
-        custom = {
-            value: value
+        custom = [
+            value
             for value in aliases.sources[Origin.HEAP]
-            if isinstance(op := value.owner, Operation) and op.name not in _PLAIN_ALLOCATIONS
+            if isinstance(op := value.owner, Operation) and not makes_standard_buffer(op)
             if (callee := self._program.callee(op)) is None or callee in self._custom_allocators
-        }
-        return any(v in aliases.uses[Fate.RETURNED] for v in spread(custom, aliases.successors))
+        ]
+        return any(v in aliases.uses[Fate.RETURNED] for v in aliases.downstream(custom))
 
-    def _convert(self, function: func.FuncOp) -> Conversion:
+    def _convert(self, function: Operation) -> Conversion:
         if not has_body(function):
             raise _Unsound("it is defined elsewhere")
         if not self._modify_public and not is_private(function):
@@ -144,17 +150,17 @@ class OutParamPlan:
             raise _Unsound("it returns a buffer that memref.dealloc may not free")
         params = {
             index: self._parameter(function, index)
-            for index, type in enumerate(function.function_type.outputs)
+            for index, type in enumerate(signature_of(function).outputs)
             if is_buffer(type)
         }
         self._check_aliasing(function, params)
         return Conversion(params)
 
-    def _parameter(self, function: func.FuncOp, index: int) -> OutParam:
-        type = function.function_type.outputs.data[index]
+    def _parameter(self, function: Operation, index: int) -> OutParam:
+        type = signature_of(function).outputs.data[index]
         if not isinstance(type, MemRefType):
             raise _Unsound(f"result {index} has no rank")
-        returns = returns_of(self._program.body(function))
+        returns = self._program.body(function).returns
         returned = [op.operands[index] for op in returns]
         sources = [self._originals[function][value] for value in returned]
         if not layouts.can_cast(layouts.identity_type(type, type.memory_space), type):
@@ -173,7 +179,7 @@ class OutParamPlan:
             raise _Unsound(f"a caller may rely on where result {index} lies in its allocation")
         return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
 
-    def _check_aliasing(self, function: func.FuncOp, params: dict[int, OutParam]) -> None:
+    def _check_aliasing(self, function: Operation, params: dict[int, OutParam]) -> None:
         program, temporaries = self._program, list[SSAValue]()
         body = program.body(function)
         aliases, summary = program.aliases(body), program.summary_of(function)
@@ -184,8 +190,8 @@ class OutParamPlan:
             if index in aliasing and (index, Origin.HEAP) in summary.origins:
                 if program.frees_buffers:
                     raise _Unsound(f"it is not known who frees result {index}")
-            for op in returns_of(body):
-                for free in own_frees(aliases, aliases.base[op.operands[index]]).plain:
+            for op in body.returns:
+                for free in own_frees(aliases, aliases.base(op.operands[index])).plain:
                     if body.place_of(free).contains(body.place_of(op)):
                         raise _Unsound(f"result {index} has been freed when it is returned")
         for call in self.callers.calls[function] if aliasing else ():
@@ -195,34 +201,21 @@ class OutParamPlan:
             if noticing.would_notice(call):
                 raise _Unsound(f"{body_name(caller.root)} would notice that a result is a copy")
             for result in (call.results[index] for index in params if index in aliasing):
-                if self._dies_in_its_block(caller, result):
+                if self._liveness(caller).last_use(result):
                     temporaries.append(result)
                 elif program.frees_buffers:
                     raise _Unsound(f"{body_name(caller.root)} would leak the copy of a result")
         self.temporaries.update(temporaries)
 
-    def _dies_in_its_block(self, body: Body, result: OpResult) -> bool:
-        aliases, home = self._program.aliases(body), result.op.parent
-        for view in aliases.views(result):
-            if any(aliases.viewed.get(alias) is not view for alias in aliases.successors[view]):
-                return False
-            for use in view.uses:
-                user = home and home.find_ancestor_op_in_block(use.operation)
-                if user is None or user.next_op is None:
-                    return False
-        return result.op.next_op is not None
-
     def _as_out_param(self, value: SSAValue) -> OutParam | None:
         """For the result of a call, the parameter that it is known to become."""
         if not isinstance(value, OpResult):
             return None
-        callee = self._program.callee(value.op)
-        conversion = self.conversions.get(callee) if isinstance(callee, func.FuncOp) else None
+        conversion = self.conversions.get(self._program.callee(value.op) or value.op)
         return conversion.params.get(value.index) if conversion else None
 
     def _is_whole_allocation(self, value: SSAValue) -> bool:
-        is_allocation = isinstance(value, OpResult) and value.op.name in _PLAIN_ALLOCATIONS
-        return is_allocation or self._as_out_param(value) is not None
+        return makes_standard_buffer(value.owner) or self._as_out_param(value) is not None
 
     def _is_contiguous(self, value: SSAValue) -> bool:
         if isinstance(value.type, MemRefType) and has_identity_layout(value.type):
@@ -230,10 +223,8 @@ class OutParamPlan:
         return self._as_out_param(value) is not None
 
     def _alignment(self, value: SSAValue) -> int:
-        if (param := self._as_out_param(value)) is not None:
-            return param.alignment
-        stated = value.op.properties.get("alignment") if isinstance(value, OpResult) else None
-        return stated.value.data if isinstance(stated, IntegerAttr) else 0
+        param = self._as_out_param(value)
+        return stated_alignment(value.owner) if param is None else param.alignment
 
     def _extent(self, buffer: SSAValue, dim: int) -> Size | None:
         if not isinstance(buffer.type, MemRefType) or dim >= len(shape := buffer.type.get_shape()):
@@ -242,26 +233,24 @@ class OutParamPlan:
             return shape[dim]
         if not isinstance(buffer, OpResult):
             return _from_argument(buffer, dim)
-        operands = buffer.op.operands
-        if isinstance(buffer.op, memref.AllocOp):
-            return _size(operands[shape[:dim].count(DYNAMIC_INDEX)])
+        if (extents := extents_of(buffer)) is not None:
+            return _size(extents[dim])
         size = param.sizes[dim] if (param := self._as_out_param(buffer)) else None
         if not isinstance(size, FromArgument):
             return size
-        passed = operands[size.position]
+        passed = buffer.op.operands[size.position]
         return _size(passed) if size.dim is None else _from_argument(passed, size.dim)
 
     def _root(self, function: Operation, value: SSAValue) -> tuple[SSAValue, bool]:
         """The buffer that has the same elements in the same order, and whether it is reshaped."""
         first = self._originals[function]
-        root, seen = first[value], set[SSAValue]()
-        while isinstance(root.owner, _RESHAPES) and root not in seen:
-            seen.add(root)
-            root = first[root.owner.operands[0]]
-        return root, bool(seen)
+        root = first[value]
+        while (source := base_of(root, _is_reshaped)) is not root:
+            root = first[source]
+        return root, root is not first[value]
 
     def _can_hoist(self, body: Body, root: SSAValue, is_reshaped: bool, param: OutParam) -> bool:
-        if not isinstance(root.owner, memref.AllocOp) and self._as_out_param(root) is None:
+        if not is_heap_allocation(root.owner) and self._as_out_param(root) is None:
             return False
         aliases, type = self._program.aliases(body), root.type
         assert isinstance(type, MemRefType)
@@ -281,7 +270,7 @@ class OutParamPlan:
         )
 
     def _plan_returns(self, body: Body, conversion: Conversion) -> None:
-        aliases, returns = self._program.aliases(body), returns_of(body)
+        aliases, returns = self._program.aliases(body), body.returns
         conversion.copies = {op: [] for op in returns}
         for index, param in conversion.params.items():
             roots = [self._root(body.root, op.operands[index]) for op in returns]
@@ -298,9 +287,9 @@ class OutParamPlan:
         for op, copied in conversion.copies.items():
             frees: dict[SSAValue, None] = {}
             for index in copied:
-                base = aliases.base[op.operands[index]]
+                base = aliases.base(op.operands[index])
                 if conversion.params[index].is_fresh or (
-                    isinstance(base.owner, memref.AllocOp)
+                    is_heap_allocation(base.owner)
                     and base not in conversion.hoisted
                     and not aliases.fate(base, Fate.ESCAPES)
                 ):
@@ -308,18 +297,21 @@ class OutParamPlan:
             conversion.frees[op] = list(frees)
 
 
+def _is_reshaped(view: SSAValue) -> bool:
+    return shown_part(view) is WholeView.RESHAPED
+
+
 def _from_argument(value: SSAValue, dim: int | None) -> FromArgument | None:
-    if not isinstance(value, BlockArgument) or value.block.prev_block is not None:
-        return None
-    is_parameter = isinstance(value.block.parent_op(), func.FuncOp)
-    is_ranked = dim is None or isinstance(value.type, MemRefType)
-    return FromArgument(value.index, dim) if is_parameter and is_ranked else None
+    is_valid = (
+        dim is None or isinstance(value.type, MemRefType) and 0 <= dim < len(value.type.shape)
+    )
+    return FromArgument(value.index, dim) if is_parameter(value) and is_valid else None
 
 
-def _size(size: SSAValue) -> Size | None:
-    if (constant := integer_of(size)) is not None:
-        return constant
-    if isinstance(op := size.owner, memref.DimOp) and (dim := integer_of(op.index)) is not None:
-        is_valid = isinstance(type := op.source.type, MemRefType) and 0 <= dim < type.get_num_dims()
-        return _from_argument(op.source, dim) if is_valid else None
+def _size(size: Index) -> Size | None:
+    if isinstance(size, int) or integer_of(size) is not None:
+        return integer_of(size)
+    trait = trait_of(op := defining_op(size), YieldsExtent)
+    if trait and (asked := trait.dimension(op)) and (dim := integer_of(asked[1])) is not None:
+        return _from_argument(asked[0], dim)
     return _from_argument(size, None)

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DictionaryAttr,
@@ -18,20 +18,21 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.functions import attributes_at, signature_of
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import WholeView
+from xdsl_bufopt.interfaces.views import shown_part, viewed
 from xdsl_bufopt.passes.signatures.out_param_plan import Conversion, OutParam, OutParamPlan, Size
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
-from xdsl_bufopt.rewriting.function_edits import (
-    add_inputs,
-    add_operands,
-    attributes_at,
-    remove_results,
-)
+from xdsl_bufopt.rewriting.dead_code import erase_unused
+from xdsl_bufopt.rewriting.function_edits import add_inputs, add_operands, remove_results
 from xdsl_bufopt.rewriting.web_edits import appended
 
 RESULT_ATTRIBUTE = "bufferize.result"
-_RETYPINGS = (memref.CastOp, memref.CollapseShapeOp, memref.ExpandShapeOp)
 
 
 def results_to_out_params(
@@ -44,7 +45,7 @@ def results_to_out_params(
     modify_public_functions: bool = False,
     explain: bool = False,
 ) -> None:
-    """Converts every function that allows it. `program` is up to date afterwards."""
+    """Converts every function that allows it."""
     plan = OutParamPlan(
         program,
         hoist_static=hoist_static_allocs,
@@ -53,26 +54,27 @@ def results_to_out_params(
     )
     for function, reason in plan.refusals.items() if explain else ():
         print(f"{body_name(function)} keeps its results: {reason}", file=sys.stderr)
-    roots = [body.root for body in program.bodies()]
+    with program.editing():
+        _convert(plan, ops, add_result_attr)
+
+
+def _convert(plan: OutParamPlan, ops: BufferOps, add_result_attr: bool) -> None:
     provided: dict[SSAValue, SSAValue] = {}
     for function, conversion in plan.conversions.items():
         _extend_signature(function, conversion, add_result_attr)
         provided |= _rewrite_body(function, conversion, ops)
     for function, conversion in plan.conversions.items():
-        calls = plan.callers.calls[function]
-        for call in calls:
+        for call in plan.callers.calls[function]:
             _rewrite_call(call, conversion, provided, plan.temporaries, ops)
     for function, conversion in plan.conversions.items():
         returned = [op.operands[n] for op in conversion.copies for n in conversion.params]
         remove_results(function, plan.callers.calls[function], conversion.params)
-        _erase_unused_retypings(returned)
-    for root in roots:
-        program.forget(root)
-    program.forget_summaries()
+        for buffer in returned:
+            _erase_unused_views(buffer)
 
 
-def _extend_signature(function: func.FuncOp, conversion: Conversion, mark: bool) -> None:
-    old = attributes_at(function, "res_attrs", len(function.function_type.outputs))
+def _extend_signature(function: Operation, conversion: Conversion, mark: bool) -> None:
+    old = attributes_at(function, "res_attrs", len(signature_of(function).outputs))
     marks = {RESULT_ATTRIBUTE: UnitAttr()} if mark else {}
     add_inputs(
         function,
@@ -82,10 +84,10 @@ def _extend_signature(function: func.FuncOp, conversion: Conversion, mark: bool)
 
 
 def _rewrite_body(
-    function: func.FuncOp, conversion: Conversion, ops: BufferOps
+    function: Operation, conversion: Conversion, ops: BufferOps
 ) -> dict[SSAValue, SSAValue]:
     """Returns the results of calls that go straight into an out-parameter, and its view."""
-    entry = function.body.blocks[0]
+    entry = function.regions[0].blocks[0]
     outs = {index: appended(entry, param.type) for index, param in conversion.params.items()}
     for out in outs.values():
         out.name_hint = "out"
@@ -101,7 +103,7 @@ def _rewrite_body(
         ops.point = InsertPoint.before(op)
         out = _reshaped(outs[index], root.type, ops) if is_reshaped else outs[index]
         view = ops.cast(out, root.type)
-        if isinstance(op, memref.AllocOp):
+        if has(op, Allocation):
             Rewriter.replace_op(op, [], [view])
         else:
             provided[root] = view
@@ -158,13 +160,12 @@ def _allocate(call: Operation, param: OutParam, ops: BufferOps) -> SSAValue:
     return ops.cast(buffer, type)
 
 
-def _erase_unused_retypings(values: list[SSAValue]) -> None:
-    while values:
-        value = values.pop()
-        op = value.owner
-        if isinstance(op, _RETYPINGS) and op.parent is not None and value.first_use is None:
-            values.append(op.operands[0])
-            Rewriter.erase_op(op)
+def _erase_unused_views(buffer: SSAValue) -> None:
+    views: list[Operation] = []
+    while isinstance(shown_part(buffer), WholeView) and defining_op(buffer).parent is not None:
+        views.append(defining_op(buffer))
+        buffer = viewed(buffer) or buffer
+    erase_unused(views)
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from xdsl.dialects import memref
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
-from xdsl_bufopt.analysis.buffers.alignment import alignments_relied_on
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, find_custody, guard_of
-from xdsl_bufopt.analysis.buffers.intervals import Interval, Intervals
+from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on, static_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import static_bytes
-from xdsl_bufopt.analysis.control.scopes import Runs, Scope
+from xdsl_bufopt.analysis.control.scopes import Runs
+from xdsl_bufopt.analysis.control.spans import Interval
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 
 _SHARES_A_FREE = "it shares a free with a buffer that stays"
 
@@ -40,64 +42,50 @@ class Tenancy:
     ) -> None:
         self.body = body
         self._aliases = aliases = program.aliases(body)
-        self.intervals = Intervals(body, aliases)
+        self.liveness = Liveness(body, aliases)
         self._carried = CarriedBuffers(body, aliases)
-        self._unordered: dict[Scope, Scope | None] = {}
-        for place in body.places.values():
-            scope = place.scope
-            is_unordered = scope.runs in (Runs.IN_PARALLEL, Runs.UNKNOWN)
-            self._unordered[scope] = (
-                scope if is_unordered else scope.parent and self._unordered[scope.parent]
-            )
         self._alignments = alignments_relied_on(aliases)
-        allocations = [op for op in body.ops if isinstance(op, memref.AllocOp)]
-        wanted = [op for op in allocations if is_wanted(memory_space(op.memref.type))]
-        obstacles: dict[SSAValue, str | None] = {op.memref: self._obstacle(op) for op in wanted}
+        buffers = [op.results[0] for op in body.ops if is_heap_allocation(op)]
+        wanted = [buffer for buffer in buffers if is_wanted(memory_space(layouts.type_of(buffer)))]
+        obstacles: dict[SSAValue, str | None] = {b: self._obstacle(b) for b in wanted}
         # A free that may meet a buffer which stays on the heap must stay, and so must all others
         # that it may meet.
         custody = find_custody(
-            body,
             aliases,
             lambda result: result in obstacles and obstacles[result] is None,
+            lambda free: True,
             lambda free: guard_of(free) is not None,
         )
         self.left: dict[SSAValue, str] = {}
         """The wanted buffers that stay as they are, and why."""
         self.tenants: list[Tenant] = []
-        for op in wanted:
-            if reason := obstacles[op.memref] or custody.reasons.get(op.memref):
+        for buffer in wanted:
+            if reason := obstacles[buffer] or custody.reasons.get(buffer):
                 shares_free = reason == FREED_BY_PROGRAM
-                self.left[op.memref] = _SHARES_A_FREE if shares_free else reason
+                self.left[buffer] = _SHARES_A_FREE if shares_free else reason
             else:
-                self.tenants.append(self._tenant(op))
+                self.tenants.append(self._tenant(buffer))
         self.frees = custody.redundant_frees()
 
-    def concurrent_scope(self, op: Operation) -> Scope | None:
-        """A scope around the op whose runs may overlap, so that they cannot share one place."""
-        return self._unordered[self.body.place_of(op).scope]
+    def _tenant(self, buffer: OpResult) -> Tenant:
+        space, size = memory_space(layouts.type_of(buffer)), static_bytes(buffer.type) or 0
+        return Tenant(buffer.op, space, size, self._alignments[buffer], self.liveness.of(buffer))
 
-    def _tenant(self, op: memref.AllocOp) -> Tenant:
-        type = op.memref.type
-        own = op.alignment.value.data if op.alignment else 1
-        alignment = max(own, self._alignments[op.memref])
-        interval = self.intervals.of(op.memref)
-        return Tenant(op, memory_space(type), static_bytes(type) or 0, alignment, interval)
-
-    def _obstacle(self, op: memref.AllocOp) -> str | None:
-        buffer = op.memref
-        if not buffer.type.has_static_shape():
+    def _obstacle(self, buffer: OpResult) -> str | None:
+        type, home = buffer.type, self.body.place_of(buffer.op).scope
+        if not isinstance(type, MemRefType) or not type.has_static_shape():
             return "its size is dynamic"
-        if static_bytes(buffer.type) is None:
-            return f"the size of {buffer.type.element_type} is not known"
-        if not has_identity_layout(buffer.type):
+        if static_bytes(type) is None:
+            return f"the size of {type.element_type} is not known"
+        if not has_identity_layout(type):
             return "it has a layout"
         if self._aliases.fate(buffer, Fate.RETURNED):
             return "it is returned"
-        if (scope := self.concurrent_scope(op)) is not None:
+        if (scope := home.unordered) is not None:
             if scope.runs is Runs.IN_PARALLEL:
                 return f"it is private to an iteration of {scope}"
-            return f"it is not known how {scope} runs"
-        loop = self.body.place_of(op).scope.loop if self._carried.is_ever_carried(buffer) else None
+            return scope.disorder
+        loop = home.loop if self._carried.is_ever_carried(buffer) else None
         while loop is not None:
             if self._carried.is_carried(buffer, loop):
                 return (

@@ -5,21 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
 from typing import Literal
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp, NoneAttr
+from xdsl.dialects.builtin import ModuleOp, NoneAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names, body_name
-from xdsl_bufopt.analysis.program import Program, has_body
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
 from xdsl_bufopt.packing import BufferRequest, Packing, busiest_point, pack
 from xdsl_bufopt.passes.static_memory.arenas import Tenancy, Tenant
 from xdsl_bufopt.support.errors import BufoptError
-from xdsl_bufopt.support.graphs import components, is_cyclic, reached
+from xdsl_bufopt.support.graphs import on_cycles, reached
 
 ArenaKind = Literal["heap", "global", "argument"]
 Effort = Literal["fast", "thorough"]
@@ -49,7 +48,7 @@ class MemoryPlan:
     def __post_init__(self) -> None:
         program = self.program
         for group in program.callees_first():
-            functions = [f for f in group if isinstance(f, func.FuncOp) and has_body(f)]
+            functions = [f for f in group if is_function(f) and has_body(f)]
             # The arena of a recursive call cannot lie inside the caller's, which is as large.
             self.arenas.update({function: self._plan(function) for function in functions})
         if self.kind == "global":
@@ -69,8 +68,8 @@ class MemoryPlan:
         tenants = list(tenancy.tenants)
         for op in body.ops if self.kind == "argument" else ():
             needed = self.needed_by(op)
-            if needed and tenancy.concurrent_scope(op) is None:
-                interval = tenancy.intervals.of_op(op)
+            if needed and body.place_of(op).scope.unordered is None:
+                interval = tenancy.liveness.spans.of_op(op)
                 tenants += [
                     Tenant(op, arena.space, arena.packing.size, arena.alignment, interval)
                     for arena in needed
@@ -120,7 +119,7 @@ class MemoryPlan:
             """`None` stands for every function that is used as a value."""
             if (callee := program.callee(op)) is not None and has_body(callee):
                 yield callee
-            elif any(isinstance(type, FunctionType) for type in op.operand_types):
+            elif takes_a_function(op):
                 yield None
 
         @cache
@@ -129,8 +128,7 @@ class MemoryPlan:
                 return as_values
             return [callee for op in program.body(function).ops for callee in entered_by(op)]
 
-        cycles = (group for group in components(self.arenas, callees) if is_cyclic(group, callees))
-        self._refuse_any(set(chain.from_iterable(cycles)).__contains__, "it is recursive")
+        self._refuse_any(on_cycles(self.arenas, callees).__contains__, "it is recursive")
         started = (
             callee
             for body in program.bodies()
@@ -142,9 +140,9 @@ class MemoryPlan:
         self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
 
     def _may_overlap_itself(self, body: Body, op: Operation) -> bool:
-        if (tenancy := self.tenancies.get(body.root)) is not None:
-            return tenancy.concurrent_scope(op) is not None
-        # A function of another dialect may be a kernel that many threads run.
+        if body.root in self.tenancies:
+            return body.place_of(op).scope.unordered is not None
+        # Another kind of function may be a kernel that many threads run.
         return not isinstance(body.root, ModuleOp) or body.place_of(op).scope.loop is not None
 
     def _refuse_any(self, is_unfit: Callable[[Operation], bool], why: str) -> None:

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DictionaryAttr,
     IntegerAttr,
@@ -21,17 +21,20 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.bitwise_casts import is_power_of_two
 
-from xdsl_bufopt.analysis.control.constants import static_bytes
+from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.names import body_name
-from xdsl_bufopt.analysis.program import Program, returns_of
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import attributes_at, signature_of
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.static_memory.memory_plan import Arena, ArenaKind, Effort, MemoryPlan
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
-from xdsl_bufopt.rewriting.dead_code import remove_if_dead
-from xdsl_bufopt.rewriting.existing_frees import erase_frees
+from xdsl_bufopt.rewriting.dead_code import erase_frees, remove_if_dead
 from xdsl_bufopt.rewriting.explanation import Explanation
-from xdsl_bufopt.rewriting.function_edits import add_inputs, add_operands, attributes_at
+from xdsl_bufopt.rewriting.function_edits import add_inputs, add_operands
+from xdsl_bufopt.rewriting.symbols import SymbolNamer
 from xdsl_bufopt.rewriting.web_edits import appended
 from xdsl_bufopt.support.errors import OptionError
 
@@ -94,18 +97,18 @@ def _explain(plan: MemoryPlan, function: Operation) -> None:
     for arena in plan.arenas[function]:
         size, bound = arena.packing.size, arena.packing.lower_bound
         for tenant, offset in zip(arena.tenants, arena.packing.offsets):
-            if isinstance(tenant.op, memref.AllocOp):
+            if has(tenant.op, Allocation):
                 place = f"{tenant.size} bytes in an arena of {size}, whose lower bound is {bound}"
-                explanation.tell(tenant.op.memref, f"goes to offset {offset}", place)
+                explanation.tell(tenant.op.results[0], f"goes to offset {offset}", place)
 
 
 def _type_of(arena: Arena) -> MemRefType:
     return MemRefType(i8, [arena.packing.size], NoneAttr(), arena.space)
 
 
-def _arena_bytes(function: func.FuncOp) -> int:
+def _arena_bytes(function: Operation) -> int:
     """Counts the arenas of earlier runs too, which may have planned other memory spaces."""
-    inputs = function.function_type.inputs
+    inputs = signature_of(function).inputs
     marked = zip(inputs, attributes_at(function, "arg_attrs", len(inputs)))
     return sum(static_bytes(type) or 0 for type, attributes in marked if ARENA in attributes.data)
 
@@ -114,33 +117,34 @@ class _Rewriter:
     def __init__(self, plan: MemoryPlan) -> None:
         self.plan = plan
         self.program = plan.program
-        self.ops = BufferOps()
-        self.lent: dict[tuple[Operation, Attribute], SSAValue] = {}
+        self.ops, self.namer = BufferOps(), SymbolNamer()
+        self.parts: dict[tuple[Operation, Attribute], SSAValue] = {}
         """The part of its caller's arena that a call gets, in each memory space."""
 
     def run(self) -> None:
         plan, program = self.plan, self.program
         ops = (op for body in program.bodies() for op in (*body.ops, *body.dead_ops))
         calls = [(op, arenas) for op in ops if (arenas := plan.needed_by(op))]
-        orphans: dict[Operation, list[SSAValue]] = {}
-        for function, arenas in plan.arenas.items():
-            assert isinstance(function, func.FuncOp)
-            if arenas:
-                orphans[function] = erase_frees(plan.tenancies[function].frees)
-            for arena in arenas:
-                self._place(arena, self._provide(function, arena))
-            if arenas and plan.kind == "argument":
-                function.attributes[ARENA_BYTES] = IntegerAttr(_arena_bytes(function), i64)
-        for call, arenas in calls if plan.kind == "argument" else ():
-            add_operands(call, [self._arena_for(call, arena) for arena in arenas])
+        with program.editing():
+            orphans = {f: self._rewrite(f, arenas) for f, arenas in plan.arenas.items() if arenas}
+            for call, arenas in calls if plan.kind == "argument" else ():
+                add_operands(call, [self._arena_for(call, arena) for arena in arenas])
         for function, values in orphans.items():
             # A free under a flag, or through a view's base, leaves those behind.
             if any(value.type == i1 or value.first_use is None for value in values):
-                program.forget(function)
                 remove_if_dead(program, function, values)
 
-    def _provide(self, function: func.FuncOp, arena: Arena) -> SSAValue:
-        ops, type, entry = self.ops, _type_of(arena), function.body.blocks[0]
+    def _rewrite(self, function: Operation, arenas: list[Arena]) -> list[SSAValue]:
+        """Returns the values that may have served only the frees."""
+        orphans = erase_frees(self.plan.tenancies[function].frees)
+        for arena in arenas:
+            self._place(arena, self._provide(function, arena))
+        if self.plan.kind == "argument":
+            function.attributes[ARENA_BYTES] = IntegerAttr(_arena_bytes(function), i64)
+        return orphans
+
+    def _provide(self, function: Operation, arena: Arena) -> SSAValue:
+        ops, type, entry = self.ops, _type_of(arena), function.regions[0].blocks[0]
         alignment = IntegerAttr(arena.alignment, i64)
         ops.point = InsertPoint.at_start(entry)
         if self.plan.kind == "argument":
@@ -150,11 +154,11 @@ class _Rewriter:
             buffer = appended(entry, type)
         elif self.plan.kind == "global":
             storage = memref.GlobalOp.get(StringAttr(""), type, UnitAttr(), alignment=alignment)
-            self.program.add_symbol(storage, f"{function.sym_name.data}_arena", after=function)
-            buffer = ops.insert(memref.GetGlobalOp(SymbolRefAttr(storage.sym_name), type)).memref
+            name = self.namer.insert_after(function, storage, "arena")
+            buffer = ops.insert(memref.GetGlobalOp(SymbolRefAttr(name), type)).memref
         else:
             buffer = ops.insert(memref.AllocOp([], [], type, alignment)).memref
-            for last in returns_of(self.plan.tenancies[function].body):
+            for last in self.plan.tenancies[function].body.returns:
                 Rewriter.insert_op(memref.DeallocOp.get(buffer), InsertPoint.before(last))
         buffer.name_hint = "arena"
         return buffer
@@ -163,23 +167,23 @@ class _Rewriter:
         ops = self.ops
         for tenant, offset in zip(arena.tenants, arena.packing.offsets):
             ops.point = InsertPoint.before(op := tenant.op)
-            is_call = not isinstance(op, memref.AllocOp)
+            is_call = not has(op, Allocation)
             type = (
                 MemRefType(i8, [tenant.size], NoneAttr(), arena.space)
                 if is_call
-                else op.memref.type
+                else op.results[0].type
             )
             view = memref.ViewOp.create(operands=[buffer, ops.index(offset)], result_types=[type])
             ops.insert(view)
             if is_call:
-                self.lent[op, arena.space] = view.result
+                self.parts[op, arena.space] = view.result
             else:
                 Rewriter.replace_op(op, [], view.results)
 
     def _arena_for(self, call: Operation, arena: Arena) -> SSAValue:
         """A recursive or parallel call gets one from the heap."""
-        if (lent := self.lent.get((call, arena.space))) is not None:
-            return lent
+        if (part := self.parts.get((call, arena.space))) is not None:
+            return part
         alloc = memref.AllocOp([], [], _type_of(arena), IntegerAttr(arena.alignment, i64))
         Rewriter.insert_op(alloc, InsertPoint.before(call))
         Rewriter.insert_op(memref.DeallocOp.get(alloc), InsertPoint.after(call))

@@ -273,3 +273,21 @@ func.func @size_is_an_affine_symbol(%c: i1, %n: index, %x: i8) {
   }
   return
 }
+
+// The region of an unknown op may run after its iteration has ended.
+// CHECK-LABEL: @captured_by_an_unknown_region
+// CHECK-NEXT: scf.for
+// CHECK-NEXT: memref.alloc
+// WHY: %note in @captured_by_an_unknown_region stays: it escapes through queue.later
+func.func @captured_by_an_unknown_region(%from: index, %to: index, %log: memref<?xindex>) {
+  scf.for %i = %from to %to step %from {
+    %note = memref.alloc() : memref<1xindex>
+    memref.store %i, %note[%from] : memref<1xindex>
+    "queue.later"() ({
+      %noted = memref.load %note[%from] : memref<1xindex>
+      memref.store %noted, %log[%i] : memref<?xindex>
+      "queue.end"() : () -> ()
+    }) : () -> ()
+  }
+  return
+}

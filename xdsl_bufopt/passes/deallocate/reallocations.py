@@ -1,13 +1,10 @@
-"""Takes out the frees that are about to be worked out anew."""
-
-from collections.abc import Iterable
+"""Turns each `memref.realloc` into an allocation, a copy and a free."""
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.custody import guard_of
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.compat.memref.ops import ReallocOp
 from xdsl_bufopt.dialects import layouts
@@ -16,7 +13,7 @@ from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 
 def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
-    """Turns each into an allocation, a copy and a free. Returns the frees."""
+    """Returns the frees."""
     frees: list[Operation] = []
     for op in body.ops:
         if not isinstance(op, ReallocOp):
@@ -44,13 +41,3 @@ def _first_elements(ops: BufferOps, buffer: SSAValue, count: Index) -> SSAValue:
     type = layouts.slice_type(buffer.type, part)
     assert type is not None
     return ops.insert(memref.SubviewOp.get(buffer, *part[:3], type)).result
-
-
-def erase_frees(frees: Iterable[Operation]) -> list[SSAValue]:
-    """Returns the values that may have served only them."""
-    orphans: list[SSAValue] = []
-    for free in frees:
-        doomed = guard_of(free) or free
-        orphans += doomed.operands
-        Rewriter.erase_op(doomed)
-    return orphans

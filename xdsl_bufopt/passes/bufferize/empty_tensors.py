@@ -10,37 +10,36 @@ needed. A buffer destination is really overwritten early, so nothing may look at
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
 
-from xdsl.dialects import bufferization, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ModuleOp, TensorType, UnitAttr, i32
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
+from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail, may_stop
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
-from xdsl_bufopt.interfaces.bufferization import WholeView
-from xdsl_bufopt.interfaces.buffers import Allocation, InspectsShape, is_buffer, is_tensor
+from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, EmptyTensor, StoresTensor, anchor_of
+from xdsl_bufopt.interfaces.buffers import InspectsShape, is_buffer, is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.effects import own_effects
-from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.slices import integers
-from xdsl_bufopt.passes.bufferize.graph_builder import anchor_of, tensor_positions
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.slices import WholeView
+from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
 from xdsl_bufopt.rewriting.base import BufferPass
-from xdsl_bufopt.support.graphs import components, representatives
+from xdsl_bufopt.support.graphs import components
 
 _MOST_MOVED = 16
-_MOVABLE_DIALECTS = ("affine", "arith", "index")
-_COPIES = ("tensor.insert_slice", "tensor.parallel_insert_slice")
 
 
 def eliminate_empty_tensors(program: Program) -> None:
-    for body in program.bodies():
-        if _Eliminator(body).run():
-            program.forget(body.root)
+    program.edit_each(lambda body: _Eliminator(body).run())
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -72,15 +71,11 @@ def _resized_by_loops(body: Body) -> set[SSAValue]:
     starts = {result: slot.value for result in results if (slot := _updated_operand(result))}
     if not starts:
         return set()
-    webs = Webs(body, is_tensor)
 
-    @cache
-    def inputs(value: SSAValue) -> list[SSAValue]:
-        if (web := webs.of_value.get(value)) is not None:
-            return [slot.value for slot in web.slots] if web.is_complete else []
+    def sources(value: SSAValue) -> list[SSAValue]:
         return [slot.value] if (slot := _updated_operand(value)) else []
 
-    first = representatives([*starts, *starts.values()], inputs)
+    first = Webs(body, is_tensor).earliest([*starts, *starts.values()], sources)
     return {result for result, start in starts.items() if first[result] is not first[start]}
 
 
@@ -108,11 +103,7 @@ class _Eliminator:
         """For an op that was moved or made, the position of the op that it now precedes."""
 
     def run(self) -> bool:
-        copies = [
-            op
-            for op in self.body.ops
-            if op.name in _COPIES or isinstance(op, bufferization.MaterializeInDestinationOp)
-        ]
+        copies = [op for op in self.body.ops if has(op, StoresTensor)]
         if copies:
             self._resized = _resized_by_loops(self.body)
         # Last first, so that a tile of a tile goes to where the outer tile ends up.
@@ -121,10 +112,13 @@ class _Eliminator:
     def _eliminate(self, copy: Operation) -> bool:
         source, destination = copy.operands[:2]
         start = self._chain_start(source)
-        if start is None or not isinstance(empty := start.value.owner, tensor.EmptyOp):
+        if start is None or not has(empty := defining_op(start.value), EmptyTensor):
             return False
         user = start.op
         if user.parent is not anchor_of(copy).parent:
+            return False
+        # The slice would be taken, and written, before its bounds are checked.
+        if copy.operands[2:] and self._has_between(self._guards, user, copy):
             return False
         if is_buffer(destination.type):
             if not self._can_write_early(copy, user):
@@ -156,24 +150,9 @@ class _Eliminator:
         return start
 
     def _destination(self, copy: Operation, whole: SSAValue, start: Slot) -> SSAValue:
-        type = copy.operands[0].type
-        made: list[Operation] = []
-        if is_buffer(whole.type):
-            flags = {"restrict": UnitAttr(), "writable": UnitAttr()}
-            view = bufferization.ToTensorOp.create(
-                operands=[whole], result_types=[type], properties=flags
-            )
-            made.append(view)
-            del copy.properties["restrict"]
-        elif copy.name in _COPIES:
-            view = tensor.ExtractSliceOp.create(
-                operands=[whole, *copy.operands[2:]],
-                result_types=[type],
-                properties=copy.properties,
-            )
-            segments = integers(copy.properties["operandSegmentSizes"])[1:]
-            view.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, segments)
-            made.append(view)
+        trait = trait_of(copy, StoresTensor)
+        assert trait is not None
+        made = [view] if (view := trait.destination(copy, whole)) else []
         result = made[0].results[0] if made else whole
         if result.type != start.value.type:
             made.append(tensor.CastOp.create(operands=[result], result_types=[start.value.type]))
@@ -197,7 +176,7 @@ class _Eliminator:
                 continue
             if op is user or len(late) == _MOST_MOVED or not _is_movable(op):
                 return False
-            if _may_fail(op) and self._has_effects_between(user, op):
+            if may_fail(op) and self._has_between(self._guards, user, op):
                 return False
             late[op] = None
             pending += op.operands
@@ -207,8 +186,8 @@ class _Eliminator:
             self._moved[op] = self._position(user)
         return True
 
-    def _has_effects_between(self, first: Operation, last: Operation) -> bool:
-        return self._accesses[self._position(first)] != self._accesses[self._position(last)]
+    def _has_between(self, counts: list[int], first: Operation, last: Operation) -> bool:
+        return counts[self._position(first)] != counts[self._position(last)]
 
     def _can_write_early(self, copy: Operation, user: Operation) -> bool:
         if not {"restrict", "writable"} <= copy.properties.keys():
@@ -216,7 +195,7 @@ class _Eliminator:
         source, buffer = copy.operands
         if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
             return False
-        if self._has_effects_between(user, copy):
+        if self._has_between(self._accesses, user, copy):
             return False
         if self._viewed is None or buffer in self._viewed:
             return False
@@ -231,7 +210,9 @@ class _Eliminator:
     @cached_property
     def _viewed(self) -> set[SSAValue] | None:
         """The buffers that tensors stand for. `None` if one of those may be any buffer."""
-        views = [op for op in self.body.ops if isinstance(op, bufferization.ToTensorOp)]
+        views = [
+            op for op in self.body.ops if has(op, BufferView) and is_tensor(op.results[0].type)
+        ]
         is_known = all("restrict" in view.properties for view in views)
         return {view.operands[0] for view in views} if is_known else None
 
@@ -240,29 +221,29 @@ class _Eliminator:
         """How many of the ops before each position may touch a buffer."""
         return list(accumulate(map(_may_touch_buffers, self.body.ops), initial=0))
 
+    @cached_property
+    def _guards(self) -> list[int]:
+        """How many of the ops before each position may keep what follows from running."""
+        return list(accumulate(map(may_stop, self.body.ops), initial=0))
+
 
 def _may_touch_buffers(op: Operation) -> bool:
     if has(op, Allocation) or has(op, InspectsShape):
         return False
-    if isinstance(op, bufferization.ToTensorOp | bufferization.ToBufferOp):
-        return True
-    return own_effects(op) != []
+    return bridges_tensor_and_buffer(op) or own_effects(op) != []
 
 
 def _is_movable(op: Operation) -> bool:
-    if isinstance(op, tensor.EmptyOp | tensor.ExtractSliceOp | tensor.DimOp | tensor.CastOp):
+    """A tensor is moved only if that computes no element."""
+    if has(op, Allocation) or has(op, EmptyTensor) or is_bookkeeping(op):
         return True
-    if has(op, Allocation):
-        return True
-    is_scalar = not any(is_tensor(type) for type in op.result_types)
-    is_arithmetic = op.dialect_name() in _MOVABLE_DIALECTS and not op.regions
-    return is_scalar and is_arithmetic and own_effects(op) == []
+    model = model_of(op)
+    return is_pure(op) and model is not None and _is_view(op, model)
 
 
-def _may_fail(op: Operation) -> bool:
-    """Such an op must stay behind an assertion or a call that may be its guard."""
-    is_sized_at_run_time = has(op, Allocation) or isinstance(op, tensor.EmptyOp)
-    return bool(op.operands) and (is_sized_at_run_time or "div" in op.name or "rem" in op.name)
+def _is_view(op: Operation, model: Bufferizable) -> bool:
+    tensors = tensor_positions(op.operands)
+    return tensors == [0] and model.part(op, 0) is not None and not model.writes(op, 0)
 
 
 def _definitions_first(ops: dict[Operation, None]) -> list[Operation]:

@@ -1,4 +1,8 @@
-"""At which points each tensor is still to be read, and at which it is still to be used at all."""
+"""
+At which points each tensor is still to be read, and at which it is still to be used at all.
+
+Unlike the `Liveness` of buffers, this tells paths apart, and knows which part of a tensor is read.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +12,11 @@ from operator import and_, or_
 
 from xdsl.ir import Operation, OpResult
 
-from xdsl_bufopt.analysis.control.scopes import Runs, Scope
-from xdsl_bufopt.interfaces.bufferization import ResultStorage, WholeView, Wrapper
+from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.interfaces.bufferization import ResultStorage, Wrapper
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.passes.bufferize.graph import (
     Choice,
     Kind,
@@ -26,7 +31,7 @@ from xdsl_bufopt.support.bits import NO_BITS, Bits
 from xdsl_bufopt.support.graphs import reached
 
 
-class Liveness:
+class TensorReads:
     def __init__(self, graph: TensorGraph) -> None:
         self.graph = graph
         self.timeline = Timeline(graph.body, graph.points)
@@ -40,7 +45,6 @@ class Liveness:
         )
         for tensor in reached(sources, _shown_by):
             tensor.is_defined = True
-        self._concurrent: dict[Scope, Scope | None] = {}
         self._ignored: dict[Tensor, Bits] = {}
         offers = [choice for choice in graph.choices if choice.donors]
         partial = _not_whole(graph) if offers else {}
@@ -102,7 +106,12 @@ class Liveness:
         return NO_BITS if choice is not None and use in choice.donors else points
 
     def _disturbing(self, use: Use, points: Bits) -> Bits:
-        """Leaves out the op's writes that are done with each element before replacing it."""
+        """
+        Leaves out the op's writes that are done with each element before replacing it.
+
+            linalg.exp ins(%a) outs(%a)         // allowed in place
+            linalg.transpose ins(%a) outs(%a)   // forbidden: it reads elements that it has written
+        """
         if not points or (model := self.graph.models.get(use.op)) is None:
             return points
         part = self.parts.of(use.tensor)
@@ -113,7 +122,14 @@ class Liveness:
         return points
 
     def _unchanged_by(self, tensor: Tensor) -> Bits:
-        """Writes to other parts, and those that put the tensor back where it is."""
+        """
+        Writes to other parts, and those that put the tensor back where it is.
+
+            %s = tensor.extract_slice %a[0] [4] [1]      // and %s is read at the end
+            tensor.insert_slice %s into %a[0] [4] [1]    // allowed in place
+            tensor.insert_slice %t into %a[4] [4] [1]    // allowed
+            tensor.insert_slice %s into %a[2] [4] [1]    // forbidden
+        """
         part = self.parts.of(tensor)
         points = part.outside
         for use in tensor.uses:
@@ -129,7 +145,14 @@ class Liveness:
         return [c for c in choices if c.writes and c.kind is not Kind.DETACHED]
 
     def _misses(self, use: Use) -> Bits:
-        """The writes to parts of the tensor that this use does not need."""
+        """
+        The writes to parts of the tensor that this use does not need.
+
+            %s = tensor.extract_slice %a[%i] [4] [1]
+            %t = linalg.fill outs(%s)
+            tensor.insert_slice %t into %a[%i] [4] [1]   // the fill is allowed in place
+            tensor.insert_slice %t into %a[%j] [4] [1]   // it is forbidden: the old slice is kept
+        """
         part, whole = self.parts.touched_by(use), self.parts.of(use.tensor)
         is_view = use.choice is None and use.part is not None and not use.reads
         points = part.outside if is_view else NO_BITS
@@ -151,18 +174,15 @@ class Liveness:
         return loop is not None and not self._surrounds(loop, use.tensor)
 
     def _is_shared_by_threads(self, use: Use) -> bool:
-        """Then even a tensor that nobody reads may not be written."""
-        loop = self._innermost_concurrent(self.graph.body.place_of(use.anchor).scope.loop)
-        return loop is not None and not self._surrounds(loop, use.tensor)
+        """
+        Then even a tensor that nobody reads may not be written.
 
-    def _innermost_concurrent(self, loop: Scope | None) -> Scope | None:
-        passed: list[Scope] = []
-        while loop is not None and loop.runs is Runs.IN_SEQUENCE and loop not in self._concurrent:
-            passed.append(loop)
-            loop = loop.parent and loop.parent.loop
-        found = loop and self._concurrent.get(loop, loop)
-        self._concurrent.update(dict.fromkeys(passed, found))
-        return found
+            %e = tensor.empty()
+            scf.for ... { linalg.fill outs(%e) ... }      // allowed in place
+            scf.forall ... { linalg.fill outs(%e) ... }   // forbidden: the iterations would race
+        """
+        loop = self.graph.body.place_of(use.anchor).scope.unordered
+        return loop is not None and not self._surrounds(loop, use.tensor)
 
     def _surrounds(self, loop: Scope, tensor: Tensor) -> bool:
         assert tensor.value is not None

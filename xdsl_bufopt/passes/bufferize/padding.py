@@ -11,28 +11,32 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import static_bytes
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.bufferization import EmptyTensor
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import integers, shape_of
 from xdsl_bufopt.interfaces.structured import Structured
 from xdsl_bufopt.passes.bufferize.pressure import Change, Pressure
 
 
 def pad_in_place(program: Program) -> None:
-    for body in program.bodies():
-        pads = [op for op in body.ops if isinstance(op, tensor.PadOp)]
-        # No source is found twice, since a second pad would be another kind of user.
-        found = [(pad, site) for pad in pads if (site := _destination(body, pad))]
-        if not found:
-            continue
-        pressure = Pressure(body)
-        for pad, (producer, index) in found:
-            if pressure.admit(*_changes(body, pressure, pad, producer)):
-                _rewrite(pad, producer, index)
-        program.forget(body.root)
+    program.edit_each(_pad_in_place)
+
+
+def _pad_in_place(body: Body) -> bool:
+    pads = [op for op in body.ops if isinstance(op, tensor.PadOp)]
+    # No source is found twice, since a second pad would be another kind of user.
+    if not (found := [(pad, site) for pad in pads if (site := _destination(body, pad))]):
+        return False
+    pressure = Pressure(body)
+    for pad, (producer, index) in found:
+        if pressure.admit(*_changes(body, pressure, pad, producer)):
+            _rewrite(pad, producer, index)
+    return True
 
 
 def _padding(pad: tensor.PadOp) -> SSAValue | None:
@@ -60,7 +64,7 @@ def _destination(body: Body, pad: tensor.PadOp) -> tuple[Operation, int] | None:
     if not all(use.operation is pad or _is_input(use.operation, use.index) for use in source.uses):
         return None
     index = structured.inits(producer)[source.index]
-    is_empty = isinstance(producer.operands[index].owner, tensor.EmptyOp)
+    is_empty = has(defining_op(producer.operands[index]), EmptyTensor)
     return (producer, index) if is_empty and not model.reads(producer, index) else None
 
 
@@ -70,7 +74,7 @@ def _changes(
     """The padded tensor replaces its source, and so lives for as long as either did."""
     source, padded = pad.source, pad.result
     source_size, padded_size = static_bytes(source.type) or 0, static_bytes(padded.type) or 0
-    source_stop, padded_stop = pressure.last_use[source] + 1, pressure.last_use[padded] + 1
+    source_stop, padded_stop = pressure.ends[source], pressure.ends[padded]
     start = body.position[producer]
     return [
         # An input that the producer would have overwritten is still there while it runs.

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from math import prod
 
-from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, Region, SSAValue
 
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.constants import INDEX_BYTES, element_bytes, integer_of
-from xdsl_bufopt.interfaces.buffers import Allocation, YieldsExtent
+from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.control_flow import EntryCondition
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
@@ -39,7 +39,7 @@ class Speculation:
     def __post_init__(self) -> None:
         on_stack = is_on_stack(self.allocation)
         most = MOST_SPECULATED_STACK_BYTES if on_stack else MOST_SPECULATED_HEAP_BYTES
-        self.too_large = _least_bytes(self.allocation) > most
+        self.too_large = (allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0) > most
         self.risky_sizes = [s for s in self.allocation.operands if not _is_harmless(s, on_stack)]
         self.floor = 0
         """The depth of the deepest block that defines something that the allocation needs."""
@@ -51,7 +51,13 @@ class Speculation:
         return not self.too_large and not self.risky_sizes
 
     def leave(self, place: Place) -> bool:
-        """Steps to the block above `place`, unless the allocation could then fail."""
+        """
+        Steps to the block above `place`, unless the allocation could then fail.
+
+            scf.if %c { memref.alloc(%dim) }   // allowed: a size of an existing buffer is harmless
+            scf.if %c { memref.alloc(%n) }     // allowed, with the size `%c ? %n : 0`
+            cf.switch ... ^a: memref.alloc(%n) // forbidden: nothing says when ^a runs
+        """
         if place.surely_follows or self.is_harmless:
             return True
         guard = None if self.too_large else self._guard_of(place)
@@ -89,11 +95,3 @@ def _is_harmless(size: SSAValue, on_stack: bool) -> bool:
         return known >= 0
     # The extent of a heap buffer can be too much for the stack.
     return not on_stack and isinstance(size.owner, Operation) and has(size.owner, YieldsExtent)
-
-
-def _least_bytes(allocation: Operation) -> int:
-    type = allocation.results[0].type
-    if not isinstance(type, MemRefType):
-        return 0
-    extents = [*type.get_shape(), *(integer_of(size) or 1 for size in allocation.operands)]
-    return prod(n for n in extents if n >= 0) * (element_bytes(type.element_type) or INDEX_BYTES)

@@ -1,0 +1,44 @@
+"""Facts about a function do not outlive a change to it."""
+
+import random
+
+import pytest
+from programs import buffer_program, tensor_program
+from programs.properties import context, pipeline
+
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.program import Program
+
+FUNCTION = "func.func @f(%a: memref<4xi32>) { return }"
+
+
+def test_old_facts_fail_after_an_edit(parse):
+    program = Program(module := parse(FUNCTION))
+    body = program.body(function := module.body.block.first_op)
+    aliases = program.aliases(body)
+    with program.editing(function):
+        pass
+    assert not hasattr(body, "ops") and not hasattr(aliases, "successors")
+    assert len(program.body(function).ops) == 1
+
+
+def test_no_facts_are_given_during_an_edit(parse):
+    program = Program(module := parse(FUNCTION))
+    with program.editing(), pytest.raises(AssertionError, match="middle of an edit"):
+        program.body(module)
+
+
+@pytest.mark.parametrize("generator", [buffer_program, tensor_program])
+def test_no_step_is_given_a_body_that_has_changed(generator, parse, monkeypatch):
+    remembered = Program.body
+
+    def checked(program, root):
+        body = remembered(program, root)
+        assert body.ops == Body(root).ops
+        return body
+
+    monkeypatch.setattr(Program, "body", checked)
+    for seed in range(15):
+        module = parse(generator(random.Random(seed)))
+        for step in pipeline("bufopt{out-params promote-to-stack},plan-static-memory").passes:
+            step.apply(context(), module)

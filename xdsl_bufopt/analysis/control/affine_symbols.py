@@ -1,0 +1,55 @@
+"""Which values must stay where and as they are to remain valid in affine maps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Operation, OpResult
+from xdsl.traits import ConstantLike
+
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.interfaces.control_flow import AffineOperands
+from xdsl_bufopt.interfaces.lookup import has
+
+
+def affine_symbols(body: Body) -> set[Operation]:
+    """Ops whose results are valid in affine maps only at the top level of the function."""
+    return {op for op in _affine_inputs(body) if op.parent_op() is body.root}
+
+
+@dataclass
+class AffineSizes:
+    """
+    The `memref.dim` of a buffer is an affine symbol if the buffer is defined at the top level.
+    Further in, it must be a `memref.alloc` or a view whose own sizes are symbols.
+    """
+
+    body: Body
+
+    def must_stay_as_it_is(self, allocation: Operation, holder: Operation | None) -> bool:
+        """Whether it needs its kind and its sizes in a region of `holder`."""
+        return holder is not self.body.root and allocation in self._inputs
+
+    @cached_property
+    def _inputs(self) -> set[Operation]:
+        return _affine_inputs(self.body)
+
+
+def _affine_inputs(body: Body) -> set[Operation]:
+    """The ops that compute the operands of affine maps, back to the top level of the function."""
+    pending = [
+        value
+        for op in (*body.ops, *body.dead_ops)
+        if has(op, AffineOperands)
+        for value in op.operands
+        if isinstance(value.type, IndexType)
+    ]
+    seen: set[Operation] = set()
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, OpResult) or value.op in seen or has(value.op, ConstantLike):
+            continue
+        seen.add(value.op)
+        if value.op.parent_op() is not body.root:
+            pending += value.op.operands
+    return seen

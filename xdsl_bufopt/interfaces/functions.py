@@ -1,0 +1,73 @@
+"""
+Functions, calls and returns.
+
+A function has xDSL's `CallableOpInterface`. Its signature can be changed if it is kept as
+`func.func` keeps it, in `function_type`, `arg_attrs` and `res_attrs`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import TypeGuard, cast
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.traits import CallableOpInterface, OpTrait
+
+from xdsl_bufopt.interfaces.lookup import has
+
+
+class DirectCall(OpTrait, ABC):
+    """Calls a function by name. Its operands and results are those of the function."""
+
+    @abstractmethod
+    def callee(self, op: Operation) -> SymbolRefAttr: ...
+
+
+class FunctionReturn(OpTrait):
+    """A terminator whose operands are the results of the enclosing function."""
+
+
+def is_function(op: Operation) -> bool:
+    """Whether the op is a function whose signature and returns are all known."""
+    if not has(op, CallableOpInterface):
+        return False
+    lasts = (block.last_op for region in op.regions for block in region.blocks)
+    return isinstance(op.get_attr_or_prop("function_type"), FunctionType) and not any(
+        last.operands and not last.successors and not has(last, FunctionReturn)
+        for last in lasts
+        if last is not None
+    )
+
+
+def signature_of(function: Operation) -> FunctionType:
+    return cast(FunctionType, function.get_attr_or_prop("function_type"))
+
+
+def has_body(function: Operation) -> bool:
+    return any(region.first_block is not None for region in function.regions)
+
+
+def is_private(function: Operation) -> bool:
+    return function.get_attr_or_prop("sym_visibility") == StringAttr("private")
+
+
+def is_parameter(value: SSAValue) -> TypeGuard[BlockArgument]:
+    if not isinstance(value, BlockArgument) or value.block.prev_block is not None:
+        return False
+    owner = value.block.parent_op()
+    return owner is not None and has(owner, CallableOpInterface)
+
+
+def takes_a_function(op: Operation) -> bool:
+    """Whether the op may make an indirect call."""
+    return any(isinstance(type, FunctionType) for type in op.operand_types)
+
+
+def attributes_at(op: Operation, name: str, count: int) -> list[DictionaryAttr]:
+    """The `arg_attrs` or `res_attrs` of a function or a call, with an entry for each position."""
+    found = op.get_attr_or_prop(name)
+    return list(found.data) if isinstance(found, ArrayAttr) else [DictionaryAttr({})] * count
+
+
+def argument_attribute(function: Operation, index: int, name: str) -> Attribute | None:
+    found = function.get_attr_or_prop("arg_attrs")
+    return found.data[index].data.get(name) if isinstance(found, ArrayAttr) and found else None
