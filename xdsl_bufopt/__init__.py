@@ -44,6 +44,7 @@ _NAMES_BY_MODULE = {
     "xdsl_bufopt.interfaces.slices": ["Slice", "WholeView"],
     "xdsl_bufopt.interfaces.structured": ["DestinationStyle", "Structured"],
     "xdsl_bufopt.interfaces.views": ["BufferView"],
+    "xdsl_bufopt.interfaces.work": ["StartsWork", "Ticket", "WaitsForWork"],
     "xdsl_bufopt.packing": ["BufferRequest", "Packing", "pack"],
     "xdsl_bufopt.passes.bufferize.empty_tensors": ["EliminateEmptyTensorsPass"],
     "xdsl_bufopt.passes.bufferize.one_shot_bufferize": ["OneShotBufferizePass"],

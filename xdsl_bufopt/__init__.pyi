@@ -36,6 +36,9 @@ from xdsl_bufopt.interfaces.slices import WholeView as WholeView
 from xdsl_bufopt.interfaces.structured import DestinationStyle as DestinationStyle
 from xdsl_bufopt.interfaces.structured import Structured as Structured
 from xdsl_bufopt.interfaces.views import BufferView as BufferView
+from xdsl_bufopt.interfaces.work import StartsWork as StartsWork
+from xdsl_bufopt.interfaces.work import Ticket as Ticket
+from xdsl_bufopt.interfaces.work import WaitsForWork as WaitsForWork
 from xdsl_bufopt.packing import BufferRequest as BufferRequest
 from xdsl_bufopt.packing import Packing as Packing
 from xdsl_bufopt.packing import pack as pack

@@ -18,6 +18,7 @@ from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.work import may_run_later
 from xdsl_bufopt.support.graphs import TreeNode, on_cycles
 
 
@@ -39,7 +40,7 @@ class Runs(Enum):
 class Scope(TreeNode):
     """A region, or a cycle of branches in one."""
 
-    __slots__ = ("header", "unordered", "loop", "op", "region", "runs", "surely_runs")
+    __slots__ = ("deferred", "header", "unordered", "loop", "op", "region", "runs", "surely_runs")
 
     def __init__(
         self,
@@ -63,6 +64,9 @@ class Scope(TreeNode):
         is_unordered = runs is Runs.IN_PARALLEL or runs is Runs.UNKNOWN
         self.unordered: Scope | None = self if is_unordered else parent and parent.unordered
         """The innermost scope whose runs may overlap or come in any order, counting this one."""
+        is_deferred = parent is not None and header is None and may_run_later(op)
+        self.deferred: Scope | None = self if is_deferred else parent and parent.deferred
+        """The innermost scope that may run after its op has returned, counting this one."""
 
     @property
     def is_tangled(self) -> bool:

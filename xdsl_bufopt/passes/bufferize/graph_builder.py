@@ -25,6 +25,7 @@ from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.functions import FunctionReturn, argument_attribute
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import WholeView
+from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, Use, link, plus
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.summary import TensorSummary
@@ -113,6 +114,10 @@ class GraphBuilder:
         if (tensor := self.graph.of_value.get(value)) is None:
             self._refuse(op, "it uses a tensor before that is defined")
         use = Use(op, index, tensor, anchor_of(op), reads)
+        body = self.graph.body
+        deferred = body.place_of(op).scope.deferred
+        is_captured = deferred and not deferred.contains(body.definition_of(value).scope)
+        use.is_lasting = bool(is_captured) or is_asynchronous(op)
         tensor.uses = plus(tensor.uses, use)
         self.graph.uses[op] = plus(self.graph.uses[op], use)
         return use
@@ -164,7 +169,7 @@ class GraphBuilder:
             elif (retention := model.retention(op, use.index)) is Retention.WRITTEN:
                 self._choose(Kind.HAND_OVER, use, writes=True)
             else:
-                use.is_lasting = retention is Retention.READ
+                use.is_lasting |= retention is Retention.READ
         for index in results:
             if (result := op.results[index]) not in self.graph.of_value:
                 self._add(result, model.storage(result)).origin = result
@@ -242,7 +247,7 @@ class GraphBuilder:
         passed: dict[int, Tensor] = {}
         for index in operands:
             use = self._use(op, index, index in summary.read)
-            use.is_lasting = index in summary.read_later
+            use.is_lasting |= index in summary.read_later
             passed[index] = use.tensor
             if index in summary.written_later:
                 self._choose(Kind.HAND_OVER, use, writes=True)

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import argument_attribute, signature_of
+from xdsl_bufopt.interfaces.work import KEEPS
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import spokes
 
@@ -69,7 +70,10 @@ def declared_summary(function: Operation) -> TensorSummary:
     arguments = [n for n, input in enumerate(type.inputs) if is_tensor(input)]
     results = [n for n, output in enumerate(type.outputs) if is_tensor(output)]
     access = {n: stated_access(function, n) or (True, True) for n in arguments}
+    kept = [n for n in arguments if argument_attribute(function, n, KEEPS) is not None]
     return TensorSummary(
+        read_later=frozenset(kept),
+        written_later=frozenset(n for n in kept if access[n][1]),
         read=frozenset(n for n in arguments if access[n][0]),
         written=frozenset(n for n in arguments if access[n][1]),
         returned=frozenset(product(arguments, results)),

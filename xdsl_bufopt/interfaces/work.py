@@ -1,0 +1,71 @@
+"""
+Work that outlasts the op which starts it, such as a DMA or a queued kernel.
+
+The buffers of such work are live, and are neither moved nor reused, until a wait that surely covers
+it on every path. Without one they are kept for good.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+from xdsl.traits import IsolatedFromAbove, OpTrait, RegionBranchOpTrait
+
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.slices import Index
+
+KEEPS = "bufopt.keeps"
+"""On an argument of a declaration: the call starts work on that buffer."""
+WAITS = "bufopt.waits"
+"""On a declaration: a call waits for all the work that earlier calls with `KEEPS` have started."""
+
+
+class Ticket(NamedTuple):
+    """Names work. A wait covers the work whose ticket is surely equal to its own."""
+
+    kind: str
+    """Any name that the starts and the waits of one mechanism share, such as "dma"."""
+    key: tuple[Index, ...] | None = None
+    """A token, a queue, or a tag with its indices. A wait without one covers all of the kind."""
+
+
+class StartsWork(OpTrait, ABC):
+    """
+    The op starts work on its buffer operands and on the buffers that its regions use. Its effects
+    say what that work does; without any, it reads and writes each operand.
+    """
+
+    @abstractmethod
+    def tickets(self, op: Operation) -> Sequence[Ticket] | None:
+        """A wait for any one of these ends the work. `None` if the op does not return before."""
+
+    def follows(self, op: Operation) -> Sequence[Ticket]:
+        """Earlier work that ends before this does, so that a wait for this covers it too."""
+        return ()
+
+
+class WaitsForWork(OpTrait):
+    """The op returns only when some work has ended. It keeps none of its operands."""
+
+    def awaited(self, op: Operation) -> Sequence[Ticket]:
+        """The work, started before the op, that has ended after it."""
+        return ()
+
+    def joined(self, op: Operation) -> Sequence[str]:
+        """The kinds of work that end with the op if they start in its regions."""
+        return ()
+
+
+def is_asynchronous(op: Operation) -> bool:
+    trait = trait_of(op, StartsWork)
+    return trait is not None and trait.tickets(op) is not None
+
+
+def may_run_later(op: Operation) -> bool:
+    """Whether the op's regions may still run when it has returned."""
+    if has(op, StartsWork):
+        return is_asynchronous(op)
+    states_flow = has(op, RegionBranchOpTrait) and not has(op, IsolatedFromAbove)
+    return not states_flow and not has(op, WaitsForWork) and own_effects(op) is None
