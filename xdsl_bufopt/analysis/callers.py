@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.functions import has_body, is_function
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
+from xdsl_bufopt.interfaces.lookup import has
 
 
 class Callers:
@@ -43,3 +44,10 @@ def symbols_named_by(program: Program, op: Operation) -> Iterator[Operation]:
             pending += attribute.data
         elif isinstance(attribute, DictionaryAttr):
             pending += attribute.data.values()
+
+
+def functions_given_by(program: Program, op: Operation) -> list[Operation]:
+    """Those that the op turns into a value, which can then be called."""
+    if not op.results or not isinstance(op.results[0].type, FunctionType) or has(op, DirectCall):
+        return []
+    return list(filter(is_function, symbols_named_by(program, op)))

@@ -92,7 +92,7 @@ class Program:
     def summary(self, call: Operation) -> Summary:
         callee = self.callee(call)
         if callee is None or not has_body(callee):
-            return declared_summary(call)
+            return declared_summary(call, callee)
         return self._summaries[callee]
 
     def summary_of(self, function: Operation) -> Summary:

@@ -27,11 +27,10 @@ from xdsl.traits import (
 from xdsl.utils.hints import isa
 
 from xdsl_bufopt.compat.affine import DIALECT, indexing, memory
-from xdsl_bufopt.dialects.common.effects import DmaEffects
+from xdsl_bufopt.dialects.common.dma import DMA_START, DMA_WAIT
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.trip_counts import nest_trips
-from xdsl_bufopt.interfaces.buffers import KeepsBuffers
 from xdsl_bufopt.interfaces.control_flow import (
     AffineOperands,
     EntryCondition,
@@ -213,8 +212,8 @@ TRAITS: TraitTable = {
     (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects(), MayFail()],
     (affine.LoadOp, affine.VectorLoadOp, memory.PrefetchOp): [OperandEffects(reads=(0,))],
     (affine.StoreOp, affine.VectorStoreOp): [OperandEffects(writes=(1,))],
-    memory.DmaStartOp: [DmaEffects(), KeepsBuffers()],
-    memory.DmaWaitOp: [OperandEffects(reads=(0,), writes=(0,))],
+    memory.DmaStartOp: DMA_START,
+    memory.DmaWaitOp: DMA_WAIT,
     (affine.ForOp, affine.IfOp, affine.ParallelOp): [InitOperands(), OperandEffects()],
     affine.ForOp: [ForBranches(), ForCondition()],
     affine.IfOp: [IfBranches()],

@@ -8,7 +8,8 @@ from xdsl.traits import RegionBranchTerminatorOpTrait
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.memref import ops as added
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.common.effects import DmaEffects, NamedEffects, with_named_effects
+from xdsl_bufopt.dialects.common.dma import DMA_START, DMA_WAIT
+from xdsl_bufopt.dialects.common.effects import NamedEffects, with_named_effects
 from xdsl_bufopt.dialects.common.regions import RunsOnce
 from xdsl_bufopt.dialects.common.table import Row, TraitTable
 from xdsl_bufopt.dialects.common.values import Dimension
@@ -16,7 +17,6 @@ from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation, FreedBy,
 from xdsl_bufopt.interfaces.buffers import (
     BufferCopy,
     InspectsShape,
-    KeepsBuffers,
     StoresScalar,
     YieldsAddress,
     YieldsGlobal,
@@ -25,7 +25,7 @@ from xdsl_bufopt.interfaces.buffers import (
 from xdsl_bufopt.interfaces.control_flow import RegionOperands, StackScope
 from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
-from xdsl_bufopt.interfaces.views import BufferView
+from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
 
 
 class Cast(BufferView):
@@ -69,8 +69,8 @@ _XDSL_OPS: dict[type[Operation], Row] = {
     memref.StoreOp: [OperandEffects(writes=(1,)), StoresScalar()],
     memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,)), BufferCopy()],
     memref.AtomicRMWOp: [OperandEffects(reads=(1,), writes=(1,))],
-    memref.DmaStartOp: [DmaEffects(), KeepsBuffers()],
-    memref.DmaWaitOp: [_READ_WRITE],
+    memref.DmaStartOp: DMA_START,
+    memref.DmaWaitOp: DMA_WAIT,
     memref.DimOp: [_NONE, InspectsShape(), Dimension()],
     memref.RankOp: [_NONE, InspectsShape(), YieldsRank()],
     memref.GlobalOp: [_NONE],
@@ -99,7 +99,8 @@ TRAITS: TraitTable = {
     ],
     added.ReshapeOp: [OperandEffects(reads=(1,)), NamedEffects(), BufferView(keeps_address=True)],
     added.TransposeOp: [_NONE, BufferView(keeps_address=True)],
-    (added.DistinctObjectsOp, added.AtomicYieldOp): [_NONE],
+    added.DistinctObjectsOp: [_NONE, BufferView(keeps_address=True), PromisesDistinct()],
+    added.AtomicYieldOp: [_NONE],
     # The write keeps the hint from being erased; the read says that the contents survive it.
     (added.GenericAtomicRMWOp, added.PrefetchOp): [_READ_WRITE, NamedEffects()],
 }

@@ -52,6 +52,11 @@ class ConditionalFrees(OpTrait, ABC):
         """The buffers, their flags, and the retained buffers."""
 
 
+def is_freed_by_hand(op: Operation) -> bool:
+    """Whether the input asks that the op's buffer be left to the program."""
+    return "bufferization.manual_deallocation" in op.attributes
+
+
 def is_heap_allocation(op: Operation | Block) -> bool:
     trait = trait_of(op, Allocation) if isinstance(op, Operation) else None
     return trait is not None and not trait.on_stack

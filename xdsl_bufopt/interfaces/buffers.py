@@ -89,7 +89,7 @@ class YieldsGlobal(OpTrait):
 
 
 class KeepsBuffers(OpTrait):
-    """The op may go on using its buffer operands after it has finished, as a DMA does."""
+    """The op may go on using its buffer operands at any later time. See also `StartsWork`."""
 
 
 class Elementwise(OpTrait):

@@ -47,7 +47,9 @@ def has_body(function: Operation) -> bool:
 
 
 def is_private(function: Operation) -> bool:
-    return function.get_attr_or_prop("sym_visibility") == StringAttr("private")
+    """Whether only this module can call it. A `nested` function is not seen from outside either."""
+    visibility = function.get_attr_or_prop("sym_visibility")
+    return isinstance(visibility, StringAttr) and visibility.data in ("private", "nested")
 
 
 def is_parameter(value: SSAValue) -> TypeGuard[BlockArgument]:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
 
 
@@ -37,16 +37,23 @@ class BufferView(OpTrait):
         return None
 
 
+class PromisesDistinct(OpTrait):
+    """
+    For a `BufferView` whose every result is the operand at its position. The op promises that these
+    lie in different allocations.
+    """
+
+
 def view_trait(value: SSAValue) -> BufferView | None:
-    if isinstance(value, OpResult) and value.index == 0:
+    if isinstance(value, OpResult) and (value.index == 0 or has(value.op, PromisesDistinct)):
         return trait_of(value.op, BufferView)
     return None
 
 
 def viewed(value: SSAValue) -> SSAValue | None:
     """What the value is a view of. One of the two may be a tensor."""
-    trait = view_trait(value)
-    return trait and cast(OpResult, value).op.operands[trait.source]
+    trait, result = view_trait(value), cast(OpResult, value)
+    return trait and result.op.operands[trait.source + result.index]
 
 
 def shown_part(value: SSAValue) -> Slice | WholeView | None:

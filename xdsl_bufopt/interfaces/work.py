@@ -29,6 +29,8 @@ class Ticket(NamedTuple):
     """Any name that the starts and the waits of one mechanism share, such as "dma"."""
     key: tuple[Index, ...] | None = None
     """A token, a queue, or a tag with its indices. A wait without one covers all of the kind."""
+    is_counted: bool = False
+    """Whether a wait ends just one piece of work, so that two with this ticket need two waits."""
 
 
 class StartsWork(OpTrait, ABC):
@@ -69,3 +71,7 @@ def may_run_later(op: Operation) -> bool:
         return is_asynchronous(op)
     states_flow = has(op, RegionBranchOpTrait) and not has(op, IsolatedFromAbove)
     return not states_flow and not has(op, WaitsForWork) and own_effects(op) is None
+
+
+def starts_or_waits(op: Operation) -> bool:
+    return has(op, StartsWork) or has(op, WaitsForWork)

@@ -14,13 +14,19 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IntegerAttr, i1
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import constant_of, integer_of
-from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
+from xdsl_bufopt.analysis.control.edges import (
+    Edge,
+    edges_from,
+    first_op_of,
+    region_flow,
+    states_all_edges,
+)
 from xdsl_bufopt.analysis.control.spans import Spans
 from xdsl_bufopt.interfaces.buffers import BooleanLogic, selection_of
 from xdsl_bufopt.interfaces.control_flow import BranchOperands
@@ -160,14 +166,14 @@ class Paths:
     def _ways_on(self, op: Operation, path: Path) -> Iterator[tuple[Operation | None, Path]]:
         steers = bool(op.regions) and states_all_edges(op)
         for region in () if steers else op.regions:
-            yield _first_op(region), Path({}, path.level, path.history)
+            yield first_op_of(region), Path({}, path.level, path.history)
         if not steers and op.next_op is not None:
             yield op.next_op, path
             return
         for edge, case in self._possible_edges(op, path):
             passed = [self.fact(op.operands[index], case) for index in edge.operands or ()]
             facts = passed or [None] * len(edge.inputs)
-            yield _first_op(edge.target), case.knowing(edge.inputs, facts)
+            yield first_op_of(edge.target), case.knowing(edge.inputs, facts)
 
     def _possible_edges(self, op: Operation, path: Path) -> Iterator[tuple[Edge, Path]]:
         edges = edges_from(op)
@@ -191,10 +197,3 @@ class Paths:
             for edge in edges:
                 if edge.target is not scope.region or scope.runs.may_repeat:
                     yield edge, path
-
-
-def _first_op(target: Block | Region | Operation) -> Operation | None:
-    if isinstance(target, Operation):
-        return target.next_op
-    block = target if isinstance(target, Block) else target.first_block
-    return None if block is None else block.first_op

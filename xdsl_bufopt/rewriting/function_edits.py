@@ -7,8 +7,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
-from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, attributes_at, signature_of
-from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.functions import FunctionReturn, attributes_at, signature_of
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.web_edits import remove_values
 
 
@@ -28,14 +28,16 @@ def set_signature(
     set_entry(function, "function_type", FunctionType.from_lists(inputs, outputs))
 
 
-def redirect(call: Operation, function: Operation) -> None:
-    """Makes the op call another function of the same symbol table."""
-    trait, name = trait_of(call, DirectCall), get_name_if_symbol(function)
-    assert trait is not None and name is not None
-    old = trait.callee(call)
-    root, *nested = *[old.root_reference, *old.nested_references][:-1], name
-    for table in (call.properties, call.attributes):
-        table.update({key: SymbolRefAttr(root, nested) for key in table if table[key] is old})
+def redirect(user: Operation, old: Operation, new: Operation) -> None:
+    """Makes the op name another function of the same symbol table."""
+    old_name, new_name = get_name_if_symbol(old), get_name_if_symbol(new)
+    assert new_name is not None
+    for table in (user.properties, user.attributes):
+        for key, value in table.items():
+            if isinstance(value, SymbolRefAttr):
+                *outer, last = value.root_reference, *value.nested_references
+                root, *nested = *outer, new_name if last == old_name else last
+                table[key] = SymbolRefAttr(root, nested)
 
 
 def set_attributes(op: Operation, name: str, entries: Sequence[DictionaryAttr]) -> None:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
-from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import AnyFloat, IntegerType, i1
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, Work, normal
 from xdsl_bufopt.analysis.buffers.summary import Summary
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
+from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.buffers import (
     InspectsShape,
     KeepsBuffers,
@@ -28,8 +30,22 @@ from xdsl_bufopt.interfaces.buffers import (
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
+from xdsl_bufopt.interfaces.views import (
+    PromisesDistinct,
+    bridges_tensor_and_buffer,
+    view_trait,
+)
+from xdsl_bufopt.interfaces.work import (
+    KEEPS,
+    StartsWork,
+    Ticket,
+    WaitsForWork,
+    is_asynchronous,
+    starts_or_waits,
+)
 
+_LIBRARY = Ticket(KEEPS)
+_MOST_ADDRESS_USES = 256
 _FATE_OF_EFFECT = {
     MemoryEffectKind.READ: Fate.READ,
     MemoryEffectKind.WRITE: Fate.WRITTEN,
@@ -53,13 +69,19 @@ class _Builder:
                     self._source(argument, Origin.ARGUMENT)
         for op in body.ops:
             self._add(op.results)
+        self._started: defaultdict[Operation, list[SSAValue]] = defaultdict(list)
+        """The ops that start work, with its buffers."""
+        self._waits: dict[Operation, Sequence[Ticket]] = {}
         for op in body.ops:
             self._visit(op)
+            self._note_work(op)
         self._find_captures()
         known = {value for values in self.aliases.sources.values() for value in values}
         for value, sources in self.aliases.predecessors.items():
             if not sources and value not in known:
                 self._source(value, Origin.FOREIGN)
+        if any(self._started.values()):
+            self._await_work()
 
     def _add(self, values: Iterable[SSAValue]) -> list[SSAValue]:
         added = [
@@ -105,6 +127,8 @@ class _Builder:
             self._enter_opaque_regions(op)
         if not operands and not results and not op.successors:
             return
+        if is_freed_by_hand(op):
+            self._use([*operands, *results], op, Fate.ESCAPES)
         if has(op, FunctionReturn):
             return self._use(operands, op, Fate.RETURNED)
         if (allocation := trait_of(op, Allocation)) is not None:
@@ -115,16 +139,18 @@ class _Builder:
             return self._follow_address(op)
         edges = edges_from(op)
         passed = {index for edge in edges for index in self._follow(edge)}
-        explained = bool(edges)
-        if results and (sources := _sources_of_first_result(op)):
+        derived = {result: sources for result in results if (sources := _sources_of(result))}
+        for result, sources in derived.items():
             passed.update(sources)
-            explained = len(results) == 1
             for index in sources:
-                self._flow(op.operands[index], op.results[0])
-            if (view := trait_of(op, BufferView)) and op.operands[sources[0]] in operands:
-                self.aliases.viewed[op.results[0]] = op.operands[sources[0]]
+                self._flow(op.operands[index], result)
+            if (view := view_trait(result)) and (source := op.operands[sources[0]]) in operands:
+                self.aliases.viewed[result] = source
                 if view.depends_on_location(op):
-                    self._use([op.operands[sources[0]]], op, Fate.LOCATED)
+                    self._use([source], op, Fate.LOCATED)
+                if has(op, PromisesDistinct):
+                    self._use([source], op, Fate.SET_APART)
+        explained = len(derived) == len(results) if derived else bool(edges)
         rest = self._tracked(v for index, v in enumerate(op.operands) if index not in passed)
         self._apply_effects(op, rest, [] if explained else results)
 
@@ -162,26 +188,74 @@ class _Builder:
             self._flow_any((), op.results)
 
     def _find_captures(self) -> None:
-        """A region of an unknown op may run after the op has ended."""
-        unknown: dict[Scope, Scope | None] = {}
-        for scope in (place.scope for place in self.body.places.values()):
-            if scope not in unknown:
-                around = scope.parent and unknown[scope.parent]
-                unknown[scope] = scope if _may_run_later(scope) else around
-        for value in self.aliases.successors if any(unknown.values()) else ():
-            home = self.body.definition_of(value).scope
-            for user in filter(self.body.position.__contains__, self.aliases.users(value)):
-                if (scope := unknown[self.body.place_of(user).scope]) and not scope.contains(home):
-                    self._use([value], scope.op, Fate.ESCAPES)
+        """A region may use a buffer after its op has returned."""
+        body, aliases = self.body, self.aliases
+        for value in aliases.successors if any(s.deferred for s in body.scopes.values()) else ():
+            home, passed = body.definition_of(value).scope, set[Scope]()
+            for user in filter(body.position.__contains__, aliases.users(value)):
+                scope = body.place_of(user).scope.deferred
+                while scope is not None and scope not in passed and not scope.contains(home):
+                    passed.add(scope)
+                    if is_asynchronous(scope.op):
+                        self._started[scope.op].append(value)
+                    else:
+                        self._use([value], scope.op, Fate.ESCAPES)
+                    scope = scope.parent and scope.parent.deferred
+
+    def _note_work(self, op: Operation) -> None:
+        if is_asynchronous(op):
+            self._started[op] += self._tracked((*op.operands, *op.results))
+        if (wait := trait_of(op, WaitsForWork)) is not None:
+            self._waits[op] = wait.awaited(op)
+        if has(op, DirectCall) and (summary := self.summary_of(op)).is_declared:
+            if summary.kept:
+                self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
+            if summary.waits:
+                self._waits[op] = [_LIBRARY]
+
+    def _await_work(self) -> None:
+        starts: dict[Operation, Work] = {}
+        for op, buffers in self._started.items():
+            trait = trait_of(op, StartsWork)
+            tickets = [_LIBRARY] if trait is None else trait.tickets(op) or ()
+            starts[op] = Work(frozenset(map(normal, tickets)), frozenset(buffers))
+        found = WaitFinder(self.body, self.aliases, starts, self._waits)
+        # In the order of the program, since the finder works on sets.
+        for buffer in self.aliases.successors:
+            if buffer in found.kept:
+                self._use([buffer], found.kept[buffer], Fate.ESCAPES)
+            for wait in found.needed.get(buffer, ()):
+                self.aliases.unnamed_users.setdefault(buffer, []).append(wait)
+                self._use([buffer], wait, Fate.READ, Fate.WRITTEN)
 
     def _follow_address(self, op: Operation) -> None:
-        """Until an address has been compared, no other buffer may be given that address."""
-        users = [use.operation for use in op.results[0].uses]
-        if all(is_arithmetic(user) and user.result_types == (i1,) for user in users):
-            self.aliases.unnamed_users.setdefault(op.operands[0], []).extend(users)
-            self._use(op.operands, op, Fate.LOCATED)
-        else:
-            self._use(op.operands, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
+        """
+        The buffer is needed wherever its address is, and escapes if that cannot be followed.
+
+            arith.cmpi eq, %address, %other       // followed: no other buffer may get it before
+            func.call @declared(%pointer)         // followed: a declaration keeps nothing
+            memref.store %address, %table[%i]     // escapes
+        """
+        buffer, addresses = op.operands[0], list[SSAValue](op.results)
+        users: dict[Operation, None] = {}
+        self._use([buffer], op, Fate.LOCATED)
+        for use in (use for address in addresses for use in address.uses):
+            if (user := use.operation) not in self.body.position:
+                continue
+            if has(user, DirectCall) and (summary := self.summary_of(user)).is_declared:
+                self._use([buffer], user, Fate.READ, Fate.WRITTEN, Fate.SEEN_OUTSIDE)
+                if use.index in summary.kept:
+                    self._started[user].append(buffer)
+                onward = [r for r in user.results if _may_hold_address(r.type)]
+            elif is_arithmetic(user):
+                onward = [result for result in user.results if result.type != i1]
+            else:
+                onward = None
+            if onward is None or len(users) > _MOST_ADDRESS_USES or self._tracked(onward):
+                return self._use([buffer], op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
+            addresses += () if user in users else onward
+            users[user] = None
+        self.aliases.unnamed_users.setdefault(buffer, []).extend(users)
 
     def _call(self, op: Operation) -> None:
         summary = self.summary_of(op)
@@ -208,7 +282,9 @@ class _Builder:
     ) -> None:
         """`operands` and `results` are those that no flow accounts for."""
         if (effects := own_effects(op)) is None or has(op, KeepsBuffers):
-            self._use(operands, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
+            self._use(operands, op, Fate.READ, Fate.WRITTEN)
+            if has(op, KeepsBuffers) or not starts_or_waits(op):
+                self._use(operands, op, Fate.ESCAPES)
             return self._flow_any(operands, results)
         buffers = [value for value in operands if is_buffer(value.type)]
         holds_buffers = any(is_buffer(get_element_type_or_self(v.type)) for v in buffers)
@@ -231,17 +307,19 @@ class _Builder:
         self._hand_over_tensors(op, operands, results)
 
 
-def _may_run_later(scope: Scope) -> bool:
-    is_inner_region = scope.parent is not None and scope.header is None
-    return is_inner_region and region_flow(scope.op) is None and own_effects(scope.op) is None
+def _may_hold_address(type: Attribute) -> bool:
+    """A declaration may return a pointer that it is given, but not in a status or a float."""
+    return not (isinstance(type, AnyFloat) or isinstance(type, IntegerType) and type.bitwidth < 64)
 
 
 def _applies_to_any_buffer(effect: EffectInstance) -> bool:
     return effect.value is None and isinstance(effect.resource, DefaultResource)
 
 
-def _sources_of_first_result(op: Operation) -> tuple[int, ...]:
-    if (view := trait_of(op, BufferView)) is not None:
-        return (view.source,)
-    selection = trait_of(op, SelectsOperand)
-    return () if selection is None else selection.candidates
+def _sources_of(result: SSAValue) -> tuple[int, ...]:
+    """The indices of the operands of which the result is a view, or one."""
+    assert isinstance(result, OpResult)
+    if (view := view_trait(result)) is not None:
+        return (view.source + result.index,)
+    selection = trait_of(result.op, SelectsOperand)
+    return () if selection is None or result.index else selection.candidates

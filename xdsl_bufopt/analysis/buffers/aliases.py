@@ -16,7 +16,10 @@ from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.analysis.names import op_name
+from xdsl_bufopt.interfaces.allocation import is_freed_by_hand
 from xdsl_bufopt.interfaces.views import base_of
+from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.support.graphs import components, reached
 
 T = TypeVar("T")
@@ -30,12 +33,15 @@ class Fate(Enum):
     FREED = auto()
     ESCAPES = auto()
     """
-    It may be used at any later time: it is stored in memory, turned into a pointer that is more
-    than compared, or given to an unknown op or captured by its region.
+    It may be used at any later time: it is stored in memory, turned into a pointer that cannot be
+    followed, given to an unknown op or captured by its region, given to work that no wait surely
+    ends, or freed by hand.
     """
     RETURNED = auto()
     SEEN_OUTSIDE = auto()
     """Given to a function without a body."""
+    SET_APART = auto()
+    """Promised to share its allocation with no other buffer."""
     LOCATED = auto()
     """Used in a way that depends on where it lies in its allocation, which a copy does not keep."""
 
@@ -136,3 +142,12 @@ def _fold(
         parts += [facts[other] for value in group for other in neighbours[value] if other in facts]
         facts.update(dict.fromkeys(group, reduce(merge, parts)))
     return facts
+
+
+def escape_reason(culprit: Operation) -> str:
+    """For an op that gives a buffer `Fate.ESCAPES`."""
+    if is_freed_by_hand(culprit):
+        return "it is marked for manual deallocation"
+    if is_asynchronous(culprit):
+        return f"no wait surely ends the work that {op_name(culprit)} starts on it"
+    return f"it escapes through {op_name(culprit)}"

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_reason
 from xdsl_bufopt.analysis.control.edges import arms_of
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.allocation import Deallocation
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has
 
@@ -73,7 +72,7 @@ def find_custody(
     """
     custody = Custody(aliases)
     for value, users in aliases.uses[Fate.ESCAPES].items():
-        custody.leave_alone(value, f"it escapes through {op_name(users[0])}")
+        custody.leave_alone(value, escape_reason(users[0]))
     for value in aliases.sources[Origin.HEAP]:
         if isinstance(value, OpResult) and not can_free(value):
             maker = op_name(value.op)
@@ -81,7 +80,7 @@ def find_custody(
     for value, users in aliases.uses[Fate.FREED].items():
         is_local = not any(aliases.origin(value, o) for o in (Origin.ARGUMENT, Origin.FOREIGN))
         for op in users:
-            if not (has(op, Deallocation) and can_drop(op)):
+            if not can_drop(op):
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")
             elif not aliases.origin(value, Origin.HEAP) or not (is_local or is_cautious(op)):
                 custody.leave_alone(value, FREED_BY_PROGRAM)

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
+from xdsl.dialects.builtin import i1
 from xdsl.ir import OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.webs import Webs
-from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer
+from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer, selection_of
 from xdsl_bufopt.interfaces.slices import Index, Slice
 from xdsl_bufopt.interfaces.views import is_cast, shown_part, viewed, without_casts
 
@@ -16,16 +17,18 @@ _DEEPEST_ARITHMETIC = 3
 
 
 def originals(body: Body, known: Mapping[SSAValue, SSAValue]) -> dict[SSAValue, SSAValue]:
-    """The earliest buffer that each is, through casts, selects and the pairs in `known`."""
+    """The earliest value that each buffer and each returned value is, also through `known`."""
 
     def sources(value: SSAValue) -> Sequence[SSAValue]:
         if source := known.get(value) or is_cast(value) and viewed(value):
             return [source]
-        return candidates_of(value)
+        selection = selection_of(value)
+        # A shaped condition picks element by element.
+        return () if selection and selection[0].type != i1 else candidates_of(value)
 
-    values: list[SSAValue] = [argument for block in body.places for argument in block.args]
-    values += [result for op in body.ops for result in op.results]
-    return Webs(body, is_buffer).earliest((v for v in values if is_buffer(v.type)), sources)
+    returned = (value for op in body.returns for value in op.operands)
+    buffers = (value for op in body.ops for value in op.operands if is_buffer(value.type))
+    return Webs(body, lambda _: True).earliest([*returned, *buffers], sources)
 
 
 def is_same_memory(first: SSAValue, second: SSAValue, known: Mapping[SSAValue, SSAValue]) -> bool:

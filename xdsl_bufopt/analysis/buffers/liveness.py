@@ -15,6 +15,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.spans import Interval, Spans
 from xdsl_bufopt.interfaces.allocation import Deallocation
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
 
 
 class Liveness:
@@ -60,7 +61,8 @@ class Liveness:
             if not has(user, Deallocation):
                 span = spans.of_use(value, user)
                 # To take a view needs no contents yet, but the buffer must not be gone.
-                is_view = user.results and aliases.viewed.get(user.results[0]) is value
+                is_view = has(user, BufferView) and not has(user, PromisesDistinct)
+                is_view = is_view and aliases.viewed.get(user.results[0]) is value
                 is_alone = span.stop - span.start == 1
                 parts.append(
                     span._replace(start=spans.nowhere.start) if is_view and is_alone else span

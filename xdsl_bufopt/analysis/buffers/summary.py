@@ -9,6 +9,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.functions import argument_attribute
+from xdsl_bufopt.interfaces.work import KEEPS, WAITS
 from xdsl_bufopt.support.bits import Bits
 from xdsl_bufopt.support.graphs import spokes
 
@@ -25,9 +27,21 @@ class Summary:
     """Results that may be the same buffer are connected by these pairs."""
     origins: frozenset[tuple[int, Origin]] = frozenset()
     """Where each result may come from, other than from an argument."""
+    is_declared: bool = False
+    """Whether the function has no body."""
+    kept: frozenset[int] = frozenset()
+    """The arguments on which it starts work."""
+    waits: bool = False
+    """Whether it waits for all such work."""
+
+    @property
+    def shared_results(self) -> set[int]:
+        """The results that may be something else than a new buffer of their own."""
+        shared = {result for _, result in (*self.returned, *self.shared)}
+        return shared | {result for result, origin in self.origins if origin is not Origin.HEAP}
 
 
-def declared_summary(call: Operation) -> Summary:
+def declared_summary(call: Operation, callee: Operation | None) -> Summary:
     arguments, results = _buffers(call.operand_types), _buffers(call.result_types)
     return Summary(
         frozenset(
@@ -36,6 +50,13 @@ def declared_summary(call: Operation) -> Summary:
         frozenset((a, result) for a in arguments for result in results),
         frozenset(_both_ways(results)),
         frozenset((r, origin) for r in results for origin in (Origin.HEAP, Origin.FOREIGN)),
+        is_declared=True,
+        kept=frozenset(
+            index
+            for index in range(len(call.operands))
+            if callee is not None and argument_attribute(callee, index, KEEPS) is not None
+        ),
+        waits=callee is not None and callee.get_attr_or_prop(WAITS) is not None,
     )
 
 

@@ -103,3 +103,11 @@ def _edge(
         return Edge(origin, target, inputs, range(0))
     fits = operands is not None and len(operands) == len(inputs)
     return Edge(origin, target, inputs, operands if fits else None)
+
+
+def first_op_of(target: Block | Region | Operation) -> Operation | None:
+    """The op that runs first at the target of an edge."""
+    if isinstance(target, Operation):
+        return target.next_op
+    block = target if isinstance(target, Block) else target.first_block
+    return None if block is None else block.first_op

@@ -13,6 +13,7 @@ from xdsl.traits import IsolatedFromAbove, MemoryEffectKind, is_speculatable
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.interfaces.allocation import is_freed_by_hand
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
 from xdsl_bufopt.interfaces.buffers import (
     InspectsShape,
@@ -27,6 +28,7 @@ from xdsl_bufopt.interfaces.control_flow import MayFail, MustRun
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import BufferView
+from xdsl_bufopt.interfaces.work import starts_or_waits
 
 
 def is_pure(op: Operation) -> bool:
@@ -119,7 +121,9 @@ def _surrendered_tensors(op: Operation) -> list[SSAValue]:
 
 
 def _is_opaque(op: Operation) -> bool:
-    return bool(op.regions) and has(op, IsolatedFromAbove)
+    """Whether the op does more than its effects say."""
+    is_isolated = bool(op.regions) and has(op, IsolatedFromAbove)
+    return is_isolated or starts_or_waits(op) or is_freed_by_hand(op)
 
 
 def _must_run(op: Operation) -> bool:

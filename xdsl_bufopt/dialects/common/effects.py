@@ -21,8 +21,7 @@ from xdsl.traits import (
 )
 
 from xdsl_bufopt.dialects.common.table import Row, Without
-from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+from xdsl_bufopt.interfaces.effects import BufferEffects
 from xdsl_bufopt.interfaces.lookup import trait_of
 
 
@@ -86,11 +85,3 @@ class Observable(BufferEffects):
 
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
         return (EffectInstance(MemoryEffectKind.WRITE, None, OutsideWorld()),)
-
-
-class DmaEffects(BufferEffects):
-    """The op's three buffers are a source, a destination and a tag."""
-
-    def effects(self, op: Operation) -> Iterable[EffectInstance]:
-        source, target, tag = (n for n, type in enumerate(op.operand_types) if is_buffer(type))
-        return OperandEffects(reads=(source, tag), writes=(target, tag)).effects(op)

@@ -17,6 +17,8 @@ class CallOwnership:
     program: Program
     lenders: set[Operation]
     """The functions that may return a buffer without giving it away."""
+    as_values: set[Operation]
+    """Those that indirect calls reach. They return each buffer as it is, and nobody frees it."""
     promised: dict[Operation, dict[int, Owns]] = field(default_factory=dict)
     """Whether the caller of a lender owns each buffer that it gets."""
     withheld: dict[Operation, set[int]] = field(default_factory=dict)

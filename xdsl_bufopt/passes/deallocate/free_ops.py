@@ -7,7 +7,12 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.interfaces.allocation import FreedBy, is_standard_free, makes_standard_buffer
+from xdsl_bufopt.interfaces.allocation import (
+    Deallocation,
+    FreedBy,
+    is_standard_free,
+    makes_standard_buffer,
+)
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 _STANDARD = frozenset([memref.DeallocOp])
@@ -41,6 +46,8 @@ class FreeOps:
 
     def can_replace(self, free: Operation) -> bool:
         """Whether the free is one that a plan would make."""
+        if not has(free, Deallocation):
+            return False
         kinds = self._kinds.get(free.operands[0], _STANDARD)
         return all(
             k is type(free) or is_standard_free(k) and is_standard_free(type(free)) for k in kinds

@@ -153,8 +153,9 @@ class Handles:
         self._constant: set[Web] = set()
         seen: set[Web] = set()
         for op in self.body.ops:
-            if op.results and (source := viewed.get(op.results[0])) is not None:
-                self.base[op.results[0]] = self.base.get(source, source)
+            for result in op.results:
+                if (source := viewed.get(result)) is not None:
+                    self.base[result] = self.base.get(source, source)
             for passage in self.passages.get(op, ()):
                 for slot in passage.slots if passage.targets else ():
                     if (web := self.webs.of_slot[slot]) in seen:

@@ -1,14 +1,14 @@
-"""Chooses the functions that may return a buffer without giving it away."""
+"""Chooses the functions that return a buffer without copying it or giving it away."""
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
-from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.callers import Callers, functions_given_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.functions import has_body, is_private
-from xdsl_bufopt.rewriting.function_edits import redirect, set_entry
+from xdsl_bufopt.interfaces.functions import has_body, is_private, signature_of, takes_a_function
+from xdsl_bufopt.passes.deallocate.twins import private_twin
+from xdsl_bufopt.rewriting.function_edits import redirect
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
 
 
@@ -47,17 +47,49 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
                 redirected.setdefault(callee, []).append(op)
     # Also if nothing changes: the facts of callers are made again once their callees are done.
     with program.editing():
-        return lenders | _private_twins(redirected)
+        return lenders | _use_twins(redirected, "internal")
 
 
-def _private_twins(redirected: dict[Operation, list[Operation]]) -> set[Operation]:
-    namer, twins = SymbolNamer(), {function: function.clone() for function in redirected}
-    # A call that would notice a copy does so in the twin of its own function too.
-    copies = {old: new for f, twin in twins.items() for old, new in zip(f.walk(), twin.walk())}
-    for function, twin in twins.items():
-        set_entry(twin, "sym_visibility", StringAttr("private"))
-        namer.insert_after(function, twin, "internal")
-        for call in redirected[function]:
-            redirect(copies.get(call, call), twin)
-            redirect(call, twin)
-    return set(twins.values())
+def _use_twins(users: dict[Operation, list[Operation]], suffix: str) -> set[Operation]:
+    """Leads the users of each function to a twin of it."""
+    namer, copies = SymbolNamer(), dict[Operation, Operation]()
+    for function in users:
+        copies |= private_twin(function, suffix, namer)[1]
+    for function, ops in users.items():
+        for op in ops:
+            # What holds for an op holds for its copy in the twin of its own function.
+            for user in (op, copies.get(op, op)):
+                redirect(user, function, copies[function])
+    return {copies[function] for function in users}
+
+
+def choose_function_values(program: Program) -> set[Operation]:
+    """
+    An indirect call cannot be told that its callee lends, and frees nothing that it gets. So a
+    function that it may reach returns its buffers as they are.
+
+        %same = func.call_indirect %identity(%a)
+        memref.store %x, %same[%i]                // must reach %a, so %same may not be a copy
+
+    Where that function has other users, the indirect calls get a twin.
+    """
+    ops = [op for body in program.bodies() for op in body.ops]
+    called = {
+        type
+        for op in ops
+        if takes_a_function(op) and program.callee(op) is None
+        if any(map(is_buffer, op.result_types))
+        for type in op.operand_types
+    }
+    users: dict[Operation, list[Operation]] = {}
+    for op in ops if called else ():
+        for function in functions_given_by(program, op):
+            if has_body(function) and signature_of(function) in called:
+                if program.summary_of(function).shared_results:
+                    users.setdefault(function, []).append(op)
+    if not users:
+        return set()
+    calls = Callers(program).calls
+    alone = {function for function in users if is_private(function) and not calls[function]}
+    with program.editing():
+        return alone | _use_twins({f: users[f] for f in users if f not in alone}, "as_value")

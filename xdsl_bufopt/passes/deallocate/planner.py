@@ -48,7 +48,10 @@ class Planner:
         """The program's own frees that a plan will make up for."""
         custody = self._custody(body, cautious)
         self._settle(body, custody)
-        return custody.redundant_frees()
+        # A reallocation only moves what it is given. It may not free what was never ours.
+        frees, aliases = custody.redundant_frees(), custody.aliases
+        ours = (op for op in body.ops if op in cautious)
+        return frees + [op for op in ours if not aliases.origin(op.operands[0], Origin.HEAP)]
 
     def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
         """Plans functions that call one another, after all others that they call."""
@@ -85,7 +88,8 @@ class Planner:
             for slot in passage.slots if passage.is_return else ():
                 is_local = not any(aliases.origin(slot.value, origin) for origin in _NOT_LOCAL)
                 # The program has its own plans for these, and a copy would leak the original.
-                if slot.value in freed or slot.value in unfreed and (is_local or lends):
+                is_programs = slot.value in freed or slot.value in unfreed and (is_local or lends)
+                if is_programs or body.root in self.calls.as_values:
                     as_is.add(slot)
                 owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
         if lends:

@@ -12,10 +12,11 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
-from xdsl_bufopt.passes.deallocate.lenders import choose_lenders
+from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
 from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
+from xdsl_bufopt.passes.deallocate.sparing_callees import spare_callers_buffers
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.dead_code import erase_frees, remove_if_dead
@@ -34,8 +35,10 @@ class ModuleDeallocator:
     def run(self) -> None:
         program = self.program
         leave_frees_to_callers(program)
+        spare_callers_buffers(program)
         reallocations = self._simplify()
-        calls = CallOwnership(program, choose_lenders(program, self.dynamic_ownership))
+        as_values = choose_function_values(program)
+        calls = CallOwnership(program, choose_lenders(program, self.dynamic_ownership), as_values)
         planner = Planner(calls, self.frees_any_allocation)
         plans: list[FunctionPlan] = []
         for group in program.callees_first():

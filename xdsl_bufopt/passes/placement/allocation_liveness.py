@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_reason
 from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.control.body import Body
@@ -98,7 +98,7 @@ class _Planner:
     def _own_need(self, value: SSAValue) -> _Need:
         obstacle = ""
         if (culprit := self._aliases.fate(value, Fate.ESCAPES)) is not None:
-            obstacle = f"it escapes through {op_name(culprit)}"
+            obstacle = escape_reason(culprit)
         elif any(value in self._aliases.sources[o] for o in (Origin.ARGUMENT, Origin.FOREIGN)):
             obstacle = "it may come from outside the function, so its aliases are not known"
         return _Need(obstacle, self._liveness.last_position(value))

@@ -13,7 +13,7 @@ from functools import cached_property, reduce
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, escape_reason
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers, shared_depth
 from xdsl_bufopt.analysis.buffers.frees import OwnFrees, own_frees
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
@@ -111,7 +111,7 @@ class LoopHoistPlanner:
         if carried := self._carried.obstacle(buffer, loop):
             return carried
         if user := self._aliases.fate(buffer, Fate.ESCAPES):
-            return f"it escapes through {op_name(user)}"
+            return escape_reason(user)
         if frees.other is not None:
             return f"it may be freed by {op_name(frees.other)}, which cannot move with it"
         if frees.plain and self._outlives(buffer, loop):

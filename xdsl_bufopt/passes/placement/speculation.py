@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.interfaces.allocation import Allocation
@@ -39,7 +39,8 @@ class Speculation:
     def __post_init__(self) -> None:
         on_stack = is_on_stack(self.allocation)
         most = MOST_SPECULATED_STACK_BYTES if on_stack else MOST_SPECULATED_HEAP_BYTES
-        self.too_large = (allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0) > most
+        size = allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0
+        self.too_large = max(size, stated_alignment(self.allocation)) > most
         self.risky_sizes = [s for s in self.allocation.operands if not _is_harmless(s, on_stack)]
         self.floor = 0
         """The depth of the deepest block that defines something that the allocation needs."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, escape_reason
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
@@ -29,6 +29,7 @@ from xdsl_bufopt.interfaces.buffers import YieldsRank
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.speculation import MOST_SPECULATED_STACK_BYTES
+from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
 
 FUNCTION_STACK_BYTES = 1 << 20
 """What the slots of one function may add up to, unless a single one is allowed more."""
@@ -58,7 +59,7 @@ class SlotPlanner:
         if isinstance(size := self._size(buffer := op.results[0]), str):
             return size
         if (culprit := self._aliases.fate(buffer, Fate.ESCAPES)) is not None:
-            return f"it escapes through {op_name(culprit)}"
+            return escape_reason(culprit)
         if self._aliases.fate(buffer, Fate.RETURNED):
             return "it is returned"
         frees = own_frees(self._aliases, buffer)
@@ -68,6 +69,8 @@ class SlotPlanner:
             return before
         if self._affine.must_stay_as_it_is(op, before.parent_op()):
             return "its size is an affine symbol, which that of a nested stack buffer cannot be"
+        # To align a slot can waste as much as the alignment.
+        size += max(0, self._alignments[buffer] - DEFAULT_ALIGNMENT)
         if self._taken + size > self._budget:
             return f"the function would take more than {self._budget} bytes of stack"
         self._taken += size

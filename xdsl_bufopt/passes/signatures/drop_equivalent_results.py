@@ -56,6 +56,8 @@ def _returned_arguments(
 
 
 def _cast_like(buffer: SSAValue, like: SSAValue, ops: BufferOps) -> SSAValue:
+    if buffer.type == like.type:
+        return buffer
     have, want = layouts.type_of(buffer), layouts.type_of(like)
     if not layouts.can_cast(have, want) and not layouts.can_cast(want, have):
         # Two casts in a row need not make one valid cast.

@@ -183,8 +183,7 @@ class OutParamPlan:
         program, temporaries = self._program, list[SSAValue]()
         body = program.body(function)
         aliases, summary = program.aliases(body), program.summary_of(function)
-        aliasing = {result for _, result in (*summary.returned, *summary.shared)}
-        aliasing |= {result for result, origin in summary.origins if origin is not Origin.HEAP}
+        aliasing = summary.shared_results
         for index, param in params.items():
             param.is_fresh = index not in aliasing
             if index in aliasing and (index, Origin.HEAP) in summary.origins:

@@ -20,7 +20,8 @@ from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.allocation import is_heap_allocation
+from xdsl_bufopt.interfaces.allocation import Deallocation, is_heap_allocation
+from xdsl_bufopt.interfaces.lookup import has
 
 _SHARES_A_FREE = "it shares a free with a buffer that stays"
 
@@ -53,7 +54,7 @@ class Tenancy:
         custody = find_custody(
             aliases,
             lambda result: result in obstacles and obstacles[result] is None,
-            lambda free: True,
+            lambda free: has(free, Deallocation),
             lambda free: guard_of(free) is not None,
         )
         self.left: dict[SSAValue, str] = {}
@@ -81,6 +82,8 @@ class Tenancy:
             return "it has a layout"
         if self._aliases.fate(buffer, Fate.RETURNED):
             return "it is returned"
+        if promise := self._aliases.fate(buffer, Fate.SET_APART):
+            return f"{op_name(promise)} promises that it has an allocation of its own"
         if (scope := home.unordered) is not None:
             if scope.runs is Runs.IN_PARALLEL:
                 return f"it is private to an iteration of {scope}"

@@ -1,8 +1,7 @@
 // RUN: xdsl-opt %s -p 'drop-equivalent-buffer-results,verify-dominance' | filecheck %s
 // RUN: xdsl-opt %s -p 'drop-equivalent-buffer-results{modify-public-functions},verify-dominance' | filecheck %s --check-prefix PUBLIC
 
-// CHECK-LABEL: @carried(%m: memref<4xf32>, %n: index) -> index
-// CHECK: return %n : index
+// CHECK-LABEL: @carried(%m: memref<4xf32>, %n: index) {
 func.func private @carried(%m: memref<4xf32>, %n: index) -> (memref<?xf32>, index) {
   %last = scf.for %i = %n to %n step %n iter_args(%each = %m) -> memref<4xf32> {
     scf.yield %each : memref<4xf32>
@@ -21,7 +20,7 @@ func.func private @swapped(%a: memref<f32>, %b: memref<f32>, %n: index) -> memre
 
 // CHECK-LABEL: @main({{.*}}) -> memref<?xf32>
 // CHECK-NEXT: %[[SAME:.*]] = "memref.cast"(%m)
-// CHECK-NEXT: %count = func.call @carried(%m, %n)
+// CHECK-NEXT: func.call @carried(%m, %n)
 // CHECK-NEXT: return %[[SAME]]
 // PUBLIC: @main(%m: memref<4xf32>, %n: index) {
 func.func @main(%m: memref<4xf32>, %n: index) -> memref<?xf32> {

@@ -1,0 +1,59 @@
+"""Callees that free an argument on some paths, and callees that are reached through a value."""
+
+import pytest
+
+from xdsl_bufopt import check_program
+
+T = "memref<4xi32>"
+PIPELINES = ["buffer-deallocation-pipeline", "bufopt,bufopt"]
+
+
+def filled(name):
+    return f"%{name} = memref.alloc() : {T}\n linalg.fill ins(%x : i32) outs(%{name} : {T})"
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("visibility", ["private", "nested", ""])
+@pytest.mark.parametrize("callee", ["maybe", "relay"])
+def test_a_buffer_that_a_callee_may_free_is_freed_once(pipeline, visibility, callee):
+    text = f"""
+    func.func {visibility} @maybe(%c: i1, %b: {T}) -> i32 {{
+      %i = arith.constant 1 : index
+      %x = memref.load %b[%i] : {T}
+      scf.if %c {{ memref.dealloc %b : {T} }}
+      return %x : i32
+    }}
+    func.func private @relay(%c: i1, %b: {T}) -> i32 {{
+      %x = func.call @maybe(%c, %b) : (i1, {T}) -> i32
+      return %x : i32
+    }}
+    func.func @main(%c: i1, %x: i32) -> i32 {{
+      {filled("a")}
+      %r = func.call @{callee}(%c, %a) : (i1, {T}) -> i32
+      return %r : i32
+    }}"""
+    result = check_program(text, pipeline=pipeline, function="main", no_leaks=True)
+    assert result.status == "same", result
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("visibility", ["private", ""])
+def test_a_write_through_the_result_of_an_indirect_call_is_kept(pipeline, visibility):
+    type = f"(i1, {T}, {T}) -> {T}"
+    text = f"""
+    func.func {visibility} @pick(%c: i1, %a: {T}, %b: {T}) -> {T} {{
+      %r = arith.select %c, %a, %b : {T}
+      return %r : {T}
+    }}
+    func.func private @apply(%f: {type}, %c: i1, %a: {T}, %b: {T}, %x: i32) {{
+      %r = func.call_indirect %f(%c, %a, %b) : {type}
+      linalg.fill ins(%x : i32) outs(%r : {T})
+      return
+    }}
+    func.func @main(%c: i1, %a: {T}, %b: {T}, %x: i32) {{
+      %f = func.constant @pick : {type}
+      func.call @apply(%f, %c, %a, %b, %x) : ({type}, i1, {T}, {T}, i32) -> ()
+      return
+    }}"""
+    result = check_program(text, pipeline=pipeline, no_leaks=True)
+    assert result.status == "same", result
