@@ -1,7 +1,7 @@
 PYTHON ?= python3
 MINUTES ?= 10
 
-.PHONY: bench ops-page demo test fuzz lint
+.PHONY: bench ops-page demo test fuzz exhaust lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
@@ -13,6 +13,11 @@ test: .venv/installed
 # SEED=N repeats one seed. ONLY=TEXT keeps to the pipelines that contain the text.
 fuzz: .venv/installed
 	PYTHONPATH=tests .venv/bin/python -m programs.fuzz --minutes $(MINUTES) --only '$(ONLY)' $(SEED:%=--seed %)
+
+# JOBS=N processes, ONLY=TEXT for some families, SAMPLE=N [SEED=N] for a part, PROGRAM=NAME for one.
+exhaust: .venv/installed
+	PYTHONPATH=tests .venv/bin/python -m programs.exhaust --only '$(ONLY)' $(JOBS:%=--jobs %) \
+		$(SAMPLE:%=--sample %) $(SEED:%=--seed %) $(PROGRAM:%=--program %)
 
 # Rewrites the tables of docs/benchmarks.md.
 bench: .venv/installed
