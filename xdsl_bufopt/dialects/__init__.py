@@ -1,8 +1,9 @@
 """
 The traits of each dialect's ops, and how those ops bufferize.
 
-A dialect has one module, whose `TRAITS` is a `TraitTable`, and its name in `NAMES`. Importing the
-module changes nothing: `load` attaches the traits, once `compat` has completed the dialect.
+A dialect has one module, whose `TRAITS` is a `TraitTable`, and its name in `NAMES` or
+`DESCRIBED_NAMES`. Importing the module changes nothing: `load` attaches the traits, once `compat`
+has completed the dialect.
 """
 
 from collections.abc import Iterable
@@ -34,6 +35,8 @@ NAMES = (
 )
 NEW_NAMES = ("index",)
 """Those that only `compat` defines. Anyone else's dialect of such a name takes precedence."""
+DESCRIBED_NAMES = ("acc", "async", "gpu", "llvm", "omp")
+"""Dialects that keep xDSL's ops and syntax. They get their traits when a pass first meets them."""
 
 
 def load(name: str) -> Dialect:
@@ -52,7 +55,7 @@ def complete(ops: Iterable[Operation]) -> None:
     guard.install()
     for op in {type(op): op for op in ops}.values():
         name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-        if (dialect := name.partition(".")[0]) not in NAMES:
+        if (dialect := name.partition(".")[0]) not in (*NAMES, *DESCRIBED_NAMES):
             continue
         load(dialect)
         # Each context makes its own class for an unregistered name.

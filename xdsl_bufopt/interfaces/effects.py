@@ -3,7 +3,8 @@ Memory effects that name their buffer.
 
 xDSL's `dce` and `cse` act on `MemoryEffect`, so attaching that trait to an op of xDSL's changes
 what those passes do to existing programs. `BufferEffects` states the same facts to our analyses
-alone. An op of a user's own dialect needs only `MemoryEffect`.
+alone. An op of a user's own dialect needs only `MemoryEffect`. `trust.py` says when that
+trait counts on an op of xDSL's.
 """
 
 from abc import ABC, abstractmethod
@@ -22,6 +23,7 @@ from xdsl.traits import (
 from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.trust import is_trusted
 
 
 class BufferEffects(OpTrait, ABC):
@@ -64,7 +66,7 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
     """The op's effects, leaving out those of its regions. `None` if they are unknown."""
     if (stated := trait_of(op, BufferEffects)) is not None:
         return list(stated.effects(op))
-    if not has(op, MemoryEffect):
+    if not has(op, MemoryEffect) or not is_trusted(op):
         implied = _implied_effects(op)
         return implied and list(implied.effects(op))
     found: list[EffectInstance] = []
