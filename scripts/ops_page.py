@@ -13,7 +13,9 @@ HEADER = """\
 
 The ops that `xdsl-opt` knows with this package installed. Those in **bold** are missing from plain
 xDSL. Any other op of these dialects needs the generic form and `--allow-unregistered-dialect`.
-xDSL's other dialects are unchanged. See also [Syntax](syntax.md).
+xDSL's other dialects keep their ops and syntax, and the
+[contract](contract.md#xdsls-other-dialects) says what the passes make of them. See also
+[Syntax](syntax.md).
 
 `make ops-page` generates this page from the code.
 """
