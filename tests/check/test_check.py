@@ -293,9 +293,8 @@ def test_given_extents_are_used():
         ("", "no public function"),
         (ADD.replace("@f", "private @f"), "no public function"),
         (
-            ADD + "func.func private @outside() func.func @g(%c: i1) {"
-            "scf.if %c { } else { func.call @outside() : () -> () } return }",
-            "outside",
+            ADD + 'func.func @g(%c: i1) {scf.if %c { } else { "test.op"() : () -> () } return }',
+            "test.op",
         ),
         ("func.func @f() { cf.br ^loop ^loop: cf.br ^loop }", "step"),
         ("func.func @f(%m: memref<1000000x1000000xf32>) { return }", "memory limit"),

@@ -242,7 +242,6 @@ def test_an_open_layout_is_not_the_trivial_one(parse):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("%r = func.call @outside(%one) : (i32) -> i32", "@outside is an external function"),
         ("%n = vector.vscale", "vector.vscale in @f: the interpreter does not know"),
         ("%a = memref.alloc() : memref<100000x100000xf32>", "bytes of memory"),
         ("%a = tensor.empty() : tensor<100000x100000xf32>", "bytes of memory"),

@@ -41,6 +41,7 @@ class Allocation:
     ended_by: Operation | None = None
     constant: bool = False
     holds_buffers: bool = False
+    on_device: bool = False
 
     def __str__(self) -> str:
         origin = self.origin if isinstance(self.origin, str) else f"({describe(self.origin)})"

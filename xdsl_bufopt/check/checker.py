@@ -153,6 +153,7 @@ def _stages(
     for number, module_pass in enumerate(passes, start=1):
         label = f"{module_pass.name} (pass {number} of {len(passes)})"
         settings.progress(label)
+        settings.symbols.clear()
         try:
             module_pass.apply(ctx, module)
         except Exception as error:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from xdsl_bufopt.check.calls import Call
 from xdsl_bufopt.check.faults import Fault, FaultKind
 from xdsl_bufopt.check.inputs import Input, show
 from xdsl_bufopt.check.run import Run
 from xdsl_bufopt.check.signatures import MEMREFS, Parameter, Reading
+from xdsl_bufopt.check.values import UNDEFINED, Dense
 
 
 def undefined_behaviour(run: Run) -> Fault | None:
@@ -31,6 +33,8 @@ def describe(fault: Fault) -> str:
 def first_difference(
     given: Input, old: Run, new: Run, new_inputs: Sequence[Parameter], reading: Reading
 ) -> str | None:
+    if difference := _call_difference(old.calls, new.calls):
+        return difference
     for label, expected, found in _observations(given, old, new, new_inputs, reading):
         if difference := value_difference(label, expected, found):
             return difference
@@ -39,18 +43,39 @@ def first_difference(
     return None
 
 
+def _call_difference(old: Sequence[Call], new: Sequence[Call]) -> str | None:
+    """A declaration is repeatable, so neither the order nor the number of equal calls counts."""
+    before, after = ({call.digest for call in calls} for calls in (old, new))
+    lost = [call for call in old if call.digest not in after]
+    added = next((call for call in new if call.digest not in before), None)
+    if added is None:
+        return f"a call of {lost[0].name} is no longer made" if lost else None
+    for call in lost:
+        if call.name == added.name:
+            for (position, was), (_, now) in zip(call.seen, added.seen):
+                if found := value_difference(f"argument {position} of {call.name}", was, now):
+                    return found
+    return f"there is a new call of {added.name}"
+
+
+def _dense(value: Any) -> Dense:
+    if isinstance(value, Dense):
+        return value
+    return Dense(np.ma.getdata(value), np.ma.getmaskarray(value))
+
+
 def value_difference(label: str, expected: Any, found: Any) -> str | None:
-    old, new = np.ma.asarray(expected), np.ma.asarray(found)
+    old, new = _dense(expected), _dense(found)
     if old.shape != new.shape:
         return f"{label} had shape {list(old.shape)}, now has {list(new.shape)}"
-    equal = (old.data == new.data) | ((old.data != old.data) & (new.data != new.data))
-    wrong = ~np.ma.getmaskarray(old) & (np.ma.getmaskarray(new) | ~equal)
+    wrong = old.differences(new)
     if not wrong.any():
         return None
     at = np.unravel_index(np.argmax(wrong), old.shape)
     cell = f" at {[int(index) for index in at]}" if at else ""
     extent = f" ({wrong.sum()} of {wrong.size} cells differ)" if wrong.size > 1 else ""
-    return f"{label}{cell} was {show(old[at])}, is now {show(new[at])}{extent}"
+    was, now = (show(UNDEFINED if each.undefined[at] else each.data[at]) for each in (old, new))
+    return f"{label}{cell} was {was}, is now {now}{extent}"
 
 
 def _observations(

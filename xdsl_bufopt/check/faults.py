@@ -63,11 +63,15 @@ def undefined_behaviour(detail: str) -> Trap:
     return Trap(FaultKind.UNDEFINED_BEHAVIOUR, detail)
 
 
+def name_of(op: Operation) -> str:
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
 def describe(op: Operation | None) -> str:
     """Such as `%a = memref.alloc in @f`. Parsed ops have no line number to give."""
     if op is None:
         return "the caller"
-    text = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    text = name_of(op)
     if op.results and op.results[0].name_hint:
         text = f"%{op.results[0].name_hint} = {text}"
     elif names := [f"%{value.name_hint}" for value in op.operands if value.name_hint]:

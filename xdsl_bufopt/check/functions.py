@@ -19,8 +19,8 @@ from xdsl.traits import IsTerminator
 from xdsl_bufopt import dialects
 from xdsl_bufopt.check.faults import RunLimits, Trap
 from xdsl_bufopt.check.interpreter import handler_for, machine_of
-from xdsl_bufopt.check.machine import Handler, Values
-from xdsl_bufopt.check.ops.bufferization import check_tensors_in_buffers
+from xdsl_bufopt.check.machine import Handler, Machine, Values
+from xdsl_bufopt.check.ops.bufferization import run_with_tensors_in_buffers
 from xdsl_bufopt.check.ops.control import call
 
 
@@ -32,11 +32,17 @@ def _run(
     machine.spend(1)
     try:
         with np.errstate(all="ignore"):
-            check_tensors_in_buffers(machine, op, args)
-            return handler(machine, op, args)
+            return run_with_tensors_in_buffers(handler, machine, op, args)
     except Trap as trap:
         machine.report(trap.kind, trap.detail)
         raise
+
+
+def _call_and_finish(machine: Machine, function: FuncOp, args: Values) -> Values:
+    results = call(machine, function, args)
+    if not machine.call_depth:
+        machine.schedule.finish_all()
+    return results
 
 
 def _method(op_type: type[Operation], handler: Handler) -> Any:
@@ -69,4 +75,4 @@ class CheckedFunctions(InterpreterFunctions):
 
     @impl_callable(FuncOp)
     def call_function(self, interpreter: Interpreter, op: FuncOp, args: Values) -> Values:
-        return _run(call, self.limits, interpreter, op, args)
+        return _run(_call_and_finish, self.limits, interpreter, op, args)

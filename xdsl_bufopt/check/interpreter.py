@@ -14,20 +14,24 @@ from xdsl.interpreter import (
 from xdsl.ir import Operation, Region
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.check.faults import CannotRun, RunLimits
+from xdsl_bufopt.check.faults import CannotRun, RunLimits, name_of
 from xdsl_bufopt.check.machine import HANDLERS, Handler, Machine, Values
 from xdsl_bufopt.check.ops import (  # noqa: F401
     affine,
     arithmetic,
+    asynchronous,
     bufferization,
     control,
+    globals,
     linalg,
     memref,
     structured,
     tensor,
     vector,
 )
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.structured import Structured
+from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork
 
 _DEFAULT_LIMITS = RunLimits()
 
@@ -59,16 +63,24 @@ class CheckingInterpreter(Interpreter):
     def _dispatch(self, machine: Machine, op: Operation, inputs: Values) -> Any:
         machine.op = op
         machine.spend(1)
+        if type(op) in self._impls._impl_dict:
+            handler = self._run_registered
+        elif (handler := handler_for(type(op)) or HANDLERS.get(name_of(op))) is None:
+            raise CannotRun("the interpreter does not know this op")
         if machine.has_tensors_in_buffers:
-            bufferization.check_tensors_in_buffers(machine, op, inputs)
-        if registered := self._impls._impl_dict.get(type(op)):
-            functions, implementation = registered
+            return bufferization.run_with_tensors_in_buffers(handler, machine, op, inputs)
+        return handler(machine, op, inputs)
+
+    def _run_registered(self, machine: Machine, op: Operation, inputs: Values) -> Any:
+        functions, implementation = self._impls._impl_dict[type(op)]
+
+        def run(inputs: Values) -> Any:
             result = implementation(functions, self, op, inputs)
             return result.values if result.terminator_value is None else result.terminator_value
-        handler = handler_for(type(op))
-        if handler is None:
-            raise CannotRun("the interpreter does not know this op")
-        return handler(machine, op, inputs)
+
+        if has(op, StartsWork) or has(op, WaitsForWork):
+            return asynchronous.run_own_op(machine, op, inputs, run)
+        return run(inputs)
 
     def _run_op(self, op: Operation, inputs: Values) -> OpImplResult:
         result = self._dispatch(machine_of(self), op, inputs)

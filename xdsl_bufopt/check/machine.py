@@ -7,13 +7,15 @@ from typing import Any, TypeVar
 
 from xdsl.interpreter import Interpreter
 from xdsl.ir import Operation, Region
-from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.check.buffers import Buffer
-from xdsl_bufopt.check.faults import CannotRun, RunLimits, undefined_behaviour
+from xdsl_bufopt.check.calls import Calls
+from xdsl_bufopt.check.faults import RunLimits, undefined_behaviour
 from xdsl_bufopt.check.memory import Memory
 from xdsl_bufopt.check.races import ParallelRun
+from xdsl_bufopt.check.symbols import Symbols
 from xdsl_bufopt.check.values import known
+from xdsl_bufopt.check.work import Schedule
 
 Values = tuple[Any, ...]
 Handler = Callable[["Machine", Any, Values], Any]
@@ -37,20 +39,22 @@ class Machine(Memory):
     def __init__(self, interpreter: Interpreter, limits: RunLimits) -> None:
         super().__init__(limits)
         self.interpreter = interpreter
-        self.globals: dict[Operation, Buffer] = {}
+        self.globals: dict[Operation, Any] = {}
         self.printed: list[Any] = []
         self.constants: dict[Operation, Any] = {}
         self.call_depth = 0
         self.has_tensors_in_buffers = False
         self.loop_indices: Sequence[Any] = ()
         """What `linalg.index` gives."""
-        self._symbols = SymbolTableCollection()
-
-    def symbol(self, user: Operation, name: Any) -> Any:
-        found = self._symbols.lookup_nearest_symbol_from(user, name)
-        if found is None:
-            raise CannotRun(f"there is no symbol {name}")
-        return found
+        self.symbols = Symbols(interpreter.module)
+        self.schedule = Schedule(self)
+        self.calls = Calls()
+        self.exposed: dict[int, Buffer] = {}
+        """The buffers whose address was taken, by that address."""
+        self.is_original = False
+        """The run is one that others are held to, so what a pass may change becomes undefined."""
+        self.lent: dict[Operation, Buffer] = {}
+        """The ops on tensors whose result the caller expects in a buffer."""
 
     def region(self, region: Region, arguments: Iterable[Any] = ()) -> Values:
         op = self.op

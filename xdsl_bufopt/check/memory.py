@@ -17,6 +17,7 @@ from xdsl_bufopt.check.faults import (
     RunLimits,
     Trap,
     describe,
+    name_of,
     undefined_behaviour,
 )
 from xdsl_bufopt.check.races import Access, ParallelRun
@@ -35,6 +36,8 @@ from xdsl_bufopt.check.values import (
 
 _ELEMENTS_PER_STEP = 4096
 _ALIGNMENT = 4096
+# Far from the numbers that programs compute with, so that an address is known when it is passed on.
+_FIRST_ADDRESS = 0x3A7C5000
 
 
 class Memory:
@@ -46,7 +49,7 @@ class Memory:
         self.faults: list[Fault] = []
         self.counts = Counts()
         self.parallel_runs: list[ParallelRun] = []
-        self.next_address = _ALIGNMENT
+        self.next_address = _FIRST_ADDRESS
         self._reported: set[tuple[FaultKind, object]] = set()
         self._heap: dict[Allocation, None] = {}
         self._stack: list[Allocation] = []
@@ -118,9 +121,9 @@ class Memory:
         self.write(buffer, value)
         return buffer
 
-    def free(self, buffer: Buffer) -> None:
+    def free(self, buffer: Buffer, *, on_device: bool = False) -> None:
         allocation = known(buffer).allocation
-        if allocation.storage is not Storage.HEAP:
+        if allocation.storage is not Storage.HEAP or allocation.on_device != on_device:
             raise Trap(FaultKind.BAD_FREE, f"frees {allocation}")
         if not allocation.live:
             detail = f"frees {allocation}, already freed by {describe(allocation.ended_by)}"
@@ -174,7 +177,7 @@ class Memory:
                 self.report(
                     FaultKind.RACE,
                     f"{access.value} a cell of {buffer.allocation} "
-                    f"that another iteration of {run.loop.name} {earlier.value}",
+                    f"that another iteration of {name_of(run.loop)} {earlier.value}",
                 )
         return True
 
@@ -196,12 +199,18 @@ class Memory:
             flags[...] = -value.undefined.astype(np.int8)
             allocation.holds_buffers |= buffer.element.is_buffer
 
-    def _cell(self, buffer: Buffer, indices: Sequence[int]) -> Buffer:
+    def forget(self, buffer: Buffer) -> None:
+        """Makes the cells undefined. It is no access by the program, so it cannot fault."""
+        allocation = buffer.allocation
+        if allocation.live and not allocation.constant and buffer.bytes:
+            buffer.over(allocation.unwritten, f"i{buffer.element.stored.itemsize}")[...] = -1
+
+    def cell(self, buffer: Buffer, indices: Sequence[int]) -> Buffer:
         check_indices(indices, known(buffer).shape, buffer.allocation)
         return buffer.view(buffer.position(indices), (), ())
 
     def load(self, buffer: Buffer, indices: Sequence[int], access: Access = Access.READ) -> Any:
-        value = self.read(self._cell(buffer, indices), access).scalar()
+        value = self.read(self.cell(buffer, indices), access).scalar()
         return self._stored[value] if buffer.element.is_buffer and value is not UNDEFINED else value
 
     def store(
@@ -210,7 +219,7 @@ class Memory:
         if isinstance(value, Buffer):
             self._stored.append(value)
             value = len(self._stored) - 1
-        self.write(self._cell(buffer, indices), as_dense(value, buffer.element), access)
+        self.write(self.cell(buffer, indices), as_dense(value, buffer.element), access)
 
     def copy(self, source: Buffer, target: Buffer) -> None:
         check_same_shape(known(source).shape, known(target).shape)

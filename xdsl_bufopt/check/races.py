@@ -16,7 +16,7 @@ class Access(Enum):
     ATOMIC = "updates"
 
 
-@dataclass
+@dataclass(eq=False)
 class ParallelRun:
     """One execution of a parallel loop."""
 

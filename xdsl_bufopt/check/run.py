@@ -14,12 +14,14 @@ from xdsl.ir import Attribute
 from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
+from xdsl_bufopt.check.calls import Call, Calls
 from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, RunLimits, Trap, describe
 from xdsl_bufopt.check.interpreter import CheckingInterpreter, machine_of
 from xdsl_bufopt.check.machine import Machine, Values
 from xdsl_bufopt.check.ops.bufferization import TensorInBuffer
-from xdsl_bufopt.check.ops.memref import global_buffer, mutable_globals
+from xdsl_bufopt.check.ops.globals import global_value
 from xdsl_bufopt.check.races import Access
+from xdsl_bufopt.check.symbols import Symbols
 from xdsl_bufopt.check.values import (
     BUFFER_TYPES,
     DENSE_TYPES,
@@ -29,6 +31,7 @@ from xdsl_bufopt.check.values import (
     element_of,
     scalar_element,
 )
+from xdsl_bufopt.check.work import Token
 
 _DEFAULT_LIMITS = RunLimits()
 _PYTHON_FRAMES = 20_000
@@ -50,6 +53,8 @@ class Run:
     printed: list[Any] = field(default_factory=list)
     globals: dict[str, Any] = field(default_factory=dict)
     """The final contents of the mutable globals, by name."""
+    calls: list[Call] = field(default_factory=list, repr=False)
+    """The calls of functions without a body."""
 
 
 def dtype_of(element_type: Attribute) -> np.dtype:
@@ -75,14 +80,28 @@ def run_function(
     function = SymbolTable.lookup_symbol(module, name)
     if not isinstance(function, FuncOp):
         raise CannotRun(f"there is no function @{name}")
-    types = function.function_type.inputs.data
+    return run_in(Symbols(module), function, arguments, limits, functions)
+
+
+def run_in(
+    symbols: Symbols,
+    function: FuncOp,
+    arguments: Sequence[Any],
+    limits: RunLimits,
+    functions: Sequence[InterpreterFunctions],
+    *,
+    is_original: bool = False,
+    original_calls: Sequence[Call] = (),
+) -> Run:
+    name, types = function.sym_name.data, function.function_type.inputs.data
     if len(arguments) != len(types):
         raise CannotRun(f"@{name} takes {len(types)} arguments, not {len(arguments)}")
-    interpreter = CheckingInterpreter(module, index_bitwidth=64)
+    interpreter = CheckingInterpreter(symbols.module, index_bitwidth=64)
     for each in functions:
         interpreter.register_implementations(each, override=True)
     machine = machine_of(interpreter, limits)
-    machine.op = function
+    machine.op, machine.symbols = function, symbols
+    machine.is_original, machine.calls = is_original, Calls(original_calls)
     try:
         with np.errstate(all="ignore"), _deep_recursion():
             inputs = tuple(_argument(machine, *each) for each in enumerate(zip(types, arguments)))
@@ -121,10 +140,12 @@ def _argument(machine: Machine, index: int, given: tuple[Any, Any]) -> Any:
 
 
 def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
-    run = Run([], [], machine.faults, machine.counts, completed=True)
+    run = Run([], [], machine.faults, machine.counts, completed=True, calls=machine.calls.made)
     outputs: Values = ()
     try:
-        outputs = machine.interpreter.call_op(function, inputs)
+        returned = machine.interpreter.call_op(function, inputs)
+        machine.schedule.finish_all()
+        outputs = returned
     except Trap as trap:
         machine.report(trap.kind, trap.detail)
         machine.parallel_runs.clear()
@@ -140,9 +161,10 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
             owned.add(value.allocation)
     run.arguments = [_export(machine, value) for value in inputs]
     run.printed = [_export(machine, value) for value in machine.printed]
-    for op in mutable_globals(machine.interpreter.module):
-        if not element_of(op.type).is_buffer:
-            run.globals[op.sym_name.data] = _export(machine, global_buffer(machine, op))
+    for op in machine.symbols.mutable_globals:
+        value = global_value(machine, op)
+        if not (isinstance(value, Buffer) and value.element.is_buffer):
+            run.globals[op.get_attr_or_prop("sym_name").data] = _export(machine, value)
     if run.completed:
         kept = (*outputs, *inputs, *machine.globals.values())
         machine.report_leaks(value for value in kept if isinstance(value, Buffer))
@@ -174,4 +196,6 @@ def _export(machine: Machine, value: Any) -> Any:
         return np.ma.MaskedArray(np.array(value.data), np.array(value.undefined))
     if isinstance(value, FuncOp):
         raise CannotRun("cannot pass a function out")
+    if isinstance(value, Token):
+        raise CannotRun("cannot pass a token out")
     return value

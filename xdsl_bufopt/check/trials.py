@@ -13,17 +13,15 @@ from xdsl_bufopt.check.compare import describe, first_difference, leak, undefine
 from xdsl_bufopt.check.faults import CannotRun, Counts, RunLimits
 from xdsl_bufopt.check.inputs import ATTEMPTS, Input, InputMaker, show, unwritten
 from xdsl_bufopt.check.outcome import FunctionResult, Status, total
-from xdsl_bufopt.check.run import Run, run_function
+from xdsl_bufopt.check.run import Run, run_in
 from xdsl_bufopt.check.signatures import (
-    TENSORS,
     Reading,
     ambiguity,
     inputs_of,
     parameters,
     readings,
 )
-
-_FREES = ("memref.dealloc", "bufferization.dealloc")
+from xdsl_bufopt.check.symbols import Symbols
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,15 @@ class Settings:
     limits: RunLimits
     functions: Sequence[InterpreterFunctions]
     progress: Callable[[str], object]
+    symbols: dict[ModuleOp, Symbols] = field(default_factory=dict[ModuleOp, Symbols])
+    """Of the modules that have run. Whoever changes one must empty this."""
+
+    def symbols_around(self, function: FuncOp) -> Symbols:
+        module = function.parent_op()
+        assert isinstance(module, ModuleOp)
+        if module not in self.symbols:
+            self.symbols[module] = Symbols(module)
+        return self.symbols[module]
 
 
 class Trial(NamedTuple):
@@ -77,7 +84,7 @@ class Reference:
         frees_its_buffers = (
             any(run.counts.allocations for run in runs)
             and not any(map(leak, runs))
-            and _manages_its_memory(_module_of(self.function))
+            and self.settings.symbols_around(self.function).manages_its_memory
         )
         self.forbids_leaks = self.settings.no_leaks or frees_its_buffers
 
@@ -166,13 +173,14 @@ class Reference:
                 if place.kind == "out-parameter"
             }
             if (key := tuple(out_shapes.items())) not in runs:
-                runs[key] = self._run(after, trial.given, out_shapes)
+                runs[key] = self._run(after, trial.given, out_shapes, trial.run)
             outcomes.append(self._difference(trial, runs[key], after, reading) or runs[key])
         return outcomes
 
     def _difference(
         self, trial: Trial, new: Run, after: FuncOp, reading: Reading
     ) -> _Difference | None:
+        _require_same_declarations(trial.run, new)
         if fault := undefined_behaviour(new):
             return _Difference(describe(fault))
         if message := first_difference(trial.given, trial.run, new, inputs_of(after), reading):
@@ -184,7 +192,13 @@ class Reference:
             return _Difference(message, about_ownership=True)
         return None
 
-    def _run(self, function: FuncOp, given: Input, out_shapes: dict[int, tuple[int, ...]]) -> Run:
+    def _run(
+        self,
+        function: FuncOp,
+        given: Input,
+        out_shapes: dict[int, tuple[int, ...]],
+        original: Run | None = None,
+    ) -> Run:
         limits = self.settings.limits
         values = iter(given.values)
         arguments: list[Any] = []
@@ -198,18 +212,20 @@ class Reference:
                 arguments.append(unwritten(kind, shape, limits.memory_bytes))
             else:
                 arguments.append(next(values))
-        name = function.sym_name.data
-        return run_function(_module_of(function), name, arguments, limits, self.settings.functions)
+        return run_in(
+            self.settings.symbols_around(function),
+            function,
+            arguments,
+            limits,
+            self.settings.functions,
+            is_original=original is None,
+            original_calls=original.calls if original else (),
+        )
 
 
-def _module_of(function: FuncOp) -> ModuleOp:
-    module = function.parent_op()
-    assert isinstance(module, ModuleOp)
-    return module
-
-
-def _manages_its_memory(module: ModuleOp) -> bool:
-    """A program without any free awaits deallocation, even if it returns all that it allocates."""
-    ops = list(module.walk())
-    has_tensors = any(isinstance(kind, TENSORS) for op in ops for kind in op.operand_types)
-    return not has_tensors and any(op.name in _FREES for op in ops)
+def _require_same_declarations(old: Run, new: Run) -> None:
+    """What a declaration does with an added parameter is anyone's guess."""
+    signatures = {call.name: call.signature for call in old.calls}
+    for call in new.calls:
+        if signatures.get(call.name, call.signature) != call.signature:
+            raise CannotRun(f"{call.name} has other parameters or results than in the original")

@@ -121,6 +121,12 @@ class Dense:
     def scalar(self, where: Any = ()) -> Any:
         return UNDEFINED if self.undefined[where] else self.data[where].item()
 
+    def differences(self, other: "Dense") -> Any:
+        """The cells that are defined here, and not the same in `other`. NaN equals NaN."""
+        old, new = self.data, other.data
+        equal = (old == new) | ((old != old) & (new != new))
+        return ~self.undefined & (other.undefined | ~equal)
+
     def put(self, where: Any, value: Any) -> None:
         """Fills in a `Dense` that is still being built, from a scalar or another `Dense`."""
         if isinstance(value, Dense):

@@ -78,7 +78,7 @@ def _if(machine: Machine, op: Any, args: Values) -> Values:
     return machine.region(op.regions[0 if holds else 1])
 
 
-def _bounds(maps: Sequence[AffineMap], args: Values) -> list[Values]:
+def apply_maps(maps: Sequence[AffineMap], args: Values) -> list[Values]:
     """The results of each map, which take the leading operands in turn."""
     rest = iter(args)
     return [
@@ -89,7 +89,7 @@ def _bounds(maps: Sequence[AffineMap], args: Values) -> list[Values]:
 
 @runs("affine.for")
 def _for(machine: Machine, op: Any, args: Values) -> Values:
-    lower, upper = _bounds([op.lowerBoundMap.data, op.upperBoundMap.data], args)
+    lower, upper = apply_maps([op.lowerBoundMap.data, op.upperBoundMap.data], args)
     carried = args[len(args) - len(op.results) :]
     for point in machine.grid([loop_range(max(lower), min(upper), op.step.value.data)]):
         carried = machine.region(op.body, (*point, *carried))
@@ -112,7 +112,7 @@ def _neutral(kind: str, element: Element) -> Any:
 
 @runs("affine.parallel")
 def _parallel(machine: Machine, op: Any, args: Values) -> Values:
-    lower, upper = map(iter, _bounds([op.lowerBoundsMap.data, op.upperBoundsMap.data], args))
+    lower, upper = map(iter, apply_maps([op.lowerBoundsMap.data, op.upperBoundsMap.data], args))
     groups = (integers(op, name) for name in ("lowerBoundsGroups", "upperBoundsGroups", "steps"))
     ranges = [
         loop_range(max(islice(lower, lows)), min(islice(upper, highs)), step)

@@ -6,9 +6,11 @@ from typing import Any
 from xdsl.ir import Operation
 
 from xdsl_bufopt.check.buffers import Buffer, Storage
-from xdsl_bufopt.check.machine import Machine, Values, runs
+from xdsl_bufopt.check.machine import Handler, Machine, Values, runs
 from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.values import Dense, all_known, check_same_shape, known, merged
+from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.structured import Structured
 
 # These pass a tensor on, or look only at its shape.
 _NOT_READING = (
@@ -17,17 +19,57 @@ _NOT_READING = (
 )
 
 
+_ONLY_LOOKING = ("tensor.extract", "tensor.dim", "tensor.rank")
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class TensorInBuffer(Dense):
     """What `to_tensor` gives. Once bufferized it is `source`, so it must not outlive that."""
 
     source: Buffer
+    at_risk: list[Buffer]
+    """`source` if a pass may overwrite it, until the first op that gives it the chance."""
 
 
-def check_tensors_in_buffers(machine: Machine, op: Operation, args: Values) -> None:
+def run_with_tensors_in_buffers(
+    handler: Handler, machine: Machine, op: Operation, args: Values
+) -> Any:
     for value in args:
-        if isinstance(value, TensorInBuffer) and not op.name.startswith(_NOT_READING):
-            machine.check(value.source, Access.READ)
+        if isinstance(value, TensorInBuffer):
+            if not op.name.startswith(_NOT_READING):
+                machine.check(value.source, Access.READ)
+            if value.at_risk and op.name not in _ONLY_LOOKING:
+                machine.forget(value.at_risk.pop())
+    results = handler(machine, op, args)
+    if buffer := machine.lent.pop(op, None):
+        machine.write(buffer, results[0])
+    return results
+
+
+def _last_write(to_tensor: Any) -> Operation | None:
+    """
+    The end of a chain of writes that can have no purpose but to fill an argument. Each tensor in it
+    is used only as the destination of the next op, so nothing calls for a copy, and the last is
+    not used at all.
+    """
+    buffer, op = to_tensor.operands[0], to_tensor
+    if (
+        not buffer.has_one_use()
+        or buffer.owner is not op.parent
+        or op.parent_op().name != "func.func"
+    ):
+        return None
+    while (use := op.results[0].first_use) is not None:
+        if not op.results[0].has_one_use():
+            return None
+        op = use.operation
+        if structured := trait_of(op, Structured):
+            destinations = structured.inits(op)
+        else:
+            destinations = (1,) if op.name in ("tensor.insert", "tensor.insert_slice") else ()
+        if use.index not in destinations or len(op.results) != 1 or op.parent is not buffer.owner:
+            return None
+    return None if op is to_tensor else op
 
 
 @runs("bufferization.alloc_tensor")
@@ -52,7 +94,11 @@ def _clone(machine: Machine, op: Any, args: Values) -> Values:
 def _to_tensor(machine: Machine, op: Any, args: Values) -> Values:
     cells = machine.read(args[0])
     machine.has_tensors_in_buffers = True
-    return (TensorInBuffer(cells.data, cells.undefined, args[0]),)
+    is_writable = op.get_attr_or_prop("writable") is not None
+    if is_writable and op.get_attr_or_prop("restrict") is not None and (last := _last_write(op)):
+        machine.lent[last] = args[0]
+    at_risk = [args[0]] if is_writable and machine.is_original else []
+    return (TensorInBuffer(cells.data, cells.undefined, args[0], at_risk),)
 
 
 @runs("bufferization.to_buffer")

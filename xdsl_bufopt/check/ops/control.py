@@ -7,6 +7,7 @@ from xdsl.interpreter import ReturnedValues, Successor
 
 from xdsl_bufopt.check.faults import CannotRun, FaultKind, undefined_behaviour
 from xdsl_bufopt.check.machine import Machine, Values, loop_range, runs
+from xdsl_bufopt.check.ops.declarations import call_declaration
 from xdsl_bufopt.check.ops.tensor import insert_slice
 from xdsl_bufopt.check.values import element_of, integers, known, merged
 
@@ -17,7 +18,7 @@ def call(machine: Machine, function: Any, args: Values) -> Values:
     interpreter, name = machine.interpreter, function.sym_name.data
     if function.is_declaration:
         if name not in interpreter._impls._external_funcs_dict:
-            raise CannotRun(f"@{name} is an external function")
+            return call_declaration(machine, function, args)
         return interpreter.call_external(name, function, args)
     if machine.call_depth >= MAX_CALL_DEPTH:
         raise CannotRun(f"calls nest deeper than the limit of {MAX_CALL_DEPTH}")
@@ -33,12 +34,12 @@ def call(machine: Machine, function: Any, args: Values) -> Values:
 
 @runs("func.call")
 def _call(machine: Machine, op: Any, args: Values) -> Values:
-    return call(machine, machine.symbol(op, op.callee), args)
+    return call(machine, machine.symbols.find(op, op.callee), args)
 
 
 @runs("func.constant")
 def _function(machine: Machine, op: Any, args: Values) -> Values:
-    return (machine.symbol(op, op.value),)
+    return (machine.symbols.find(op, op.value),)
 
 
 @runs("func.call_indirect")
@@ -57,6 +58,11 @@ def _call_indirect(machine: Machine, op: Any, args: Values) -> Values:
     "tensor.yield",
     "memref.alloca_scope.return",
     "memref.atomic_yield",
+    "async.yield",
+    "acc.yield",
+    "acc.terminator",
+    "omp.terminator",
+    "gpu.terminator",
 )
 def _leave(machine: Machine, op: Any, args: Values) -> ReturnedValues:
     return ReturnedValues(args)

@@ -1,18 +1,15 @@
 """memref."""
 
-from collections.abc import Iterator
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
-
 from xdsl_bufopt.check.buffers import Buffer, Storage, claimed_layout, conform, row_major
-from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behaviour
+from xdsl_bufopt.check.faults import FaultKind, Trap, undefined_behaviour
 from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops import shapes
 from xdsl_bufopt.check.ops.arithmetic import atomic_kind, combine
 from xdsl_bufopt.check.races import Access
-from xdsl_bufopt.check.values import constant, element_of, known, listed, merged
+from xdsl_bufopt.check.values import element_of, known, listed, merged
 
 
 @runs("memref.alloc", "memref.alloca")
@@ -89,35 +86,6 @@ def _same_buffers(machine: Machine, op: Any, args: Values) -> Values:
     return args[: len(op.results)]
 
 
-def mutable_globals(module: ModuleOp) -> Iterator[Any]:
-    """The globals that the module defines and that may be written."""
-    for op in module.ops:
-        if op.name == "memref.global" and "constant" not in op.properties:
-            if "initial_value" in op.properties:
-                yield op
-
-
-def global_buffer(machine: Machine, op: Any) -> Buffer:
-    if op not in machine.globals:
-        name, initial = f"@{op.sym_name.data}", op.properties.get("initial_value")
-        if initial is None:
-            raise CannotRun(f"{name} is an external global")
-        buffer = machine.allocate(op.type, op.type.get_shape(), Storage.GLOBAL, name)
-        if not isinstance(initial, UnitAttr):
-            # It is made on first use, but no iteration of a parallel loop wrote it.
-            runs, machine.parallel_runs = machine.parallel_runs, []
-            machine.write(buffer, constant(initial))
-            machine.parallel_runs = runs
-        buffer.allocation.constant = "constant" in op.properties
-        machine.globals[op] = buffer
-    return machine.globals[op]
-
-
-@runs("memref.get_global")
-def _get_global(machine: Machine, op: Any, args: Values) -> Values:
-    return (global_buffer(machine, machine.symbol(op, op.properties["name"])),)
-
-
 @runs("memref.dim", "tensor.dim")
 def _dim(machine: Machine, op: Any, args: Values) -> Values:
     shape, dim = known(args[0]).shape, known(args[1])
@@ -135,11 +103,6 @@ def _rank(machine: Machine, op: Any, args: Values) -> Values:
 def _metadata(machine: Machine, op: Any, args: Values) -> Values:
     buffer = known(args[0])
     return (buffer.view(0, (), ()), buffer.offset, *buffer.shape, *buffer.strides)
-
-
-@runs("memref.extract_aligned_pointer_as_index")
-def _pointer(machine: Machine, op: Any, args: Values) -> Values:
-    return (known(args[0]).allocation.address + args[0].base,)
 
 
 def _result(op: Any, buffer: Buffer) -> Values:

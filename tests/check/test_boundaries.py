@@ -1,0 +1,133 @@
+"""Declarations, pointers, lent buffers and globals."""
+
+import pytest
+
+from xdsl_bufopt import check_program
+
+M, T = "memref<4xf32>", "tensor<4xf32>"
+FREE = f"memref.dealloc %a : {M}\n"
+
+
+def differs(before, after, phrase):
+    result = check_program(before, after)
+    assert result.status == "different" and phrase in str(result), result
+
+
+@pytest.mark.parametrize("access", [None, "none", "read", "write", "read-write"])
+def test_a_declaration_agrees_with_its_bufferized_form(access):
+    mark = f'{{bufferization.access = "{access}"}}' if access else ""
+    text = f"""
+    func.func private @g(tensor<?xf32> {mark}, f32) -> (tensor<?xf32>, i1)
+    func.func @f(%t: tensor<?xf32>, %x: f32) -> (tensor<?xf32>, tensor<?xf32>, i1) {{
+      %r, %b = func.call @g(%t, %x) : (tensor<?xf32>, f32) -> (tensor<?xf32>, i1)
+      return %r, %t, %b : tensor<?xf32>, tensor<?xf32>, i1
+    }}"""
+    assert check_program(text, pipeline="bufopt", no_leaks=True)
+
+
+def test_a_declaration_overwrites_what_it_may():
+    text = """
+    func.func private @g(TYPE MARK)
+    func.func @f(%t: TYPE) -> TYPE {
+      func.call @g(%t) : (TYPE) -> ()
+      return %t : TYPE
+    }"""
+    reads = text.replace("MARK", '{bufferization.access = "read"}')
+    assert check_program(reads.replace("TYPE", T), reads.replace("TYPE", M))
+    writes = text.replace("MARK", "")
+    differs(writes.replace("TYPE", T), writes.replace("TYPE", M), "result 0")
+
+
+def calling(body):
+    return f"""
+    func.func private @g({M})
+    func.func private @sum(!llvm.ptr) -> f32
+    func.func @f(%in: {M}, %x: f32) -> {M} {{
+      %a = memref.alloc() : {M}
+      {body}
+      return %in : {M}
+    }}"""
+
+
+FILL, CALL = f"linalg.fill ins(%x : f32) outs(%a : {M})\n", f"func.call @g(%a) : ({M}) -> ()\n"
+LOAD = f"memref.copy %in, %a : {M} to {M}\n"
+
+
+def test_what_a_declaration_is_given_is_compared():
+    differs(calling(FILL + CALL), calling(LOAD + CALL), "argument 0 of @g")
+    differs(calling(FILL + CALL), calling(FILL), "a call of @g is no longer made")
+
+
+def test_an_unwritten_argument_may_hold_anything_but_its_result_counts():
+    keep = f"memref.copy %a, %in : {M} to {M}\n"
+    assert check_program(calling(CALL + keep), calling(FILL + CALL + keep))
+    differs(calling(CALL + keep), calling(CALL + FILL + keep), "result 0")
+
+
+def test_a_pointer_stands_for_its_buffer():
+    pointer = f"""
+      %address = memref.extract_aligned_pointer_as_index %a : {M} -> index
+      %bits = arith.index_cast %address : index to i64
+      %p = llvm.inttoptr %bits : i64 to !llvm.ptr
+      %q = llvm.getelementptr %p[1] : (!llvm.ptr) -> !llvm.ptr, f32
+    """
+    call = "%s = func.call @sum(%q) : (!llvm.ptr) -> f32\n"
+    right = calling(FILL + pointer + call + FREE)
+    moved = right.replace("%a = ", f"%first = memref.alloca() : {M}\n %a = ")
+    assert check_program(right, moved)
+    differs(right, calling(FILL + pointer + FREE + call), "use after free")
+    differs(right, calling(FILL + pointer + LOAD + call + FREE), "argument 0 of @sum")
+    differs(right, right.replace("%p[1]", "%p[2]"), "argument 0 of @sum")
+
+
+def lending(body, result=""):
+    return f"""
+    func.func @f(%m: {M}, %x: f32) -> ({result and "f32"}) {{
+      %c0 = arith.constant 0 : index
+      {body}
+      return {result and result + " : f32"}
+    }}"""
+
+
+LEND = f"""
+  %t = bufferization.to_tensor %m restrict writable : {M} to {T}
+  %u = linalg.fill ins(%x : f32) outs(%t : {T}) -> {T}
+"""
+IN_PLACE = FILL.replace("%a", "%m")
+
+
+def test_a_writable_buffer_may_be_overwritten_or_not():
+    text = lending(LEND + f"%r = tensor.extract %u[%c0] : {T}", "%r")
+    assert check_program(text, lending(IN_PLACE, "%x"))
+    assert check_program(text, lending("", "%x"))
+    differs(text.replace(" writable", ""), lending(IN_PLACE, "%x"), "argument %m")
+
+
+def test_a_write_with_no_other_purpose_must_reach_the_lent_buffer():
+    assert check_program(lending(LEND), lending(LEND))
+    assert check_program(lending(LEND), lending(IN_PLACE))
+    differs(lending(LEND), lending(""), "argument %m")
+
+
+def test_an_ml_program_global_compares_with_a_buffer(parse):
+    before = parse(
+        f"""
+    ml_program.global private mutable @g(dense<1.0> : {T}) : {T}
+    func.func @f(%t: {T}) -> {T} {{
+      %old = "ml_program.global_load"() <{{global = @g}}> : () -> {T}
+      "ml_program.global_store"(%t) <{{global = @g}}> : ({T}) -> ()
+      return %old : {T}
+    }}""",
+        allow_unregistered=True,
+    )
+    store = f"memref.copy %t, %g : {M} to {M}"
+    after = f"""
+    memref.global "private" @g : {M} = dense<1.0>
+    func.func @f(%t: {M}) -> {M} {{
+      %g = memref.get_global @g : {M}
+      %old = bufferization.clone %g : {M} to {M}
+      {store}
+      return %old : {M}
+    }}"""
+    assert check_program(before, after)
+    differs(before, after.replace(store, ""), "global @g")
