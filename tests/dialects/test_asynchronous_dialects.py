@@ -8,8 +8,15 @@ from xdsl.context import Context
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def
 from xdsl.parser import Parser
+from xdsl.pattern_rewriter import PatternRewriteWalker
 
-from xdsl_bufopt import BufferDeallocationPass, OptimizeAllocationLivenessPass, dialects, register
+from xdsl_bufopt import (
+    BufferDeallocationPass,
+    HoistBuffersFromLoops,
+    OptimizeAllocationLivenessPass,
+    dialects,
+    register,
+)
 from xdsl_bufopt.interfaces.work import starts_or_waits
 
 BUFFER, TOKEN, GPU_TOKEN = "memref<8xf32>", "!async.token", "!gpu.async.token"
@@ -230,6 +237,20 @@ def test_the_free_follows_the_end_of_the_work(parse, name):
         step.apply(Context(), found)
     freed = CASES[name].replace("|", f"\nmemref.dealloc %a : {BUFFER}\n")
     assert str(found) == str(parse(program(freed), allow_unregistered=True))
+
+
+@pytest.mark.parametrize(("wait", "holder"), [(await_("%t"), "func.func"), ("", "scf.for")])
+def test_a_pattern_hoists_a_buffer_only_if_its_work_ends_in_the_iteration(parse, wait, holder):
+    text = f"""func.func @f(%x: f32, %n: index, %step: index) {{
+        scf.for %i = %step to %n step %step {{
+          %a = memref.alloc() : {BUFFER}
+          {execute("%t")} {wait}
+        }}
+        return
+    }}"""
+    module = parse(text, allow_unregistered=True)
+    PatternRewriteWalker(HoistBuffersFromLoops()).rewrite_module(module)
+    assert [op.parent_op().name for op in module.walk() if op.name == "memref.alloc"] == [holder]
 
 
 def test_the_cases_are_valid_mlir(mlir_opt):

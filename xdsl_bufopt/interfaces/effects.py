@@ -10,6 +10,7 @@ trait counts on an op of xDSL's.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.ir import Operation
 from xdsl.traits import (
@@ -70,13 +71,17 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
         implied = _implied_effects(op)
         return implied and list(implied.effects(op))
     found: list[EffectInstance] = []
-    for trait in op.get_traits_of_type(MemoryEffect):
-        if isinstance(trait, RecursiveMemoryEffect):
-            continue
+    for trait in _own_traits(op.traits.traits):
         if (effects := trait.get_effects(op)) is None:
             return None
         found.extend(effects)
     return found
+
+
+@cache
+def _own_traits(traits: frozenset[OpTrait]) -> list[MemoryEffect]:
+    stating = (trait for trait in traits if isinstance(trait, MemoryEffect))
+    return [trait for trait in stating if not isinstance(trait, RecursiveMemoryEffect)]
 
 
 def _implied_effects(op: Operation) -> OperandEffects | None:
