@@ -80,6 +80,14 @@ CASES = {
     "to_buffer_attributes": [
         inside(f"%r = bufferization.to_buffer %t {{mark}} : {T} to {M}", "mark")
     ],
+    "global_attributes": [Case(f"ml_program.global public mutable @g : {T} {{mark}}", "mark")],
+    "constant_load_symbol": [
+        inside(
+            f'%r = "ml_program.global_load_const"() <{{global = @g}}> : () -> {T}',
+            "global_load_const @g",
+            f"ml_program.global private @g(dense<1.0> : {T}) : {T}",
+        )
+    ],
     "branch_weights": [inside("cf.cond_br %c weights([1, 9]), ^a, ^a\n^a:", "weights")],
     "signed_integer_switch": [
         inside(

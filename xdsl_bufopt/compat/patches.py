@@ -113,6 +113,10 @@ PATCHES = {
         Patch("memref.verifiers:reinterpreted_sizes", "ReinterpretCastOp"),
         Patch("memref.verifiers:view_layouts", "ViewOp"),
     ),
+    "ml_program": (
+        Patch("ml_program:global_attributes", "GlobalOp"),
+        Patch("ml_program:constant_load_symbol", "GlobalLoadConstantOp"),
+    ),
     "scf": (
         Patch("scf.unsigned:unsigned_property", "ForOp"),
         Patch("scf.syntax:if_form", "IfOp"),

@@ -28,6 +28,7 @@ NAMES = (
     "linalg",
     "math",
     "memref",
+    "ml_program",
     "scf",
     "tensor",
     "ub",

@@ -6,7 +6,8 @@ from typing import cast
 from xdsl.dialects import bufferization, memref
 from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Operation, OpResult, SSAValue
-from xdsl.traits import EffectInstance, MemoryEffectKind
+from xdsl.pattern_rewriter import RewritePattern
+from xdsl.traits import EffectInstance, HasCanonicalizationPatternsTrait, MemoryEffectKind
 
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp, DeallocTensorOp
 from xdsl_bufopt.dialects import layouts
@@ -21,10 +22,12 @@ from xdsl_bufopt.interfaces.bufferization import (
     Retention,
     StoresTensor,
 )
-from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer
-from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+from xdsl_bufopt.interfaces.buffers import BufferCopy, InspectsShape, is_buffer
+from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects, own_effects
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.interfaces.views import BufferView, base_of, shown_part, viewed, without_casts
+from xdsl_bufopt.interfaces.work import is_asynchronous
 
 
 class _DeallocEffects(BufferEffects):
@@ -83,10 +86,37 @@ class DeallocTensor(Bufferizable):
         return []
 
 
+def is_lent(op: Operation) -> bool:
+    """Whether a `to_tensor` may be written. Without `restrict`, another may be the same memory."""
+    return {"restrict", "writable"} <= op.properties.keys()
+
+
+def may_be_written(buffer: SSAValue) -> bool:
+    """False if the buffer and its views plainly go only to ops that read them."""
+    pending = [buffer]
+    while pending:
+        for use in (value := pending.pop()).uses:
+            op = use.operation
+            if (effects := own_effects(op)) is None or is_asynchronous(op):
+                return True
+            kinds = {effect.kind for effect in effects if effect.value in (value, None)}
+            if isinstance(op, bufferization.ToTensorOp):
+                if "writable" in op.properties:
+                    return True
+            elif has(op, BufferView):
+                pending += (result for result in op.results if is_buffer(result.type))
+            elif kinds != {MemoryEffectKind.READ} and not has(op, InspectsShape):
+                return True
+            elif any(map(is_buffer, op.result_types)) and not has(op, BufferCopy):
+                return True
+    return False
+
+
 class ToTensor(Bufferizable):
     def storage(self, result: OpResult) -> ResultStorage:
-        # Without `restrict`, another tensor may stand for the same memory.
-        is_ours = {"restrict", "writable"} <= result.op.properties.keys()
+        type = result.op.operands[0].type
+        repeats = isinstance(type, MemRefType) and layouts.repeats_elements(type)
+        is_ours = is_lent(result.op) and not repeats
         return ResultStorage.EXTERNAL if is_ours else ResultStorage.READ_ONLY
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
@@ -95,8 +125,8 @@ class ToTensor(Bufferizable):
 
 class ToBuffer(Bufferizable):
     def retention(self, op: Operation, index: int) -> Retention | None:
-        undoes = isinstance(op.operands[0].owner, bufferization.ToTensorOp)
-        return Retention.READ if undoes or "read_only" in op.properties else Retention.WRITTEN
+        is_written = "read_only" not in op.properties and may_be_written(op.results[0])
+        return Retention.WRITTEN if is_written else Retention.READ
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         return [builder.convert(operands[0], op.results[0].type)]
@@ -141,6 +171,14 @@ def _may_overlap(first: SSAValue, second: SSAValue) -> bool:
     return first is not second and not is_twin and base_of(first) is base_of(second)
 
 
+class RoundTrips(HasCanonicalizationPatternsTrait):
+    @classmethod
+    def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
+        from xdsl_bufopt.passes.round_trips import FoldBufferRoundTrip, FoldTensorRoundTrip
+
+        return FoldBufferRoundTrip(), FoldTensorRoundTrip()
+
+
 _XDSL_OPS: dict[type[Operation], Row] = {
     bufferization.AllocTensorOp: [OperandEffects(), AllocTensor()],
     bufferization.CloneOp: [
@@ -153,8 +191,8 @@ _XDSL_OPS: dict[type[Operation], Row] = {
         Materialize(),
         StoresWhole(),
     ],
-    bufferization.ToBufferOp: [OperandEffects(), BufferView(), ToBuffer()],
-    bufferization.ToTensorOp: [OperandEffects(reads=(0,)), BufferView(), ToTensor()],
+    bufferization.ToBufferOp: [OperandEffects(), BufferView(), ToBuffer(), RoundTrips()],
+    bufferization.ToTensorOp: [OperandEffects(reads=(0,)), BufferView(), ToTensor(), RoundTrips()],
 }
 
 TRAITS: TraitTable = {

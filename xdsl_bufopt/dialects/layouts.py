@@ -14,7 +14,13 @@ from xdsl.dialects.builtin import (
     UnrankedMemRefType,
 )
 from xdsl.ir import Attribute, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+)
 
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 from xdsl_bufopt.interfaces.slices import Index, Slice
@@ -73,19 +79,35 @@ def layout_of(type: MemRefType) -> Layout | None:
         return Layout(layout.get_strides(), layout.get_offset())
     if has_identity_layout(type):
         return Layout(_row_major(shape, 1), 0)
-    if not isinstance(layout, AffineMapAttr) or layout.data.num_symbols:
+    if not isinstance(layout, AffineMapAttr) or len(layout.data.results) != 1:
         return None
-    if len(layout.data.results) != 1 or any(
-        isinstance(term, AffineBinaryOpExpr)
-        and term.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-        for term in layout.data.results[0].dfs()
-    ):
+    terms: dict[int | None, Known] = {}
+    """The factor of each dimension, and under `None` the offset."""
+    pending: list[tuple[AffineExpr, Known]] = [(layout.data.results[0], 1)]
+    while pending:
+        term, factor = pending.pop()
+        if isinstance(term, AffineDimExpr):
+            terms[term.position] = _plus(terms.get(term.position, 0), factor)
+        elif not _has_dimensions(term):
+            terms[None] = _plus(terms.get(None, 0), _times(factor, _number(term)))
+        elif isinstance(term, AffineBinaryOpExpr) and term.kind is AffineBinaryOpKind.Add:
+            pending += (term.lhs, factor), (term.rhs, factor)
+        elif isinstance(term, AffineBinaryOpExpr) and term.kind is AffineBinaryOpKind.Mul:
+            scale, scaled = sorted((term.lhs, term.rhs), key=_has_dimensions)
+            pending.append((scaled, _times(factor, _number(scale))))
+        else:
+            return None
+    # An allocation would need a value even for a symbol that the map does not use.
+    if layout.data.num_symbols and None not in terms.values():
         return None
-    dims = range(len(shape))
-    offset, *steps = (
-        layout.data.eval([int(dim == moved) for dim in dims], [])[0] for moved in (-1, *dims)
-    )
-    return Layout([step - offset for step in steps], offset)
+    return Layout([terms.get(dim, 0) for dim in range(len(shape))], terms.get(None, 0))
+
+
+def repeats_elements(type: MemRefType) -> bool:
+    """Whether the layout plainly gives several elements one address."""
+    layout, shape = layout_of(type), type.get_shape()
+    pairs = zip(layout.strides, shape) if layout and 0 not in shape else ()
+    return any(stride == 0 and size != 1 for stride, size in pairs)
 
 
 def can_cast(source: BufferType, target: BufferType) -> bool:
@@ -118,8 +140,7 @@ def slice_type(source: MemRefType, part: Slice) -> MemRefType | None:
         return None
     offset = layout.offset
     for start, stride in zip(part.offsets, layout.strides):
-        step = _times(_known(start), stride)
-        offset = None if offset is None or step is None else offset + step
+        offset = _plus(offset, _times(_known(start), stride))
     strides = [_times(layout.strides[dim], _known(part.strides[dim])) for dim in part.kept_dims()]
     return _strided(source, part.shape, Layout(strides, offset))
 
@@ -183,6 +204,18 @@ def _same(first: Layout, second: Layout) -> bool:
 
 def _known(index: Index) -> Known:
     return index if isinstance(index, int) else None
+
+
+def _has_dimensions(term: AffineExpr) -> bool:
+    return any(isinstance(inner, AffineDimExpr) for inner in term.dfs())
+
+
+def _number(term: AffineExpr) -> Known:
+    return term.value if isinstance(term, AffineConstantExpr) else None
+
+
+def _plus(first: Known, second: Known) -> Known:
+    return None if first is None or second is None else first + second
 
 
 def _times(first: Known, second: Known) -> Known:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, TypeVar
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 from xdsl.traits import IsTerminator, OpTrait
@@ -50,6 +50,10 @@ class BufferBuilder(Protocol):
 
     def constant(self, value: Attribute, type: Attribute) -> SSAValue:
         """A read-only buffer that holds the elements of a tensor of that type."""
+        ...
+
+    def global_buffer(self, name: SymbolRefAttr, type: Attribute) -> SSAValue:
+        """The buffer that a global of that tensor type becomes."""
         ...
 
 

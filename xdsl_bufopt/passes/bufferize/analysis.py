@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.buffers.external import external_tensors
 from xdsl_bufopt.analysis.callers import symbols_named_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
@@ -14,6 +15,7 @@ from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
+from xdsl_bufopt.passes.bufferize.globals import Globals
 from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor
 from xdsl_bufopt.passes.bufferize.graph_builder import GraphBuilder
 from xdsl_bufopt.passes.bufferize.settings import Settings
@@ -35,6 +37,8 @@ class TensorAnalysis:
         """For each body, after those that it calls."""
         self.summaries: dict[Operation, TensorSummary] = {}
         self.recursive: set[Operation] = set()
+        self.globals = Globals(program, settings)
+        self._external = external_tensors(program)
         roots = isolated_ops(program.module)
         self.converted = self._converted_functions(roots)
         """The functions whose signature will have buffers in place of tensors."""
@@ -88,6 +92,8 @@ class TensorAnalysis:
     def _analyse(self, root: Operation) -> None:
         converts, settings = root in self.converted, self.settings
         builder = GraphBuilder(self.program.body(root), settings, self.summary_of, converts)
+        builder.graph.external = self._external
+        self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
         decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)
         if converts:

@@ -25,6 +25,8 @@ class TensorBuilder(BufferOps):
     def __init__(self, target: Target) -> None:
         super().__init__(target.alignment)
         self.target = target
+        self.exposed: set[SSAValue] = set()
+        """The buffers that the program's own memref ops use. Their stores are left alone."""
         self._namer = SymbolNamer()
         self._constants: dict[Block, dict[Hashable, memref.GlobalOp]] = {}
         self._loads: list[tuple[Operation, Operation, Block]] = []
@@ -55,10 +57,14 @@ class TensorBuilder(BufferOps):
         self._loads.append((load, found, table))
         return load.memref
 
+    def global_buffer(self, name: SymbolRefAttr, type: Attribute) -> SSAValue:
+        buffer = self.target.type_for(type, "identity-layout-map")
+        return self.insert(memref.GetGlobalOp(name, buffer)).memref
+
     def finish(self) -> None:
         self.remove_needless()
         # Last first, since a buffer may only be read by the copy into a later one.
-        erase_unread_writes(self.made[::-1])
+        erase_unread_writes(op for op in self.made[::-1] if self.exposed.isdisjoint(op.results))
         self.remove_needless()
         for load, constant, table in reversed(self._loads):
             if load.parent is not None and constant.parent is None:

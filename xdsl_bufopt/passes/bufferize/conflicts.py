@@ -42,9 +42,12 @@ class Conflicts:
             return f"{names.described(origin) if origin else 'its buffer'} may not be written"
         definition, write, read = self.behind(choice, refusal)
         verb = "overwritten" if write.choice and write.choice.writes else "passed on"
+        reader = (
+            "its other runs" if read is write and read.is_lasting else _use(read, names)
+        )
         return (
             f"{names.described(definition)} would be {verb} by {_use(write, names)}, "
-            f"but is still needed by {_use(read, names)}"
+            f"but is still needed by {reader}"
         )
 
 

@@ -78,10 +78,15 @@ class Decisions:
 
     def _form_classes(self) -> None:
         graph, same = self.graph, self.reads.same
+        # A buffer from outside serves no other tensor, but it may go back to being a buffer.
+        pinned = Bits.span(0, len(graph.choices))
+        for choice in graph.choices if graph.external else ():
+            if choice.kind is Kind.HAND_OVER and choice.use.reads:
+                pinned -= Bits.only(choice.point)
         for tensor in graph.tensors:
             live, held = self.reads.of(tensor)
             if tensor.storage is ResultStorage.EXTERNAL:
-                held = Bits.span(0, len(graph.choices))
+                held |= pinned
             near = (*tensor.choices, *(use.choice for use in tensor.uses if use.choice))
             waiting = sum(choice.kind is not Kind.DETACHED for choice in near)
             is_read_later = any(use.is_lasting for use in tensor.uses)
@@ -114,6 +119,8 @@ class Decisions:
         graph, same = self.graph, self.reads.same
         returned = {same[use.tensor] for op in graph.returns for use in graph.uses[op]}
         for argument in returned.intersection(graph.arguments.values()):
+            if argument.value in graph.external:
+                continue
             choices = [use.choice for use in argument.uses if use.choice]
             if len(choices) == 1 and choices[0].kind is Kind.OVERWRITE:
                 if graph.body.place_of(choices[0].use.anchor).scope.loop is None:

@@ -32,6 +32,7 @@ from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
+from xdsl_bufopt.interfaces.work import WaitsForWork
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.support.graphs import components
 
@@ -230,7 +231,8 @@ class _Eliminator:
 def _may_touch_buffers(op: Operation) -> bool:
     if has(op, Allocation) or has(op, InspectsShape):
         return False
-    return bridges_tensor_and_buffer(op) or own_effects(op) != []
+    # Until a wait, earlier work may still use the buffer.
+    return bridges_tensor_and_buffer(op) or has(op, WaitsForWork) or own_effects(op) != []
 
 
 def _is_movable(op: Operation) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
@@ -116,6 +116,10 @@ class TensorGraph:
     points: dict[Operation, range] = field(default_factory=dict)
     returns: list[Operation] = field(default_factory=list)
     """Those that will return buffers."""
+    snapshots: list[OpResult] = field(default_factory=list)
+    """The loads of globals that are copied at once."""
+    external: Set[SSAValue] = frozenset()
+    """The tensors of the whole module whose writes may be seen through a buffer."""
 
     def all_uses(self) -> Iterator[Use]:
         return (use for tensor in self.tensors for use in tensor.uses)

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.names import body_name, op_name
@@ -24,7 +25,7 @@ from xdsl_bufopt.interfaces.bufferization import (
 from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.functions import FunctionReturn, argument_attribute
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.slices import WholeView
+from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, Use, link, plus
 from xdsl_bufopt.passes.bufferize.settings import Settings
@@ -238,6 +239,8 @@ class GraphBuilder:
         is_same = use.part is WholeView.SAME and len(view.equals) == len(view.shows)
         view.equals = (*view.equals, use.tensor) if is_same else ()
         view.shows = plus(view.shows, use.tensor)
+        if isinstance(use.part, Slice) and _may_repeat(use.part) and not _must_be_written(result):
+            view.storage = ResultStorage.READ_ONLY
         use.target = view
         link(use.tensor, view)
 
@@ -326,6 +329,20 @@ class GraphBuilder:
 
 def _is_explained(op: Operation) -> bool:
     return has(op, Wrapper) or states_all_edges(op) and model_of(op) is None
+
+
+def _may_repeat(part: Slice) -> bool:
+    """Whether a stride may be zero, so that several elements share an address."""
+    return any(
+        not integer_of(stride) and integer_of(size) not in (0, 1)
+        for size, stride in zip(part.sizes, part.strides)
+    )
+
+
+def _must_be_written(value: SSAValue) -> bool:
+    """Then the program itself says that each element has a place of its own."""
+    users = ((model_of(use.operation), use.operation, use.index) for use in value.uses)
+    return any(m and m.writes(op, n) and m.must_be_in_place(op, n) for m, op, n in users)
 
 
 def _is_destination(op: Operation, index: int, beside: Operation) -> bool:

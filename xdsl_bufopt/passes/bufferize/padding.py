@@ -52,6 +52,9 @@ def _destination(body: Body, pad: tensor.PadOp) -> tuple[Operation, int] | None:
     source, value = pad.source, _padding(pad)
     if value is None or len(pad.operands) > 1 or not isinstance(source, OpResult):
         return None
+    # The program asks for the copy, to pack the data or to bring it nearer.
+    if pad.nofold is not None:
+        return None
     producer, shapes = source.op, (*shape_of(source), *shape_of(pad.result))
     structured, model = trait_of(producer, Structured), model_of(producer)
     if not structured or not model or producer.parent is not pad.parent or DYNAMIC_INDEX in shapes:

@@ -40,6 +40,8 @@ class RewritePlan:
     """The values that remain tensors."""
     webs: list[Web]
     """Those that become buffers."""
+    snapshots: set[SSAValue]
+    """The results that get a copy of the buffer which their op gives."""
     replaced: dict[Slot, Replacement] = field(default_factory=dict)
     """The operands that do not get their tensor's buffer."""
     superseded: set[Operation] = field(default_factory=set)
@@ -49,7 +51,7 @@ class RewritePlan:
     strided: set[Slot] = field(default_factory=set)
     """Those that may hand it one with another layout than the identity. It is only a guess."""
     promised: set[Slot] = field(default_factory=set)
-    """The operands of calls whose updates a loop or a caller expects in that very buffer."""
+    """The operands of calls whose updates a loop, a caller or a lender expects in that buffer."""
     written: set[Slot] = field(default_factory=set)
     """The operands that a call writes."""
 
@@ -76,12 +78,14 @@ def plan_rewrite(graph: TensorGraph, is_strided: Callable[[SSAValue], bool]) -> 
         graph.returns,
         {tensor.value for tensor in graph.tensors if tensor.stays and tensor.value},
         list(graph.of_web),
+        set(graph.snapshots),
     )
     for use in graph.all_uses():
         if (replacement := replacement_for(graph, use)) is not None:
             plan.replaced[Slot(use.op, use.index)] = replacement
     for origin in {found for found in plan.replaced.values() if isinstance(found, OpResult)}:
-        if all(Slot(use.op, use.index) in plan.replaced for use in graph.of_value[origin].uses):
+        slots = (Slot(use.op, use.index) for use in graph.of_value[origin].uses)
+        if origin not in graph.external and all(slot in plan.replaced for slot in slots):
             plan.superseded.add(origin.op)
     _plan_loops_and_calls(graph, plan, is_strided)
     graph.dismantle()
@@ -105,7 +109,8 @@ def _plan_loops_and_calls(
             continue
         if use.target not in loops:
             plan.written.add(slot)
-            if same[use.target] in expected:
+            is_seen = slot.value in graph.external and slot not in plan.replaced
+            if is_seen or same[use.target] in expected:
                 plan.promised.add(slot)
         elif slot in graph.webs.of_slot[slot].back_slots and slot not in plan.replaced:
             if same[use.tensor] is same[use.target]:

@@ -10,8 +10,10 @@ from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import anchor_of
 from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.functions import FunctionReturn, is_function, signature_of
+from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.globals import tensor_global
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
 from xdsl_bufopt.passes.bufferize.targets import Target
@@ -22,6 +24,8 @@ def has_tensors(op: Operation) -> bool:
     types += [type for region in op.regions for block in region.blocks for type in block.arg_types]
     if is_function(op):
         types.append(signature_of(op))
+    if found := tensor_global(op):
+        types.append(found.type)
     signatures = [type for type in types if isinstance(type, FunctionType)]
     types += [inner for type in signatures for inner in (*type.inputs, *type.outputs)]
     return any(map(is_tensor, types))
@@ -36,6 +40,8 @@ def _is_unusual(op: Operation, program: Program) -> bool:
     """False for the ordinary ops on tensors, so that most programs are analysed only once."""
     if is_function(op):
         return op.get_attr_or_prop("arg_attrs") is not None
+    if has(op, AccessesGlobal):
+        return True
     if has(op, FunctionReturn) or program.callee(op) is not None:
         return False
     tensors = tensor_positions(op.operands)

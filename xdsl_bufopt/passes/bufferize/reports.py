@@ -22,6 +22,8 @@ _VERDICTS = {NewBuffer.EMPTY: "is replaced by a new buffer", NewBuffer.COPY: "is
 
 def explain_copies(decisions: Decisions, explanation: Explanation) -> None:
     conflicts = Conflicts(decisions)
+    for loaded in decisions.graph.snapshots:
+        explanation.tell(loaded, "is copied", "its global may be stored to while it is in use")
     for choice in decisions.graph.choices:
         if choice.in_place or choice.kind is Kind.DETACHED:
             continue

@@ -22,9 +22,9 @@ from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
-from xdsl_bufopt.interfaces.buffers import StoresScalar, is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.buffers import StoresScalar, is_buffer, is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.views import without_casts
+from xdsl_bufopt.interfaces.views import base_of, without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.joins import Joins
@@ -160,9 +160,11 @@ class BodyRewriter:
         results = model.rewrite(op, operands, builder)
         for old, new in (*zip(op.results, results, strict=True), *arguments.items()):
             if is_tensor(old.type):
-                self._define(old, new)
+                self._define(old, builder.clone(new) if old in self.plan.snapshots else new)
             else:
                 old.replace_all_uses_with(new)
+                if is_buffer(new.type):
+                    builder.exposed.add(base_of(new))
         remove_values(arguments)
         for made in builder.made[first_made:] if op in self.plan.superseded else ():
             if has(made, StoresScalar) and made.parent is not None:

@@ -18,6 +18,7 @@ def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[O
     """Returns the ops that it has made. The analysis is used up."""
     signatures, builder = Signatures(analysis, target), TensorBuilder(target)
     with analysis.program.editing():
+        analysis.globals.convert(builder)
         for root in list(analysis.decisions):
             has_tensors = bool(analysis.decisions[root].graph.tensors)
             explanation = Explanation(root, explain and has_tensors)
