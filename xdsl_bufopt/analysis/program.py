@@ -19,6 +19,7 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.work import WaitsForWork
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
 
@@ -103,7 +104,7 @@ class Program:
     def may_write_unseen(self, op: Operation) -> bool:
         """Whether the op may write a buffer that it is not given, such as a global."""
         if (callee := self.callee(op)) is None or not has_body(callee):
-            return own_effects(op) is None and not has(op, IsTerminator)
+            return has(op, WaitsForWork) or own_effects(op) is None and not has(op, IsTerminator)
         known = self._writes_unseen
 
         def unjudged_callees(function: Operation) -> list[Operation]:
