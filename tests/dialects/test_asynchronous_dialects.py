@@ -118,6 +118,8 @@ CASES = {
     "acc: the default queue has no number": f"{compute('async')} acc.wait({Q}) acc.wait |",
     "acc: a conditional wait": f"{QUEUED} acc.wait if(%c) acc.wait |",
     "acc: another device": f"{QUEUED} acc.wait({Q}) wait_devnum({R})",
+    "acc: a change of device": f"{QUEUED} acc.set device_num({R}) acc.wait",
+    "acc: a device chosen first": f"acc.set device_num({R}) {QUEUED} acc.wait |",
     "acc: a queued wait": f"{QUEUED} acc.wait({Q}) async({R}) acc.wait({R}) |",
     "acc: a queued wait for all": f"{QUEUED} acc.wait async({R}) acc.wait({R}) |",
     "acc: a wait on the default queue": f"{QUEUED} acc.wait async",

@@ -96,11 +96,20 @@ class Maps(StartsWork):
         return one_ticket_each(MAPPING, op.results) if is_scoped else ()
 
 
+class SelectsDevice(WaitsForWork):
+    """Each device has queues of its own, and a wait is for those of the current one."""
+
+    def stranded(self, op: Operation) -> Sequence[str]:
+        assert isinstance(op, acc.SetOp)
+        return () if op.device_num is None and op.device_type is None else (QUEUE,)
+
+
 _QUEUED = [Enqueues(), Blocks()]
 
 TRAITS: TraitTable = {
     (acc.ParallelOp, acc.KernelsOp): [*_QUEUED, ParallelLoop()],
     (acc.SerialOp, acc.KernelEnvironmentOp, acc.DataOp, acc.WaitOp): _QUEUED,
+    acc.SetOp: [SelectsDevice()],
     acc.LoopOp: [Synchronous(), ParallelLoop()],
     (acc.DeclareOp, acc.HostDataOp, acc.AtomicCaptureOp): [Synchronous()],
     (acc.AtomicReadOp, acc.AtomicWriteOp, acc.AtomicUpdateOp): [Synchronous()],

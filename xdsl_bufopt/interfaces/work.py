@@ -59,6 +59,10 @@ class WaitsForWork(OpTrait):
         """The kinds of work that end with the op if they start in its regions."""
         return ()
 
+    def stranded(self, op: Operation) -> Sequence[str]:
+        """The kinds of work that later waits may miss, as when the op selects another device."""
+        return ()
+
 
 def is_asynchronous(op: Operation) -> bool:
     trait = trait_of(op, StartsWork)

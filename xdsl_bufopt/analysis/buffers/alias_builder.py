@@ -72,6 +72,7 @@ class _Builder:
         self._started: defaultdict[Operation, list[SSAValue]] = defaultdict(list)
         """The ops that start work, with its buffers."""
         self._waits: dict[Operation, Sequence[Ticket]] = {}
+        self._stranded: set[str] = set()
         for op in body.ops:
             self._visit(op)
             self._note_work(op)
@@ -207,6 +208,8 @@ class _Builder:
             self._started[op] += self._tracked((*op.operands, *op.results))
         if (wait := trait_of(op, WaitsForWork)) is not None:
             self._waits[op] = wait.awaited(op)
+            if self._started or self.body.place_of(op).scope.loop is not None:
+                self._stranded.update(wait.stranded(op))
         if has(op, DirectCall) and (summary := self.summary_of(op)).is_declared:
             if summary.kept:
                 self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
@@ -219,7 +222,11 @@ class _Builder:
             trait = trait_of(op, StartsWork)
             tickets = [_LIBRARY] if trait is None else trait.tickets(op) or ()
             starts[op] = Work(frozenset(map(normal, tickets)), frozenset(buffers))
-        found = WaitFinder(self.body, self.aliases, starts, self._waits)
+        waits = {
+            op: [ticket for ticket in tickets if ticket.kind not in self._stranded]
+            for op, tickets in self._waits.items()
+        }
+        found = WaitFinder(self.body, self.aliases, starts, waits)
         # In the order of the program, since the finder works on sets.
         for buffer in self.aliases.successors:
             if buffer in found.kept:
