@@ -9,8 +9,10 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand
 from xdsl.parser import Parser
 
 from xdsl_bufopt import check_program, register
+from xdsl_bufopt.check.faults import FaultKind
+from xdsl_bufopt.check.interpreter import machine_of
+from xdsl_bufopt.check.run import run_function
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
-from xdsl_bufopt.interpreter import FaultKind, machine_of, run_function
 
 M, TOKEN, GPU = "memref<2xi32>", "!async.token", "!gpu.async.token"
 COPY = f"memref.copy %a, %out : {M} to {M}\n"

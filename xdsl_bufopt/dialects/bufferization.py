@@ -86,7 +86,7 @@ class DeallocTensor(Bufferizable):
         return []
 
 
-def is_lent(op: Operation) -> bool:
+def gives_up_its_buffer(op: Operation) -> bool:
     """Whether a `to_tensor` may be written. Without `restrict`, another may be the same memory."""
     return {"restrict", "writable"} <= op.properties.keys()
 
@@ -116,7 +116,7 @@ class ToTensor(Bufferizable):
     def storage(self, result: OpResult) -> ResultStorage:
         type = result.op.operands[0].type
         repeats = isinstance(type, MemRefType) and layouts.repeats_elements(type)
-        is_ours = is_lent(result.op) and not repeats
+        is_ours = gives_up_its_buffer(result.op) and not repeats
         return ResultStorage.EXTERNAL if is_ours else ResultStorage.READ_ONLY
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:

@@ -8,7 +8,7 @@ from xdsl.traits import MemoryEffectKind
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.bufferization import is_lent, may_be_written
+from xdsl_bufopt.dialects.bufferization import gives_up_its_buffer, may_be_written
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.views import base_of
 
@@ -23,7 +23,7 @@ class FoldBufferRoundTrip(RewritePattern):
         if not isinstance(first := op.tensor.owner, ToTensorOp):
             return
         buffer, type = first.memref, layouts.type_of(op.memref)
-        if is_lent(first):
+        if gives_up_its_buffer(first):
             # Any other user might overwrite the buffer, or see a write to it.
             is_safe = op.tensor.has_one_use() and (first.parent is op.parent or _is_only_read(op))
         else:

@@ -47,12 +47,12 @@ def assert_same(before, after):
     assert result.status == "same", f"{result}\n{after}"
 
 
-LEND = f"%t = bufferization.to_tensor %m restrict writable : {M} to {T}\n"
+GIVE = f"%t = bufferization.to_tensor %m restrict writable : {M} to {T}\n"
 VIEW = f"%t = bufferization.to_tensor %m restrict : {M} to {T}\n"
 SLICE = f"%s = tensor.extract_slice %t[1] [2] [1] : {T} to {HALF}\n"
 FILL_ALL = f"linalg.fill ins(%x : i32) outs(%m : {M})"
 FILL_TWO = f"memref.store %x, %m[%c1] : {M}\nmemref.store %x, %m[%c2] : {M}"
-# For each: the ops on a lent tensor, ops on the buffer that do the same, and a callee.
+# For each: the ops on a given tensor, ops on the buffer that do the same, and a callee.
 LENT_WRITES = {
     "plain": (f"%r = {fill('%t')}", FILL_ALL, ""),
     "view": (f"{SLICE}%r = {fill('%s', HALF)}", FILL_TWO, ""),
@@ -122,15 +122,15 @@ LENT_WRITES = {
 
 @BOTH
 @pytest.mark.parametrize("name", LENT_WRITES)
-def test_a_write_reaches_the_lent_buffer(name, passes, run):
+def test_a_write_reaches_the_given_buffer(name, passes, run):
     on_tensors, on_buffers, callee = LENT_WRITES[name]
-    after = run(function(f"{LEND}{on_tensors}\nreturn", beside=callee), passes)
+    after = run(function(f"{GIVE}{on_tensors}\nreturn", beside=callee), passes)
     assert_same(function(f"{on_buffers}\nreturn"), after)
 
 
-def test_a_dead_reader_of_a_lent_tensor_goes(run):
+def test_a_dead_reader_of_a_given_tensor_goes(run):
     dead = f"%e = tensor.empty() : {T}\n%r = linalg.copy ins(%t : {T}) outs(%e : {T}) -> {T}"
-    assert "linalg" not in run(function(f"{LEND}{dead}\nreturn"), "bufopt")
+    assert "linalg" not in run(function(f"{GIVE}{dead}\nreturn"), "bufopt")
 
 
 TO_BUFFER = f"%b = bufferization.to_buffer %t : {T} to {M}\n"
@@ -143,8 +143,8 @@ CONVERSIONS = {
     "read": (VIEW + TO_BUFFER + LOAD, 0, 0),
     "written": (VIEW + TO_BUFFER + STORE + LOAD, 1, 2),
     "written, and the tensor read": (VIEW + TO_BUFFER + STORE + EXTRACT, 1, 2),
-    "lent and written": (LEND + TO_BUFFER + STORE + LOAD, 0, 0),
-    "lent, written, and the tensor read": (LEND + TO_BUFFER + STORE + EXTRACT, 1, 2),
+    "given and written": (GIVE + TO_BUFFER + STORE + LOAD, 0, 0),
+    "given, written, and the tensor read": (GIVE + TO_BUFFER + STORE + EXTRACT, 1, 2),
     "constant": (CONSTANT + TO_BUFFER + LOAD, 0, 1),
     "back": (CONSTANT + TO_BUFFER + BACK, 0, 0),
     "back after a write": (CONSTANT + TO_BUFFER + STORE + BACK, 1, 2),
@@ -157,8 +157,8 @@ def test_a_conversion_is_free_unless_a_write_would_show(name, run):
     before = function(f"{ops}return %r : i32", "i32")
     bufferized, folded = run(before, ONE_SHOT), run(before, "canonicalize")
     assert (bufferized.count("memref.copy"), folded.count("bufferization.to_")) == (copies, left)
-    # The store is meant to reach the lent buffer, which a tensor as a value cannot express.
-    if name == "lent and written":
+    # The store is meant to reach the given buffer, which a tensor as a value cannot express.
+    if name == "given and written":
         before = function(f"memref.store %x, %m[%c0] : {M}\nreturn %x : i32", "i32")
     assert_same(before, bufferized)
     assert_same(before, folded)

@@ -1,5 +1,5 @@
 """
-The tensors that may stand for a buffer which the program has lent to them, as `to_tensor restrict
+The tensors that may stand for a buffer which the program has given to them, as `to_tensor restrict
 writable` does. A write into one can be seen through that buffer, even if its result is unused.
 """
 

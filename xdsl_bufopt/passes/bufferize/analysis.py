@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.external import external_tensors
-from xdsl_bufopt.analysis.callers import symbols_named_by
+from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.functions import has_body, is_function
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.bufferize.globals import Globals
@@ -64,10 +62,7 @@ class TensorAnalysis:
             function
             for root in roots
             for op in self.program.body(root).ops
-            if op.results
-            and isinstance(op.results[0].type, FunctionType)
-            and not has(op, DirectCall)
-            for function in symbols_named_by(self.program, op)
+            for function in functions_given_by(self.program, op)
         }
         return dict.fromkeys(function for function in functions if function not in as_values)
 

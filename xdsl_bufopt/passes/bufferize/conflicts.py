@@ -34,17 +34,15 @@ class Conflicts:
         return Conflict(choice.use.op.operands[choice.use.index], write, choice.use)
 
     def describe(self, choice: Choice, names: Names) -> str:
-        refusal = self._decisions.refusals.get(choice)
-        if refusal is None:
+        obstacle = self._decisions.obstacles.get(choice)
+        if obstacle is None:
             return "the analysis is turned off"
-        if isinstance(refusal, ReadOnly):
-            origin = refusal.origin.value
+        if isinstance(obstacle, ReadOnly):
+            origin = obstacle.origin.value
             return f"{names.described(origin) if origin else 'its buffer'} may not be written"
-        definition, write, read = self.behind(choice, refusal)
+        definition, write, read = self.behind(choice, obstacle)
         verb = "overwritten" if write.choice and write.choice.writes else "passed on"
-        reader = (
-            "its other runs" if read is write and read.is_lasting else _use(read, names)
-        )
+        reader = "its other runs" if read is write and read.is_lasting else _use(read, names)
         return (
             f"{names.described(definition)} would be {verb} by {_use(write, names)}, "
             f"but is still needed by {reader}"

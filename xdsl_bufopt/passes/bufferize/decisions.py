@@ -52,7 +52,7 @@ class Decisions:
         self.graph = graph
         self.reads = TensorReads(graph)
         self.partition = Partition[Tensor]()
-        self.refusals: dict[Choice, Clash | ReadOnly] = {}
+        self.obstacles: dict[Choice, Clash | ReadOnly] = {}
         self.read_only = reached(
             (t for t in graph.tensors if t.storage is ResultStorage.READ_ONLY), lambda t: t.sinks
         )
@@ -140,9 +140,9 @@ class Decisions:
     def _rank(self, choice: Choice) -> tuple[int, int]:
         if choice.kind is Kind.DETACHED:
             return choice.kind.value, choice.point
-        is_free = choice.kind is Kind.UPDATE and not choice.use.needs_contents
+        is_costless = choice.kind is Kind.UPDATE and not choice.use.needs_contents
         loop = self.graph.body.place_of(choice.use.anchor).scope.loop
-        return (Kind.OVERWRITE if is_free else choice.kind).value, -loop.depth if loop else 0
+        return (Kind.OVERWRITE if is_costless else choice.kind).value, -loop.depth if loop else 0
 
     def _decide(self, choice: Choice) -> None:
         source = choice.use.tensor
@@ -153,7 +153,7 @@ class Decisions:
             threats, own = self.reads.threats_to_source(choice), self._class_of(source)
             unseen = self._exposed_writes if source in self.read_only else NO_BITS
             if clashing := threats & (own.writes | unseen):
-                self.refusals[choice] = Clash(clashing.first(), source)
+                self.obstacles[choice] = Clash(clashing.first(), source)
             else:
                 own.live |= threats
                 choice.in_place = True
@@ -163,8 +163,8 @@ class Decisions:
                 self._exposed_writes |= Bits.only(choice.point)
             self._class_of(source).writes |= Bits.only(choice.point)
             self._grant(choice, source)
-        elif (refusal := self._try(choice, source)) is not None:
-            self.refusals[choice] = refusal
+        elif (obstacle := self._try(choice, source)) is not None:
+            self.obstacles[choice] = obstacle
 
     def _try(self, choice: Choice, source: Tensor) -> Clash | ReadOnly | None:
         target = choice.use.target
@@ -244,5 +244,5 @@ class Decisions:
 
 def _is_copied_on_request(choice: Choice) -> bool:
     """Not a required write, nor a free: to free a copy would leak the original."""
-    is_free = choice.kind is Kind.HAND_OVER and not choice.use.reads
-    return choice.writes and choice.kind is not Kind.REQUIRED and not is_free
+    frees = choice.kind is Kind.HAND_OVER and not choice.use.reads
+    return choice.writes and choice.kind is not Kind.REQUIRED and not frees

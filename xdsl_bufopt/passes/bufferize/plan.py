@@ -51,7 +51,7 @@ class RewritePlan:
     strided: set[Slot] = field(default_factory=set)
     """Those that may hand it one with another layout than the identity. It is only a guess."""
     promised: set[Slot] = field(default_factory=set)
-    """The operands of calls whose updates a loop, a caller or a lender expects in that buffer."""
+    """The operands of calls whose updates a loop, a caller or a buffer's user expects there."""
     written: set[Slot] = field(default_factory=set)
     """The operands that a call writes."""
 

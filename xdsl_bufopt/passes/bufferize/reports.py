@@ -43,12 +43,12 @@ def annotate(analysis: TensorAnalysis, print_conflicts: bool) -> None:
         if root in analysis.converted:
             _annotate_function(root, analysis.summaries[root], decisions.graph.returns)
         conflicts = Conflicts(decisions)
-        for choice, refusal in decisions.refusals.items() if print_conflicts else ():
-            if isinstance(refusal, ReadOnly):
-                value = refusal.origin.value or choice.use.op.operands[choice.use.index]
+        for choice, obstacle in decisions.obstacles.items() if print_conflicts else ():
+            if isinstance(obstacle, ReadOnly):
+                value = obstacle.origin.value or choice.use.op.operands[choice.use.index]
                 _mark_value(value, f"W_{next(read_only_numbers)}[NOT-WRITABLE")
                 continue
-            definition, write, read = conflicts.behind(choice, refusal)
+            definition, write, read = conflicts.behind(choice, obstacle)
             label = f"C_{next(conflict_numbers)}"
             _mark_value(definition, f"{label}[DEF")
             write.op.attributes[f"{label}[CONFL-WRITE: {write.index}]"] = UnitAttr()
