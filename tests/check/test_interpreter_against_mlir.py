@@ -15,6 +15,7 @@ LOWERING = """
     --convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries
     --convert-bufferization-to-memref --convert-linalg-to-loops --scf-forall-to-for
     --convert-vector-to-scf --expand-realloc --expand-strided-metadata --lower-affine
+    --convert-complex-to-standard
     --convert-scf-to-cf --arith-expand --convert-vector-to-llvm --convert-math-to-llvm
     --convert-math-to-libm --convert-to-llvm --reconcile-unrealized-casts""".split()
 PRELUDE = "".join(f"%c{n} = arith.constant {n} : index\n" for n in range(9))
@@ -56,7 +57,79 @@ INTEGER_OPS = named(
 )
 FLOAT_OPS = named("arith.", "addf subf mulf divf remf maximumf minimumf maxnumf minnumf")
 FLOATS = ["1.1", "-3.5", "1.0e+08", "0x7FC00000"]
+COMPLEX = "complex<f32>"
+
+
+def complex_table():
+    lines = [
+        f"%z = complex.constant [1.5 : f32, -2.0 : f32] : {COMPLEX}",
+        f"%w = complex.constant [0.25 : f32, 0.5 : f32] : {COMPLEX}",
+    ]
+    ops = named("complex.", "add sub mul div pow", " %z, %w")
+    ops += named("complex.", "neg conj exp log sqrt rsqrt sin cos tan tanh sign", " %z")
+    for n, op in enumerate(ops):
+        lines.append(f"%r{n} = {op} : {COMPLEX}")
+        for part in ("re", "im", "abs", "angle"):
+            lines += [f"%{part}{n} = complex.{part} %r{n} : {COMPLEX}", f"show %{part}{n} : f32"]
+    return "\n".join(lines)
+
+
+def lanes(name, count):
+    return "".join(
+        f"{name}_{n} = vector.extract {name}[{n}] : f32 from vector<{count}xf32>\n"
+        f"show {name}_{n} : f32\n"
+        for n in range(count)
+    )
+
+
+VECTORS = """
+    %m = memref.alloca() : memref<8xf32>
+    %all = arith.constant dense<[1., 2., 3., 4., 5., 6., 7., 8.]> : vector<8xf32>
+    vector.store %all, %m[%c0] : memref<8xf32>, vector<8xf32>
+    %v = arith.constant dense<[-1., -2., -3., -4.]> : vector<4xf32>
+    %on = arith.constant dense<[true, false, true, true]> : vector<4xi1>
+    %at = arith.constant dense<[5, 1, 0, 2]> : vector<4xi32>
+"""
 PROGRAMS = {
+    "complex": complex_table(),
+    "gather and scatter": VECTORS
+    + """
+        %g = vector.gather %m[%c1][%at], %on, %v
+          : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+        vector.scatter %m[%c2][%at], %on, %v
+          : memref<8xf32>, vector<4xi32>, vector<4xi1>, vector<4xf32>
+        show %m : memref<8xf32>
+    """
+    + lanes("%g", 4),
+    "expand and compress": VECTORS
+    + """
+        %g = vector.expandload %m[%c1], %on, %v
+          : memref<8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+        vector.compressstore %m[%c4], %on, %v : memref<8xf32>, vector<4xi1>, vector<4xf32>
+        show %m : memref<8xf32>
+    """
+    + lanes("%g", 4),
+    "contract": VECTORS
+    + """
+        %a = vector.shape_cast %all : vector<8xf32> to vector<4x2xf32>
+        %start = arith.constant dense<[10., 20.]> : vector<2xf32>
+        %r = vector.contract {
+          indexing_maps = [affine_map<(i, k) -> (k, i)>, affine_map<(i, k) -> (k)>,
+                           affine_map<(i, k) -> (i)>],
+          iterator_types = ["parallel", "reduction"]
+        } %a, %v, %start : vector<4x2xf32>, vector<4xf32> into vector<2xf32>
+    """
+    + lanes("%r", 2),
+    "buffers of vectors": VECTORS
+    + """
+        %cast = vector.type_cast %m : memref<8xf32> to memref<vector<8xf32>>
+        %whole = memref.load %cast[] : memref<vector<8xf32>>
+        %rows = memref.alloca() : memref<2xvector<4xf32>>
+        memref.store %v, %rows[%c1] : memref<2xvector<4xf32>>
+        %row = memref.load %rows[%c1] : memref<2xvector<4xf32>>
+    """
+    + lanes("%whole", 8)
+    + lanes("%row", 4),
     "i8": table(INTEGER_OPS, "i8", [-127, -3, 100]),
     "i64": table(INTEGER_OPS, "i64", [-(2**63) + 1, -3, 2**62 + 1]),
     "shifts": table(named("arith.", "shli shrui shrsi"), "i16", [3, 13, 15]),
@@ -324,3 +397,28 @@ def test_floats_round_to_even_and_survive_memory(parse, type, big):
         return }}""")
     sums = [run_function(module, "f", [big, b, np.zeros(())]).arguments[2].item() for b in (1, 3)]
     assert sums == [big, big + 4]
+
+
+@pytest.mark.parametrize("part", ["f32", "f64"])
+def test_complex_numbers_in_a_structured_op(parse, part):
+    number = f"complex<{part}>"
+    type = f"memref<2x{number}>"
+    module = parse(f"""func.func @f(%x: {type}, %y: {type}, %unwritten: {type}) {{
+        %c = arith.constant dense<[(1.0, 2.0), (0.0, -1.0)]> : tensor<2x{number}>
+        %m = bufferization.to_buffer %c : tensor<2x{number}> to {type}
+        linalg.mul ins(%x, %m : {type}, {type}) outs(%y : {type})
+        return }}""")
+    x, half = np.array([1 + 1j, 3 - 2j]), np.ma.MaskedArray([1j, 2j], [True, False])
+    _, product, kept = run_function(module, "f", [x, np.zeros(2), half]).arguments
+    assert product.tolist() == [-1 + 3j, -2 - 3j] and kept.tolist() == [None, 2j]
+
+
+def test_weights_in_a_resource(parse):
+    text = """func.func @f() -> tensor<2xf32> {
+        %w = arith.constant dense_resource<NAME> : tensor<2xf32>
+        return %w : tensor<2xf32> }"""
+    blob = '{-# dialect_resources: { builtin: { given: "0x040000000000803F000000C0" } } #-}'
+    given = parse(text.replace("NAME", "given") + blob)
+    assert run_function(given, "f", []).results[0].tolist() == [1, -2]
+    first, second = (run_function(parse(text.replace("NAME", "elided")), "f", []) for _ in "12")
+    assert not first.faults and first.results[0].tolist() == second.results[0].tolist()

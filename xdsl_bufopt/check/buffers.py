@@ -17,6 +17,11 @@ from xdsl_bufopt.check.values import Element, check_shape
 
 Sizes = tuple[int, ...]
 _DIVISIONS = (AffineBinaryOpKind.Mod, AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv)
+# For each size of cell, a number with no zero byte.
+_MARKS = {
+    size: np.ones(size, np.uint8).view(f"u{size}" if size <= 8 else np.complex128)[0]
+    for size in (1, 2, 4, 8, 16)
+}
 
 
 class Storage(Enum):
@@ -68,6 +73,16 @@ class Buffer:
             self.allocation, self.element, self.base, offset, tuple(shape), tuple(strides)
         )
 
+    def in_scalars(self) -> "Buffer":
+        """The same cells. If they are vectors, their dimensions follow the buffer's own."""
+        if (lane := self.element.lane) is None:
+            return self
+        lanes = self.element.lanes
+        count = prod(lanes)
+        strides = (*(stride * count for stride in self.strides), *row_major(lanes))
+        shape = self.shape + lanes
+        return Buffer(self.allocation, lane, self.base, self.offset * count, shape, strides)
+
     def position(self, indices: Sequence[int]) -> int:
         return self.offset + sum(index * stride for index, stride in zip(indices, self.strides))
 
@@ -82,6 +97,13 @@ class Buffer:
         size = self.element.stored.itemsize
         strides = [stride * size for stride in self.strides]
         return np.ndarray(self.shape, dtype, bytes, self.base + self.offset * size, strides)
+
+    def unwritten(self) -> Any:
+        """The allocation's marks, as one number for each cell. It is zero once that is written."""
+        return self.over(self.allocation.unwritten, _MARKS[self.element.stored.itemsize].dtype)
+
+    def mark(self, unwritten: Any) -> None:
+        self.unwritten()[...] = np.where(unwritten, _MARKS[self.element.stored.itemsize], 0)
 
     def same_cells(self, other: "Buffer") -> bool:
         """Whether each index names the same bytes in both."""

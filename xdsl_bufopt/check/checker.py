@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, lru_cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -55,8 +56,8 @@ def check_program(
     _require_at_least(0, seed=seed, extents=min(extents, default=0))
     _require_at_least(1, trials=trials, steps=limits.steps, memory_bytes=limits.memory_bytes)
     settings = Settings(seed, trials, extents, no_leaks, limits, functions, progress)
-    ctx = new_context() if ctx is None else register(ctx.clone())
-    passes = read_pipeline(() if pipeline is None else pipeline)
+    ctx = _default_context().clone() if ctx is None else register(ctx.clone())
+    passes = _passes(pipeline) if isinstance(pipeline, str) else tuple(pipeline or ())
     original = _module(ctx, before, "the original")
     new = original if after is None else _module(ctx, after, "the new version")
     chosen = _chosen(original, function)
@@ -81,6 +82,11 @@ def check_program(
         culprit = _culprit(ctx, original, passes, reference, verdict) if verdict.trial else None
         results.append(replace(verdict.result, broken_by=culprit))
     return CheckResult(tuple(results))
+
+
+# Each of these looks through the installed plug-ins, which takes longer than a small check.
+_default_context = cache(new_context)
+_passes = lru_cache(maxsize=64)(read_pipeline)
 
 
 def _require_at_least(least: int, **options: int) -> None:

@@ -24,6 +24,7 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
+from xdsl_bufopt.check.constants import reals
 from xdsl_bufopt.check.faults import CannotRun
 from xdsl_bufopt.check.run import dtype_of
 from xdsl_bufopt.check.signatures import MEMREFS, TENSORS, Parameter, inputs_of
@@ -183,20 +184,7 @@ def _cells(
     if isinstance(kind, _SHAPED) and isinstance(element, IndexType):
         bounds = 0, min(bounds[1], 3)
     if dtype.kind in "fc":
-        return _reals(random, shape, dtype, signed=bounds[0] <= 0)
+        return reals(random, shape, dtype, signed=bounds[0] <= 0)
     cells = random.integers(*bounds, size=shape, endpoint=True, dtype=np.int8)
     width = getattr(element, "bitwidth", 64)
     return np.asarray(cells % 2 ** (width - 1) if width < 8 else cells).astype(dtype)
-
-
-def _reals(
-    random: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any], *, signed: bool
-) -> np.ndarray[Any, Any]:
-    """Exact in 16-bit floats, and smaller in a large array so that a network does not overflow."""
-    scale = 8 * 2 ** max(0, prod(shape[1:]).bit_length() - 2)
-
-    def part() -> np.ndarray[Any, Any]:
-        numerators = random.integers(-64 if signed else 1, 64, size=shape, dtype=np.int8)
-        return np.asarray(numerators, np.float32) / scale
-
-    return np.asarray(part() + 1j * part() if dtype.kind == "c" else part(), dtype)

@@ -26,12 +26,12 @@ from xdsl_bufopt.check.values import (
     Dense,
     Element,
     as_dense,
+    buffer_element,
     check_indices,
     check_same_shape,
     check_shape,
     element_of,
     known,
-    scalar_element,
 )
 
 _ELEMENTS_PER_STEP = 4096
@@ -93,7 +93,7 @@ class Memory:
         self, type: Any, shape: Sequence[int], storage: Storage, name: str = "", gap: int = 0
     ) -> Buffer:
         """An unwritten buffer with the layout of `type`; see `choose_layout` for `gap`."""
-        element = scalar_element(type.element_type)
+        element = buffer_element(type)
         self.admit(shape, element)
         check_shape(type, shape)
         offset, strides = choose_layout(type, shape, gap)
@@ -182,35 +182,36 @@ class Memory:
         return True
 
     def read(self, buffer: Buffer, access: Access = Access.READ) -> Dense:
-        if not self.touch(buffer, access):
+        if not self.touch(buffer := known(buffer).in_scalars(), access):
             return Dense.full(buffer.shape, 0, buffer.element)
         allocation, stored = buffer.allocation, buffer.element.stored
         return Dense(
             buffer.element.decode(buffer.over(allocation.data, stored)),
-            buffer.over(allocation.unwritten, f"u{stored.itemsize}").astype(bool),
+            buffer.unwritten().astype(bool),
         )
 
     def write(self, buffer: Buffer, value: Dense, access: Access = Access.WRITE) -> None:
-        if self.touch(buffer, access):
+        if self.touch(buffer := known(buffer).in_scalars(), access):
             allocation, stored = buffer.allocation, buffer.element.stored
             buffer.over(allocation.data, stored)[...] = buffer.element.encode(value.data)
-            flags = buffer.over(allocation.unwritten, f"i{stored.itemsize}")
-            # -1 sets every byte of a cell.
-            flags[...] = -value.undefined.astype(np.int8)
+            buffer.mark(value.undefined)
             allocation.holds_buffers |= buffer.element.is_buffer
 
     def forget(self, buffer: Buffer) -> None:
         """Makes the cells undefined. It is no access by the program, so it cannot fault."""
         allocation = buffer.allocation
         if allocation.live and not allocation.constant and buffer.bytes:
-            buffer.over(allocation.unwritten, f"i{buffer.element.stored.itemsize}")[...] = -1
+            buffer.in_scalars().mark(True)
 
     def cell(self, buffer: Buffer, indices: Sequence[int]) -> Buffer:
         check_indices(indices, known(buffer).shape, buffer.allocation)
         return buffer.view(buffer.position(indices), (), ())
 
     def load(self, buffer: Buffer, indices: Sequence[int], access: Access = Access.READ) -> Any:
-        value = self.read(self.cell(buffer, indices), access).scalar()
+        cell = self.read(self.cell(buffer, indices), access)
+        if buffer.element.lane:
+            return cell
+        value = cell.scalar()
         return self._stored[value] if buffer.element.is_buffer and value is not UNDEFINED else value
 
     def store(

@@ -127,7 +127,9 @@ def _argument(machine: Machine, index: int, given: tuple[Any, Any]) -> Any:
     shaped = isinstance(type, BUFFER_TYPES + DENSE_TYPES)
     dtype_of(type.element_type if shaped else type)
     element, data = element_of(type), np.array(np.ma.getdata(value))
-    if data.dtype.kind not in "biuf" or (data.ndim and not shaped):
+    if data.dtype.kind not in ("biufc" if element.dtype.kind == "c" else "biuf") or (
+        data.ndim and not shaped
+    ):
         raise CannotRun(f"argument {index} is no value of type {type}")
     try:
         check_shape(type, data.shape)

@@ -88,6 +88,9 @@ class Reference:
         )
         self.forbids_leaks = self.settings.no_leaks or frees_its_buffers
 
+    def run_original(self, given: Input) -> Run:
+        return self._run(self.function, given, {})
+
     def compare_with(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
         """Holds `after` to every trial, or to `only` that one."""
         agreed: list[tuple[Counts, Counts]] = []
@@ -138,7 +141,7 @@ class Reference:
                 given = maker.make(number, attempt)
                 if (identity := given.identity()) in defined:
                     continue
-                run = self._run(self.function, given, {})
+                run = self.run_original(given)
                 fault = undefined_behaviour(run)
                 defined[identity] = fault is None
                 if fault is None:

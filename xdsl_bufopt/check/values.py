@@ -1,13 +1,14 @@
 """
 Values that are not buffers.
 
-A scalar is a Python `int` (signed, unless its type is unsigned), `bool`, `float` or `UNDEFINED`.
-A tensor or a vector is a `Dense`.
+A scalar is a Python `int` (signed, unless its type is unsigned), `bool`, `float`, `complex` or
+`UNDEFINED`. A tensor or a vector is a `Dense`.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behav
 UNDEFINED: Any = np.ma.masked
 BUFFER_TYPES = (builtin.MemRefType, builtin.UnrankedMemRefType)
 DENSE_TYPES = (builtin.TensorType, builtin.UnrankedTensorType, builtin.VectorType)
-_SHAPED_TYPES = BUFFER_TYPES + DENSE_TYPES
+SHAPED_TYPES = BUFFER_TYPES + DENSE_TYPES
 _FLOATS = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
+_COMPLEX = {"f32": np.complex64, "f64": np.complex128}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,9 @@ class Element:
     width: int
     stored: np.dtype
     is_buffer: bool = False
+    lanes: tuple[int, ...] = ()
+    lane: "Element | None" = None
+    """Set, with `lanes`, if this is a vector. Only a buffer has such elements."""
 
     @property
     def is_bfloat(self) -> bool:
@@ -77,12 +82,24 @@ def scalar_element(type: Attribute) -> Element:
         dtype = np.dtype(_FLOATS[type.name])
         stored = np.dtype(np.uint16) if type.name == "bf16" else dtype
         return Element(dtype, 8 * stored.itemsize, stored)
+    if isinstance(type, builtin.ComplexType) and type.element_type.name in _COMPLEX:
+        dtype = np.dtype(_COMPLEX[type.element_type.name])
+        return Element(dtype, 8 * dtype.itemsize, dtype)
     raise CannotRun(f"cannot compute with elements of type {type}")
+
+
+def buffer_element(type: Any) -> Element:
+    """The element of a memref type."""
+    if not isinstance(vector := type.element_type, builtin.VectorType):
+        return scalar_element(vector)
+    lane, lanes = element_of(vector), vector.get_shape()
+    stored = np.dtype(f"V{prod(lanes) * lane.stored.itemsize}")
+    return Element(lane.dtype, lane.width, stored, lanes=lanes, lane=lane)
 
 
 def element_of(type: Any) -> Element:
     """The element of a shaped type, or a scalar type itself."""
-    return scalar_element(type.element_type if isinstance(type, _SHAPED_TYPES) else type)
+    return scalar_element(type.element_type if isinstance(type, SHAPED_TYPES) else type)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -142,19 +159,6 @@ def as_dense(value: Any, element: Element) -> Dense:
     if value is UNDEFINED:
         return Dense(np.zeros((), element.dtype), np.True_)
     return Dense(np.array(value, element.dtype), np.False_)
-
-
-def constant(attribute: Any) -> Any:
-    if isinstance(attribute, builtin.IntegerAttr):
-        bits = np.array(attribute.value.data % 2**64, np.uint64)
-        return scalar_element(attribute.type).fit(bits).item()
-    if isinstance(attribute, builtin.FloatAttr):
-        return scalar_element(attribute.type).fit(np.array(attribute.value.data)).item()
-    if isinstance(attribute, builtin.DenseIntOrFPElementsAttr):
-        element = element_of(attribute.type)
-        data = element.decode(np.frombuffer(attribute.data.data, element.stored))
-        return Dense.of(element.fit(data).reshape(attribute.get_shape()))
-    raise CannotRun(f"cannot read a constant of kind {attribute.name}")
 
 
 def known(value: Any) -> Any:

@@ -1,5 +1,5 @@
 """
-arith, math, index and ub.
+arith, math, complex, index and ub.
 
 An op on scalars also takes `Dense` operands that broadcast, which is how the body of a structured
 op runs many iterations at once.
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ShapedType
 
-from xdsl_bufopt.check.faults import CannotRun, undefined_behaviour
+from xdsl_bufopt.check.constants import constant
+from xdsl_bufopt.check.faults import CannotRun, name_of, undefined_behaviour
 from xdsl_bufopt.check.machine import HANDLERS, Machine, Values, runs
 from xdsl_bufopt.check.ops import formulas
 from xdsl_bufopt.check.ops.formulas import FORMULAS, Formula, Operand, Partial
@@ -23,7 +24,6 @@ from xdsl_bufopt.check.values import (
     Element,
     as_dense,
     check_same_shape,
-    constant,
     element_of,
     known,
 )
@@ -76,9 +76,10 @@ def _elementwise(machine: Machine, op: Any, args: Values, *per_result: Formula) 
 def _formula(machine: Machine, op: Any, args: Values) -> Values:
     if (mode := op.properties.get("roundingmode")) is not None and mode.value.data != 0:
         raise CannotRun("it rounds only to the nearest even")
-    if second := formulas.SECOND_RESULTS.get(op.name):
-        return _elementwise(machine, op, args, FORMULAS[op.name], second)
-    return _elementwise(machine, op, args, FORMULAS[op.name])
+    name = name_of(op)
+    if second := formulas.SECOND_RESULTS.get(name):
+        return _elementwise(machine, op, args, FORMULAS[name], second)
+    return _elementwise(machine, op, args, FORMULAS[name])
 
 
 @runs("arith.cmpi", "arith.cmpf")
@@ -98,7 +99,7 @@ def _to_integer(machine: Machine, op: Any, args: Values) -> Values:
     return _elementwise(machine, op, args, partial(formulas.to_integer, width=width, signed=signed))
 
 
-@runs("arith.bitcast", "tensor.bitcast")
+@runs("arith.bitcast", "tensor.bitcast", "complex.bitcast")
 def _bitcast(machine: Machine, op: Any, args: Values) -> Values:
     target = element_of(op.results[0].type)
     return _elementwise(machine, op, args, partial(formulas.reinterpret, target=target))
@@ -127,6 +128,11 @@ def _constant(machine: Machine, op: Any, args: Values) -> Values:
             machine.admit(type.get_shape(), element_of(type))
         machine.constants[op] = constant(op.value)
     return (machine.constants[op],)
+
+
+@runs("complex.constant")
+def _complex_constant(machine: Machine, op: Any, args: Values) -> Values:
+    return (complex(*map(constant, op.get_attr_or_prop("value"))),)
 
 
 @runs("index.sizeof")

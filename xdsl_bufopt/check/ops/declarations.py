@@ -133,7 +133,7 @@ def _use(
     call = machine.calls.record(Call(name, signature, seen, spared))
     for each in buffers:
         if "write" in each.access and each.position not in call.spared:
-            buffer = each.value
+            buffer = each.value.in_scalars()
             machine.check(buffer, Access.WRITE)
             label = f"argument {each.position}"
             machine.write(buffer, _made_up(call, label, buffer.shape, buffer.element, 100))

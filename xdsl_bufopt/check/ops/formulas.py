@@ -1,5 +1,5 @@
 """
-The arithmetic of arith, math and index, on arrays.
+The arithmetic of arith, math, complex and index, on arrays.
 
 A formula takes an `Operand` for each operand and gives an array, which the caller wraps or rounds
 to the result's type. Integers are computed in 64 bits.
@@ -204,7 +204,44 @@ _MATH: dict[str, Formula] = {
     "rsqrt": lambda a: 1 / a.element.fit(np.sqrt(a.data)),
     "sincos": _double(np.sin),
 }
+
+
+def _from_parts(real: Any, imaginary: Any) -> Any:
+    result = np.empty(np.broadcast(real, imaginary).shape, np.complex128)
+    result.real, result.imag = real, imaginary
+    return result
+
+
+def _complex(function: Formula) -> Formula:
+    return lambda *operands: function(*[each.data.astype(np.complex128) for each in operands])
+
+
+def _product(x: Any, y: Any) -> Any:
+    # NumPy's own product is fused for some layouts only, so it would depend on them.
+    return _from_parts(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
+
+
+_COMPLEX: dict[str, Formula] = {
+    **{
+        name: _complex(getattr(np, name))
+        for name in "add angle conj cos exp expm1 log log1p sign sin sqrt tan tanh".split()
+    },
+    "abs": _complex(lambda z: np.hypot(z.real, z.imag)),
+    "create": _plain(_from_parts),
+    "div": _complex(np.divide),
+    "eq": _plain(np.equal),
+    "im": _plain(np.imag),
+    "mul": _plain(_product),
+    "neg": _plain(np.negative),
+    "neq": _plain(np.not_equal),
+    "pow": _complex(np.power),
+    "powi": _complex(np.power),
+    "re": _plain(np.real),
+    "rsqrt": _complex(lambda z: 1 / np.sqrt(z)),
+    "sub": _plain(np.subtract),
+}
 FORMULAS: dict[str, Formula] = {
+    **{f"complex.{name}": formula for name, formula in _COMPLEX.items()},
     **{f"arith.{name}": formula for (name, _), formula in _INTEGER.items()},
     **{f"index.{name}": formula for (_, name), formula in _INTEGER.items()},
     **{f"arith.{name}": formula for name, formula in _ARITH.items()},

@@ -5,9 +5,10 @@ from typing import Any
 from xdsl.dialects.builtin import TensorType, UnitAttr
 
 from xdsl_bufopt.check.buffers import Buffer, Storage
+from xdsl_bufopt.check.constants import constant
 from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap
 from xdsl_bufopt.check.machine import Machine, Values, runs
-from xdsl_bufopt.check.values import UNDEFINED, Dense, constant
+from xdsl_bufopt.check.values import UNDEFINED, Dense
 
 
 def global_value(machine: Machine, op: Any) -> Any:

@@ -9,7 +9,7 @@ from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops import shapes
 from xdsl_bufopt.check.ops.arithmetic import atomic_kind, combine
 from xdsl_bufopt.check.races import Access
-from xdsl_bufopt.check.values import element_of, known, listed, merged
+from xdsl_bufopt.check.values import buffer_element, known, listed, merged
 
 
 @runs("memref.alloc", "memref.alloca")
@@ -142,11 +142,18 @@ def _view(machine: Machine, op: Any, args: Values) -> Values:
     source, type = known(args[0]), op.results[0].type
     shape, shift = merged(type.get_shape(), args[2:]), known(args[1])
     base = source.base + source.offset + shift
-    view = Buffer(source.allocation, element_of(type), base, 0, shape, row_major(shape))
+    view = Buffer(source.allocation, buffer_element(type), base, 0, shape, row_major(shape))
     if view.bytes and not 0 <= shift <= source.bytes - view.bytes:
         detail = f"takes bytes {shift} to {shift + view.bytes} of {source.bytes}"
         raise Trap(FaultKind.OUT_OF_BOUNDS, f"{detail} in {source.allocation}")
     return _result(op, view)
+
+
+@runs("vector.type_cast")
+def _type_cast(machine: Machine, op: Any, args: Values) -> Values:
+    source, type = known(args[0]), op.results[0].type
+    base, shape = source.base + source.offset * source.element.stored.itemsize, type.get_shape()
+    return (Buffer(source.allocation, buffer_element(type), base, 0, shape, row_major(shape)),)
 
 
 @runs("memref.transpose")

@@ -16,11 +16,11 @@ import numpy as np
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from xdsl_bufopt.check.buffers import Buffer
-from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behaviour
+from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, name_of, undefined_behaviour
 from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops.arithmetic import LANEWISE
 from xdsl_bufopt.check.races import Access
-from xdsl_bufopt.check.values import Dense, check_indices, element_of
+from xdsl_bufopt.check.values import SHAPED_TYPES, Dense, check_indices, element_of
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.structured import Structured
 
@@ -91,7 +91,8 @@ def _direct_loops(map: AffineMap) -> set[int]:
 
 def _fits_lanes(nest: _Nest, args: Values) -> bool:
     if any(
-        each.name not in _LANEWISE or any(hasattr(t, "element_type") for t in each.result_types)
+        name_of(each) not in _LANEWISE
+        or any(isinstance(t, SHAPED_TYPES) for t in each.result_types)
         for each in nest.op.regions[0].block.ops
     ):
         return False

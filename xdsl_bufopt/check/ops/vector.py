@@ -1,6 +1,6 @@
-"""The vector ops that move data in and out of memory, and the simplest of the others."""
+"""vector. A scalable vector has its least size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -23,12 +23,6 @@ from xdsl_bufopt.check.values import (
 )
 
 Point = tuple[int, ...]
-
-
-def _shape(type: Any) -> Point:
-    if type.get_num_scalable_dims():
-        raise CannotRun(f"{type} is scalable")
-    return type.get_shape()
 
 
 def _lanes(
@@ -55,16 +49,22 @@ def _trailing(shape: Point, start: Values) -> Sequence[int | None]:
     return [dim if dim >= 0 else None for dim in range(len(start) - len(shape), len(start))]
 
 
+def _of_scalars(buffer: Buffer) -> Buffer:
+    if buffer.element.lane:
+        raise CannotRun("its buffer holds vectors")
+    return buffer
+
+
 def _get(machine: Machine, source: Any, where: Point) -> Any:
     if isinstance(source, Buffer):
-        return machine.load(source, where)
+        return machine.load(_of_scalars(source), where)
     check_indices(where, source.shape, "a tensor")
     return source.scalar(where)
 
 
 def _set(machine: Machine, target: Any, where: Point, value: Any) -> None:
     if isinstance(target, Buffer):
-        machine.store(target, where, value)
+        machine.store(_of_scalars(target), where, value)
     else:
         check_indices(where, target.shape, "a tensor")
         target.put(where, value)
@@ -83,11 +83,34 @@ def _transferred(
             yield lane, where
 
 
+def _window(source: Any, shape: Point, start: Values, op: Any = None) -> Any:
+    """The cells of a plain access that is wholly in bounds, which then needs no loop over lanes."""
+    if op is not None and (op.mask is not None or not _is_minor_identity(op, len(start))):
+        return None
+    sizes = (1,) * (len(start) - len(shape)) + shape
+    if len(sizes) != len(start) or not all(
+        0 <= known(first) <= extent - size
+        for first, size, extent in zip(start, sizes, known(source).shape)
+    ):
+        return None
+    leading = len(start) - len(shape)
+    if isinstance(source, Buffer):
+        return _of_scalars(source).view(source.position(start), shape, source.strides[leading:])
+    return (*start[:leading], *(slice(n, n + size) for n, size in zip(start[leading:], shape)), ...)
+
+
+def _is_minor_identity(op: Any, rank: int) -> bool:
+    results = op.permutation_map.data.results
+    return results == tuple(map(AffineDimExpr, range(rank - len(results), rank)))
+
+
 @runs("vector.transfer_read")
 def _transfer_read(machine: Machine, op: Any, args: Values) -> Values:
     source, type = known(args[0]), op.results[0].type
     rank = len(source.shape)
-    result = machine.tensor(type, _shape(type), args[1 + rank])
+    if window := _window(source, type.get_shape(), args[1 : 1 + rank], op):
+        return (machine.read(window) if isinstance(window, Buffer) else source.at(window),)
+    result = machine.tensor(type, type.get_shape(), args[1 + rank])
     mask = None if op.mask is None else args[-1]
     for lane, where in _transferred(machine, op, result.shape, source, args[1 : 1 + rank], mask):
         result.put(lane, _get(machine, source, where))
@@ -98,31 +121,39 @@ def _transfer_read(machine: Machine, op: Any, args: Values) -> Values:
 def _transfer_write(machine: Machine, op: Any, args: Values) -> Values:
     vector, target = args[0], args[1].copy() if op.results else known(args[1])
     start, mask = args[2 : 2 + len(target.shape)], None if op.mask is None else args[-1]
-    for lane, where in _transferred(machine, op, vector.shape, target, start, mask):
-        _set(machine, target, where, vector.scalar(lane))
+    if window := _window(target, vector.shape, start, op):
+        (machine.write if isinstance(window, Buffer) else target.put)(window, vector)
+    else:
+        for lane, where in _transferred(machine, op, vector.shape, target, start, mask):
+            _set(machine, target, where, vector.scalar(lane))
     return (target,) if op.results else ()
 
 
 def _load(machine: Machine, into: Dense, base: Buffer, start: Values, mask: Any = None) -> Values:
     for lane, where in _lanes(machine, into.shape, start, _trailing(into.shape, start), mask):
-        into.put(lane, machine.load(base, where))
+        into.put(lane, _get(machine, base, where))
     return (into,)
 
 
 def _store(machine: Machine, value: Dense, base: Buffer, start: Values, mask: Any = None) -> Values:
     for lane, where in _lanes(machine, value.shape, start, _trailing(value.shape, start), mask):
-        machine.store(base, where, value.scalar(lane))
+        _set(machine, base, where, value.scalar(lane))
     return ()
 
 
 @runs("vector.load")
 def load_vector(machine: Machine, op: Any, args: Values) -> Values:
     type = op.results[0].type
-    return _load(machine, machine.tensor(type, _shape(type)), args[0], args[1:])
+    if window := _window(args[0], type.get_shape(), args[1:]):
+        return (machine.read(window),)
+    return _load(machine, machine.tensor(type, type.get_shape()), args[0], args[1:])
 
 
 @runs("vector.store")
 def store_vector(machine: Machine, op: Any, args: Values) -> Values:
+    if window := _window(args[1], args[0].shape, args[2:]):
+        machine.write(window, args[0])
+        return ()
     return _store(machine, args[0], args[1], args[2:])
 
 
@@ -136,21 +167,71 @@ def _masked_store(machine: Machine, op: Any, args: Values) -> Values:
     return _store(machine, args[-1], args[0], args[1:-2], args[-2])
 
 
+def _enabled(machine: Machine, mask: Dense) -> list[Point]:
+    machine.spend(mask.data.size)
+    return [lane for lane in np.ndindex(mask.shape) if known(mask.scalar(lane))]
+
+
+def _advanced(start: Values, distance: int) -> Point:
+    return (*start[:-1], known(start[-1]) + distance)
+
+
+@runs("vector.expandload")
+def _expand_load(machine: Machine, op: Any, args: Values) -> Values:
+    base, *start, mask, result = *args[:-1], args[-1].copy()
+    for distance, lane in enumerate(_enabled(machine, mask)):
+        result.put(lane, machine.load(base, _advanced(tuple(start), distance)))
+    return (result,)
+
+
+@runs("vector.compressstore")
+def _compress_store(machine: Machine, op: Any, args: Values) -> Values:
+    for distance, lane in enumerate(_enabled(machine, args[-2])):
+        machine.store(args[0], _advanced(args[1:-2], distance), args[-1].scalar(lane))
+    return ()
+
+
+def _scattered(machine: Machine, args: Values) -> Iterator[tuple[Point, Point]]:
+    """Each enabled lane and its element. An offset may carry over into the outer dimensions."""
+    for lane in _enabled(machine, args[-2]):
+        where = list(all_known(_advanced(args[1:-3], known(args[-3].scalar(lane)))))
+        for dim in range(len(where) - 1, 0, -1):
+            carry, where[dim] = divmod(where[dim], args[0].shape[dim] or 1)
+            where[dim - 1] += carry
+        yield lane, tuple(where)
+
+
+@runs("vector.gather")
+def _gather(machine: Machine, op: Any, args: Values) -> Values:
+    result = args[-1].copy()
+    for lane, where in _scattered(machine, args):
+        result.put(lane, _get(machine, args[0], where))
+    return (result,)
+
+
+@runs("vector.scatter")
+def _scatter(machine: Machine, op: Any, args: Values) -> Values:
+    target = args[0].copy() if op.results else args[0]
+    for lane, where in _scattered(machine, args):
+        _set(machine, target, where, args[-1].scalar(lane))
+    return (target,) if op.results else ()
+
+
 @runs("vector.broadcast")
 def _broadcast(machine: Machine, op: Any, args: Values) -> Values:
     type = op.results[0].type
-    machine.admit(_shape(type), element_of(type))
+    machine.admit(type.get_shape(), element_of(type))
     source = as_dense(args[0], element_of(type))
-    return (source.map(lambda array: np.broadcast_to(array, _shape(type))),)
+    return (source.map(lambda array: np.broadcast_to(array, type.get_shape())),)
 
 
 @runs("vector.create_mask", "vector.constant_mask")
 def _mask(machine: Machine, op: Any, args: Values) -> Values:
     type = op.results[0].type
     sizes = all_known(args) or integers(op, "mask_dim_sizes")
-    mask = machine.tensor(type, _shape(type) or (1,), False)
+    mask = machine.tensor(type, type.get_shape() or (1,), False)
     mask.put(tuple(slice(max(size, 0)) for size in sizes), True)
-    return (mask.reshape(_shape(type)),)
+    return (mask.reshape(type.get_shape()),)
 
 
 def _position(op: Any, dynamic: Values, vector: Dense) -> Point:
@@ -174,7 +255,7 @@ def _insert(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("vector.shape_cast")
 def _shape_cast(machine: Machine, op: Any, args: Values) -> Values:
-    return (args[0].reshape(_shape(op.results[0].type)),)
+    return (args[0].reshape(op.results[0].type.get_shape()),)
 
 
 @runs("vector.transpose")
@@ -182,14 +263,43 @@ def _transpose(machine: Machine, op: Any, args: Values) -> Values:
     return (args[0].map(lambda array: array.transpose(integers(op, "permutation"))),)
 
 
+def _combiner(op: Any, kind: str | None = None) -> Callable[[Any, Any], Any]:
+    element = element_of(op.results[0].type)
+    name: str = kind or op.kind.data.value
+    if name in ("add", "mul", "and", "or", "xor"):
+        name += "f" if element.dtype.kind == "f" else "i"
+    return partial(combine, f"arith.{name}", element)
+
+
 @runs("vector.reduction")
 def _reduction(machine: Machine, op: Any, args: Values) -> Values:
-    element, kind = element_of(op.results[0].type), op.kind.data.value
-    if kind in ("add", "mul", "and", "or", "xor"):
-        kind += "f" if element.dtype.kind == "f" else "i"
     lanes = [args[0].scalar(lane) for lane in np.ndindex(args[0].shape)]
     machine.spend(len(lanes))
-    return (reduce(partial(combine, f"arith.{kind}", element), [*args[1:], *lanes]),)
+    return (reduce(_combiner(op), [*args[1:], *lanes]),)
+
+
+@runs("vector.contract")
+def _contract(machine: Machine, op: Any, args: Values) -> Values:
+    """The loops that index the result run at once, and the others in order."""
+    element = element_of(op.results[0].type)
+    *inputs, kept = ([dim.position for dim in map.data.results] for map in op.indexing_maps)
+    extents = {dim: n for dims, arg in zip(inputs, args) for dim, n in zip(dims, arg.shape)}
+    summed = sorted(extents.keys() - kept)
+    total = as_dense(args[2], element)
+    lanes = dict(zip(kept, np.indices(total.shape, sparse=True)))
+    factors = [Dense(element.fit(arg.data), arg.undefined) for arg in args[:2]]
+    multiply, accumulate = _combiner(op, "mul"), _combiner(op)
+    for point in machine.grid([range(extents[dim]) for dim in summed]):
+        machine.spend(1 + machine.cost(total.shape))
+        at = lanes | dict(zip(summed, point))
+        pair = (each.at(tuple(at[dim] for dim in dims)) for each, dims in zip(factors, inputs))
+        total = accumulate(total, multiply(*pair))
+    return (total if kept else total.scalar(),)
+
+
+@runs("vector.vscale")
+def _vscale(machine: Machine, op: Any, args: Values) -> Values:
+    return (1,)
 
 
 @runs("vector.print")
