@@ -242,7 +242,7 @@ def test_an_open_layout_is_not_the_trivial_one(parse):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("%n = vector.vscale", "vector.vscale in @f: the interpreter does not know"),
+        ('"test.op"() : () -> ()', "test.op in @f: the interpreter does not know"),
         ("%a = memref.alloc() : memref<100000x100000xf32>", "bytes of memory"),
         ("%a = tensor.empty() : tensor<100000x100000xf32>", "bytes of memory"),
         ("affine.for %i = 0 to 1000000000000 {\n }", "limit of 20000 steps"),
