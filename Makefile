@@ -1,7 +1,7 @@
 PYTHON ?= python3
 MINUTES ?= 10
 
-.PHONY: bench ops-page demo test fuzz exhaust lint
+.PHONY: bench ops-page demo test fuzz exhaust coverage lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
@@ -10,9 +10,14 @@ test: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" .venv/bin/pytest -n auto
 	.venv/bin/lit -sv --show-unsupported tests/filecheck
 
-# SEED=N repeats one seed. ONLY=TEXT keeps to the pipelines that contain the text.
+# SEED=N repeats one seed and shrinks what fails. ONLY=TEXT keeps to the pipelines that contain the text.
+# JOBS=N runs that many processes, instead of one for each core.
 fuzz: .venv/installed
-	PYTHONPATH=tests .venv/bin/python -m programs.fuzz --minutes $(MINUTES) --only '$(ONLY)' $(SEED:%=--seed %)
+	PYTHONPATH=tests .venv/bin/python -m programs.fuzz --minutes $(MINUTES) --only '$(ONLY)' $(SEED:%=--seed %) $(JOBS:%=--jobs %)
+
+# The branches of the analyses and passes that generated programs reach. Fails below 90%.
+coverage: .venv/installed
+	PYTHONPATH=tests .venv/bin/python -m programs.reach $(SEEDS:%=--seeds %) $(JOBS:%=--jobs %)
 
 # JOBS=N processes, ONLY=TEXT for some families, SAMPLE=N [SEED=N] for a part, PROGRAM=NAME for one.
 exhaust: .venv/installed

@@ -40,7 +40,7 @@ BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 COMMAND = r"(?:.*[|\\]\n)*.+\n"
 MLIR_TOOLS = ("mlir-opt-22", "mlir-runner-22")
 # These install packages, or run this very suite.
-NOT_RUN = {"pip install .", "make demo", "make test", "make lint", "make fuzz"}
+NOT_RUN = {"pip install .", "make demo", "make test", "make lint", "make fuzz", "make coverage"}
 
 
 def blocks(page, *kinds):

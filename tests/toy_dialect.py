@@ -1,4 +1,4 @@
-"""Region ops that the passes know by their traits alone."""
+"""Ops that the passes know by their traits alone."""
 
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def, var_operand_def
@@ -13,7 +13,7 @@ from xdsl.traits import (
     RegionSuccessor,
 )
 
-from xdsl_bufopt import ParallelLoop, RegionOperands
+from xdsl_bufopt import ParallelLoop, RegionOperands, StartsWork, Ticket, WaitsForWork
 
 
 class RunsOnce(RegionBranchOpTrait):
@@ -71,4 +71,29 @@ class EndOp(IRDLOperation):
     traits = traits_def(IsTerminator(), RegionBranchTerminatorOpTrait(), RegionOperands(), Pure())
 
 
-TOY = Dialect("toy", [StageOp, RepeatOp, SpreadOp, EndOp])
+class Sends(StartsWork):
+    def tickets(self, op):
+        return [Ticket("toy", tuple(op.results))]
+
+
+class Waits(WaitsForWork):
+    def awaited(self, op):
+        return [Ticket("toy", tuple(op.operands))]
+
+
+@irdl_op_definition
+class SendOp(IRDLOperation):
+    name = "toy.send"
+    buffers = var_operand_def()
+    ticket = results_def()
+    traits = traits_def(Sends())
+
+
+@irdl_op_definition
+class WaitOp(IRDLOperation):
+    name = "toy.wait"
+    ticket = var_operand_def()
+    traits = traits_def(Waits())
+
+
+TOY = Dialect("toy", [StageOp, RepeatOp, SpreadOp, EndOp, SendOp, WaitOp])

@@ -4,6 +4,7 @@ import random
 
 import pytest
 from programs import buffer_program, tensor_program
+from programs.own_ops import OwnOps
 from programs.properties import TRIALS, context, parse, pipeline
 from programs.twins import TWINS, swap_in, swap_out
 
@@ -22,7 +23,9 @@ def costs(text, spec, with_twins):
     for step in pipeline(spec).passes:
         step.apply(context(), after)
     swap_out(after)
-    result = check_program(before, parse(str(after)), trials=TRIALS, ctx=context())
+    result = check_program(
+        before, parse(str(after)), trials=TRIALS, ctx=context(), functions=[OwnOps()]
+    )
     assert result.status == "same", f"{result}\n{text}\n{after}"
     return result.functions[0].counts_after
 

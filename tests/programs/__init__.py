@@ -7,8 +7,8 @@ function is `@main`; whatever it computes reaches its results or its memref argu
 
 from hypothesis import strategies as st
 
-from programs.buffers import buffer_program
-from programs.tensor_ops import tensor_program
+from programs.buffer_ops import buffer_program
+from programs.rare_tensor_ops import tensor_program
 
 __all__ = ["buffer_program", "programs", "tensor_program"]
 

@@ -1,9 +1,10 @@
 """Regions, branches and calls, which carry buffers and tensors alike."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from programs.writer import Scope, Value, Writer, assigned, commas, declared, typed, types
+from programs.writer import FATAL, Scope, Value, Writer, assigned, commas, declared, typed, types
 
 MOST_DEPTH = 3
 DIGEST = Value("i32")
@@ -14,13 +15,18 @@ FLAG = Value("i1")
 class ControlFlow(Writer, ABC):
     """`size` is the number of statements. A statement is a method that takes the scope."""
 
-    def __init__(self, rng, size):
+    def __init__(self, rng, size, unknown):
         super().__init__(rng)
         self.fuel = size
+        self.unknown = unknown
+        """Whether to use ops and calls that the passes cannot see through."""
         self.used = set()
+        self.in_parallel = False
         # A program that keeps to a few kinds of statement repeats them, and so they interact.
-        self._simple = self._some_of(self.simple_statements())
-        self._nested = self._some_of(self.nested_statements())
+        self._simple = self._some_of(self.simple_statements()) | self._few_of(
+            self.rare_statements()
+        )
+        self._nested = self._some_of(self.nested_statements()) | self._few_of(self.rare_regions())
         self._branching = self._some_of(
             {self.diamond: 3, self.switch: 1, self.cycle: 3, self.two_entries: 1, self.dead_end: 1}
         )
@@ -53,6 +59,14 @@ class ControlFlow(Writer, ABC):
             self.call: 3,
         }
 
+    def rare_statements(self):
+        """A program uses few of these, but those as often as the common ones."""
+        return [self.assertion, self.assertion, self.show]
+
+    def rare_regions(self):
+        own = [self.affine_if, self.toy_region, self.plain_if]
+        return own + [self.unknown_region] * self.unknown
+
     def gifts(self, scope):
         """Buffers that each arm of a choice will own."""
         return []
@@ -65,6 +79,9 @@ class ControlFlow(Writer, ABC):
 
     def _some_of(self, weights):
         return {key: n for key, n in weights.items() if not self.chance(35)} or weights
+
+    def _few_of(self, statements):
+        return {self.rng.choice(statements): 5 for _ in range(self.rng.randint(0, 3))}
 
     def statements(self, scope, most):
         for _ in range(most):
@@ -121,7 +138,7 @@ class ControlFlow(Writer, ABC):
     def arm(self, scope, slots, gifts, size=None, may_branch=False):
         inner = scope.child(may_branch=may_branch)
         inner.owned += gifts
-        inner.sizes += [size] if size else []
+        inner.admit(size)
         self.statements(inner, self.rng.randint(0, 3))
         return self.send(inner, slots, closing=True)
 
@@ -131,15 +148,33 @@ class ControlFlow(Writer, ABC):
         self.receive(inner, arguments, sources)
         return inner
 
-    def guarded_size(self, condition):
-        """A size that is valid only if the condition holds."""
-        return None
+    def guarded_index(self, condition):
+        """Perhaps an index that is valid only if the condition holds."""
+        return self.guard(condition) if self.chance(45) else None
+
+    def assertion(self, scope):
+        """Guards what follows it. The guarded index is known from the start."""
+        if "%p" not in scope.conditions:
+            return self.show(scope)
+        holds = self.early(f"arith.cmpi ne, %x, {self.constant(FATAL, 'i32')} : i32")
+        scope.admit(self.guard(holds, self.early))
+        if scope.may_branch and self.chance(15):
+            onward, never = self.fresh("^bb"), self.fresh("^bb")
+            self.emit(f"cf.cond_br {holds}, {onward}, {never}")
+            self.block(never)
+            self.emit(f'cf.assert {holds}, "guard"')
+            self.emit("ub.unreachable")
+            return self.block(onward)
+        self.emit(f'cf.assert {holds}, "guard"')
+
+    def show(self, scope):
+        self.emit(f"vector.print {scope.digest} : i32")
 
     def trips(self, scope):
-        """A trip count, and a size that is valid only if it is not zero."""
+        """A trip count, and an index that is valid only if it is not zero."""
         if self.chance(35):
             condition = self.condition(scope)
-            return self.either(condition, self.rng.randint(2, 3), 0), self.guarded_size(condition)
+            return self.either(condition, self.rng.randint(2, 3), 0), self.guarded_index(condition)
         return self.constant(self.rng.choice([2, 3, 2, 3, 1, 0])), None
 
     def step(self, counter):
@@ -150,19 +185,53 @@ class ControlFlow(Writer, ABC):
 
     # Regions
 
-    def _choice(self, scope, slots, heads, sizes):
+    def _choice(self, scope, slots, heads, sizes, terminator="scf.yield"):
         gifts, results, sent = self.gifts(scope), self.names(slots), []
         for n, (head, size) in enumerate(zip(heads, sizes)):
             with self.region(head if n else f"{commas(results)} = {head}"):
                 sent += (values := self.arm(scope, slots, gifts, size))
-                self.emit(f"scf.yield {typed(values)}")
+                self.emit(f"{terminator} {typed(values)}")
         self.forget(scope, gifts)
         self.receive(scope, results, sent)
 
     def scf_if(self, scope):
         slots, condition = self.slots(scope), self.condition(scope)
         heads = [f"scf.if {condition} -> ({types(slots)})", "else"]
-        self._choice(scope, slots, heads, [self.guarded_size(condition), None])
+        self._choice(scope, slots, heads, [self.guarded_index(condition), None])
+
+    def plain_if(self, scope):
+        """Has no results and no `else`."""
+        condition = self.condition(scope)
+        guarded = self.guarded_index(condition)
+        with self.region(f"scf.if {condition}"):
+            digest, *_ = self.arm(scope, [DIGEST], [], guarded)
+            self.emit(f"vector.print {digest} : i32")
+
+    def affine_if(self, scope):
+        slots, symbol = self.slots(scope), self.symbol(scope, 1, 0)
+        head = f"affine.if affine_set<()[s0] : (s0 - 1 >= 0)>()[{symbol}] -> ({types(slots)})"
+        self._choice(scope, slots, [head, "else"], [None] * 2, "affine.yield")
+
+    def toy_region(self, scope):
+        self._generic_loop(scope, self.rng.choice(["toy.stage", "toy.repeat"]), "toy.end")
+
+    def unknown_region(self, scope):
+        start = len(self.lines)
+        self._generic_loop(scope, "unknown.repeat", "unknown.end")
+        # No symbol can be named from inside an unknown op.
+        if any("@" in line for line in self.lines[start:]):
+            known = (re.sub(r"unknown(?=.repeat|.end)", "toy", line) for line in self.lines[start:])
+            self.lines[start:] = known
+
+    def _generic_loop(self, scope, op, terminator):
+        slots = self.slots(scope) if op != "unknown.repeat" or self.chance(40) else [DIGEST]
+        initial, arguments, results = self.send(scope, slots), self.names(slots), self.names(slots)
+        head = f'{commas(results)} = "{op}"({commas(initial)}) ('
+        with self.region(head, f") : ({types(slots)}) -> ({types(slots)})"):
+            self.block(self.fresh("^bb"), arguments)
+            sent = self.body(self.iteration(scope, arguments, initial, self.constant(1)), slots)
+            self.emit(f'"{terminator}"({commas(sent)}) : ({types(sent)}) -> ()')
+        self.receive(scope, results, initial + sent)
 
     def index_switch(self, scope):
         slots = self.slots(scope)
@@ -193,7 +262,7 @@ class ControlFlow(Writer, ABC):
         carried = f"iter_args({assigned(arguments, initial)}) -> ({types(slots)})"
         with self.region(f"{commas(results)} = {op} {counter} = {bounds} {carried}"):
             inner = self.iteration(scope, arguments, initial, counter)
-            inner.sizes += [size] if size else []
+            inner.admit(size)
             sent = self.body(inner, slots)
             self.emit(f"{terminator} {typed(sent)}")
         self.receive(scope, results, initial + sent)
@@ -205,6 +274,8 @@ class ControlFlow(Writer, ABC):
 
     def affine_for(self, scope):
         bounds = f"0 to {self.rng.choice([2, 3, 1, 0])}"
+        if self.chance(40):
+            bounds = f"0 to min affine_map<()[s0] -> (s0, 2)>()[{self.symbol(scope, 3, 0)}]"
         self._counted_loop(scope, "affine.for", bounds, "affine.yield")
 
     def scf_while(self, scope):
@@ -223,7 +294,7 @@ class ControlFlow(Writer, ABC):
         with self.region("do"):
             self.block(self.fresh("^bb"), after)
             inner = self.iteration(scope, after[1:], passed, after[0])
-            inner.sizes += [size] if size else []
+            inner.admit(size)
             sent = self.body(inner, slots)
             self.emit(f"scf.yield {typed([self.step(after[0]), *sent])}")
         self.receive(scope, results[1:], initial + passed + sent)
@@ -242,7 +313,7 @@ class ControlFlow(Writer, ABC):
 
     def diamond(self, scope):
         labels, condition = [self.fresh("^bb"), self.fresh("^bb")], self.condition(scope)
-        size = self.guarded_size(condition)
+        size = self.guarded_index(condition)
         if self.chance(70):
             self.emit(f"cf.cond_br {condition}, {commas(labels)}")
             return self._join(scope, labels, [size, None])
@@ -316,7 +387,8 @@ class ControlFlow(Writer, ABC):
         outputs = inputs if recursive or self.chance(40) else self.slots(scope)
         signature = f"(i1, index, {types(inputs)}) -> ({types(outputs)})"
         flag, depth, *arguments = parameters = self.names([FLAG, COUNTER, *inputs])
-        with self.function(f"private {name}({declared(parameters)}) -> ({types(outputs)})"):
+        visibility = "nested" if self.chance(10) else "private"
+        with self.function(f"{visibility} {name}({declared(parameters)}) -> ({types(outputs)})"):
             inner = Scope("", [flag.name], counters=[depth.name], depth=scope.depth + 1)
             self.receive(inner, arguments, [])
             if recursive:
@@ -326,7 +398,10 @@ class ControlFlow(Writer, ABC):
         for _ in range(1 + self.chance(30)):
             sent, results = self.send(scope, inputs), self.names(outputs)
             operands = commas([self.condition(scope), self.constant(self.rng.randrange(2)), *sent])
-            self.emit(f"{commas(results)} = func.call {name}({operands}) : {signature}")
+            callee = f"func.call {name}"
+            if self.unknown and self.chance(30):
+                callee = f"func.call_indirect {self.let(f'func.constant {name} : {signature}')}"
+            self.emit(f"{commas(results)} = {callee}({operands}) : {signature}")
             self.receive(scope, results, sent)
 
     def _recurse(self, scope, callee, depth, slots, signature):

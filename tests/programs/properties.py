@@ -1,16 +1,27 @@
 """What every pipeline owes to every generated program."""
 
+import io
 import random
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from functools import cache
+from itertools import product
 from typing import NamedTuple
+from zlib import crc32
 
-from xdsl.context import Context
+import numpy as np
+from xdsl.dialects.builtin import ShapedType
 from xdsl.parser import Parser
 from xdsl.passes import PassPipeline
+from xdsl.traits import SymbolTable
 from xdsl.universe import Universe
 
-from xdsl_bufopt import VerifyDominancePass, check_program, register
+from programs.extra_passes import EXTRA_PASSES
+from programs.own_ops import OwnOps, context
+from programs.twins import swap_in, swap_out
+from programs.writer import FATAL
+from xdsl_bufopt import BufoptError, VerifyDominancePass, check_program
+from xdsl_bufopt.check.run import run_function
 
 # One for each way to set the two conditions that `@main` takes.
 TRIALS = 4
@@ -24,10 +35,17 @@ class Line(NamedTuple):
     no_leaks: bool = False
     options: dict = {}
     """For the generator."""
+    twins: bool = False
+    """The passes see a twin of each op that has one."""
+    excuse: str | None = None
+    """Words of a documented refusal, by a pass or the checker, that some programs rightly get."""
 
     def __str__(self):
         options = "".join(f" {key}={value}" for key, value in self.options.items())
-        return f"{self.generator.__name__}{options}: {self.pipeline}"
+        return f"{self.generator.__name__}{options}{' twins' * self.twins}: {self.pipeline}"
+
+    def excuses(self, outcome):
+        return self.excuse is not None and self.excuse in str(outcome)
 
     def program(self, rng):
         return self.generator(rng, **self.options)
@@ -38,13 +56,8 @@ class Line(NamedTuple):
 
 
 @cache
-def context():
-    return register(Context())
-
-
-@cache
 def pipeline(spec):
-    return PassPipeline.parse_spec(Universe.get_multiverse().all_passes, spec)
+    return PassPipeline.parse_spec(Universe.get_multiverse().all_passes | EXTRA_PASSES, spec)
 
 
 def parse(text):
@@ -53,16 +66,61 @@ def parse(text):
     return module
 
 
+def transform(line, module):
+    """Runs the pipeline in place."""
+    if line.twins:
+        swap_in(module)
+    with redirect_stderr(io.StringIO()):
+        for step in pipeline(line.pipeline).passes:
+            step.apply(context(), module)
+            VerifyDominancePass().apply(context(), module)
+            if step is not pipeline(line.pipeline).passes[-1]:
+                module.verify()
+    if line.twins:
+        swap_out(module)
+
+
 def hold(line, text):
     """Fails unless the pipeline keeps the program's meaning."""
-    before = parse(text)
-    after = before.clone()
-    for step in pipeline(line.pipeline).passes:
-        step.apply(context(), after)
-        after.verify()
-        VerifyDominancePass().apply(context(), after)
-    printed = str(after)
-    reread = parse(printed)
-    assert str(reread) == printed, f"the output changes when it is read back:\n{printed}"
-    result = check_program(before, reread, trials=TRIALS, no_leaks=line.no_leaks, ctx=context())
-    assert result.status == "same", f"{result}\nThe output was:\n{printed}"
+    # The checker verifies both modules.
+    before = Parser(context(), text).parse_module()
+    try:
+        transform(line, after := before.clone())
+    except BufoptError as refusal:
+        if not line.excuses(refusal):
+            raise
+        assert str(after) == str(before), "the refusal came after a change"
+        return
+    # Printing and reading cost more than all the rest, and their faults are not rare.
+    if crc32(text.encode()) % 8 == 0:
+        printed = str(after)
+        after = parse(printed)
+        assert str(after) == printed, f"the output changes when it is read back:\n{printed}"
+    result = check_program(
+        before, after, trials=TRIALS, no_leaks=line.no_leaks, ctx=context(), functions=[OwnOps()]
+    )
+    if result.status == "unchecked" and line.excuses(result):
+        return
+    assert result.status == "same", f"{result}\nThe output was:\n{after!s}"
+    if "cf.assert" in text:
+        _hold_to_assertions(before, after)
+
+
+def _hold_to_assertions(before, after):
+    """The checker leaves out inputs that fail an assertion. No other op may fail first on them."""
+    for flags in product([False, True], repeat=2):
+        if (fault := _fatal_fault(before, flags)) and fault.endswith("fails: guard"):
+            found = _fatal_fault(after, flags)
+            assert found and found.endswith("fails: guard"), f"{found}\nThe output was:\n{after!s}"
+
+
+def _fatal_fault(module, flags):
+    scalars = iter([*flags, FATAL])
+    arguments = [
+        np.ones([4 if extent < 0 else extent for extent in type.get_shape()], np.int8)
+        if isinstance(type, ShapedType)
+        else next(scalars)
+        for type in SymbolTable.lookup_symbol(module, "main").function_type.inputs
+    ]
+    run = run_function(module, "main", arguments, functions=[OwnOps()])
+    return None if run.completed else run.faults[-1].message

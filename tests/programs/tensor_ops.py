@@ -1,4 +1,4 @@
-"""Programs on tensors. Old versions stay in scope, so any update may be followed by a read."""
+"""Ops on tensors. Old versions stay in scope, so any update may be followed by a read."""
 
 from dataclasses import replace
 from math import prod
@@ -8,22 +8,12 @@ from programs.tensors import Tensors, Window, is_dynamic, tensor
 from programs.writer import commas, declared, typed, types
 
 
-def tensor_program(rng, size=None):
-    program = _TensorOps(rng, size or rng.randint(3, 12))
-    arguments = [
-        replace(tensor(program.shape), name=f"%in{n}") for n in range(rng.choice([1, 2, 2, 0]))
-    ]
-    attributes = {a: " {bufferization.writable = false}" for a in arguments if program.chance(25)}
-    outputs = [program.slot(None) for _ in range(rng.randint(1, 3))]
-    return program.main(arguments, [DIGEST, *outputs], attributes)
-
-
-def _affine_map(rank, results):
+def affine_map(rank, results):
     dimensions = commas(f"d{n}" for n in range(rank))
     return f"affine_map<({dimensions}) -> ({commas(results)})>"
 
 
-class _TensorOps(Tensors):
+class TensorOps(Tensors):
     def simple_statements(self):
         return {
             self.insert: 6,
@@ -138,7 +128,7 @@ class _TensorOps(Tensors):
         return self.like(scope, tensor(shape, is_dynamic(out))), indices
 
     def _generic(self, scope, inputs, outputs, iterators, reads_out):
-        maps = commas(_affine_map(len(iterators), indices) for _, indices in inputs + outputs)
+        maps = commas(affine_map(len(iterators), indices) for _, indices in inputs + outputs)
         kinds = commas(f'"{kind}"' for kind in iterators)
         ins, outs = [value for value, _ in inputs], [value for value, _ in outputs]
         results, cells = self.names(outs), self.names([DIGEST] * len(ins + outs))
@@ -219,6 +209,10 @@ class _TensorOps(Tensors):
             half = self.like(scope, window.slot)
             if self.chance(60):
                 half = self.generic(scope, self.filled(scope, self.empty(scope, window.slot)))
+            if self.chance(20):
+                self.assertion(scope)
+            if scope.guarded:
+                window = self._half(slot, self.number(scope, start))
             whole = self.put(scope, half, whole, window)
             scope.values.remove(whole)
         scope.values.append(whole)
@@ -296,6 +290,7 @@ class _TensorOps(Tensors):
         head = f"scf.forall ({counter}) in ({self.rng.choice([2, 2, 2, 1])}) shared_outs({outs})"
         with self.region(f"{commas(results)} = {head} -> ({types(initial)})"):
             inner = scope.child()
+            around, self.in_parallel = self.in_parallel, True
             inner.counters.append(counter)
             start = self.let(f"arith.muli {counter}, {self.constant(slot.shape[0] // 2)} : index")
             window = self._half(slot, start)
@@ -307,6 +302,7 @@ class _TensorOps(Tensors):
             parts = [self.like(inner, part) if self.chance(30) else part for part in parts]
             self.observe_rest(inner, parts)
             parts = [part if self.chance(20) else self.update(inner, part) for part in parts]
+            self.in_parallel = around
             with self.region("scf.forall.in_parallel"):
                 for part, out in zip(self.shuffled(parts), shared):
                     where = f"{out}{window.text} : {part.type} into {out.type}"

@@ -26,11 +26,11 @@ class Window(NamedTuple):
 
 
 class Tensors(ControlFlow):
-    def __init__(self, rng, size):
+    def __init__(self, rng, size, unknown):
         self.shape = rng.choice([(4,), (4,), (2, 2), (6,), (4, 2), (4, 4)])
         self.slices = {}
         """For a slice, and what was computed into it: the tensor and window that it came from."""
-        super().__init__(rng, size)
+        super().__init__(rng, size, unknown)
 
     def slot(self, scope):
         shape = self.shape
@@ -91,15 +91,15 @@ class Tensors(ControlFlow):
 
     # Making
 
-    def _extent(self, slot):
-        return self.constant(slot.shape[0]) if is_dynamic(slot) else ""
+    def _extent(self, scope, slot):
+        return self.number(scope, slot.shape[0]) if is_dynamic(slot) else ""
 
     def empty(self, scope, slot):
         """Only for an op that writes all of it. Many such ops share one."""
         key = slot.type, slot.shape
         if key not in scope.empties or self.chance(25):
             op = "bufferization.alloc_tensor" if self.chance(20) else "tensor.empty"
-            name = self.let(f"{op}({self._extent(slot)}) : {slot.type}")
+            name = self.let(f"{op}({self._extent(scope, slot)}) : {slot.type}")
             scope.empties = scope.empties | {key: replace(slot, name=name)}
         return scope.empties[key]
 
@@ -110,7 +110,7 @@ class Tensors(ControlFlow):
         return self.weighted(kinds)(scope, slot)
 
     def _filled(self, scope, slot):
-        slot = tensor(slot.shape, dynamic=self.chance(15))
+        slot = tensor(slot.shape, dynamic=self.chance(50 if scope.guarded else 15))
         return self.filled(scope, self.empty(scope, slot))
 
     def filled(self, scope, out):
@@ -164,11 +164,11 @@ class Tensors(ControlFlow):
         for extent, size in zip(outer, sizes):
             strides.append(2 if 1 < size and 2 * size - 1 <= extent and self.chance(25) else 1)
             starts = extent - (size - 1) * strides[-1]
-            dynamic = starts > 1 and self.chance(30)
+            dynamic = self.chance(60) if scope.guarded else starts > 1 and self.chance(30)
             offsets.append(self.index(scope, starts) if dynamic else self.rng.randrange(starts))
         dynamic = len(shape) == len(outer) and self.chance(12)
         if dynamic:
-            sizes[0] = self.constant(sizes[0])
+            sizes[0] = self.number(scope, sizes[0])
         text = f"[{commas(offsets)}] [{commas(sizes)}] [{commas(strides)}]"
         return Window(text, tensor(shape, dynamic))
 

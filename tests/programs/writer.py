@@ -3,6 +3,11 @@
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import NamedTuple
+
+FATAL = 54321
+"""Assertions fail if `%x` has this value, and only then."""
+DIVISIONS = ("divui", "divsi", "floordivsi", "ceildivsi", "ceildivui")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,17 @@ class Value:
         return self.name
 
 
+class Guarded(NamedTuple):
+    """An index that is `good` where its guard holds, and elsewhere makes its user fail."""
+
+    name: str
+    good: int
+
+
+_BAD = {0: 9, 1: 0, 3: -1}
+"""An offset that is out of bounds, a divisor of zero, and a negative size."""
+
+
 @dataclass
 class Scope:
     """What the next op may use."""
@@ -34,6 +50,7 @@ class Scope:
     counters: list = field(default_factory=list)
     sizes: list = field(default_factory=list)
     """Indices that are at least 2 here, and perhaps negative elsewhere."""
+    guarded: list = field(default_factory=list)
     owned: list = field(default_factory=list)
     stack: set = field(default_factory=set)
     """The allocations that end with the nearest loop body, alloca scope or function."""
@@ -51,6 +68,7 @@ class Scope:
             values=[*self.values],
             counters=[*self.counters],
             sizes=[*self.sizes],
+            guarded=[*self.guarded],
             owned=[],
             stack=set() if ends_stack else self.stack,
             inherited=frozenset(self.values),
@@ -58,6 +76,12 @@ class Scope:
             ends_stack=ends_stack,
             depth=self.depth + 1,
         )
+
+    def admit(self, guarded):
+        if guarded and guarded.good > 1:
+            self.sizes.append(guarded.name)
+        elif guarded:
+            self.guarded.append(guarded)
 
     @property
     def locals(self):
@@ -91,7 +115,7 @@ class Writer:
         self.rng = rng
         self.symbols = []
         self.lines = []
-        self._constants = {}
+        self._preamble = {}
         self._indent = 1
         self._numbers = count()
 
@@ -134,17 +158,25 @@ class Writer:
 
     @contextmanager
     def function(self, head):
-        outer = self.lines, self._constants, self._indent
-        self.lines, self._constants, self._indent = [], {}, 1
+        outer = self.lines, self._preamble, self._indent
+        self.lines, self._preamble, self._indent = [], {}, 1
         yield
-        constants = [f"  {name} = arith.constant {text}" for text, name in self._constants.items()]
-        self.symbols += [f"func.func {head} {{", *constants, *self.lines, "}"]
-        self.lines, self._constants, self._indent = outer
+        preamble = [f"  {name} = {text}" for text, name in self._preamble.items()]
+        self.symbols += [f"func.func {head} {{", *preamble, *self.lines, "}"]
+        self.lines, self._preamble, self._indent = outer
 
     def constant(self, number, type="index"):
         name = f"%c{number}" if type == "index" else f"%c{number}_{type}"
         name = name.replace("-", "_minus") if isinstance(number, int) else self.fresh()
-        return self._constants.setdefault(f"{number} : {type}", name)
+        return self._preamble.setdefault(f"arith.constant {number} : {type}", name)
+
+    def early(self, text):
+        """Defines a value at the start of the function, where any index is an affine symbol."""
+        return self._preamble.setdefault(text, self.fresh())
+
+    def declare(self, text):
+        if text not in self.symbols:
+            self.symbols.append(text)
 
     def literal(self):
         return self.rng.randrange(1, 1000)
@@ -161,11 +193,47 @@ class Writer:
             counter, bound = self.rng.choice(scope.counters), self.constant(self.rng.randrange(2))
             predicate = self.rng.choice(["eq", "ne"])
             return self.let(f"arith.cmpi {predicate}, {counter}, {bound} : index")
-        return self.rng.choice(scope.conditions)
+        first = self.rng.choice(scope.conditions)
+        if self.chance(12):
+            op, other = self.rng.choice(["andi", "ori", "xori"]), self.constant(1, "i1")
+            return self.let(
+                f"arith.{op} {first}, {self.rng.choice([*scope.conditions, other])} : i1"
+            )
+        return self.constant(self.rng.randrange(2), "i1") if self.chance(4) else first
 
-    def either(self, condition, first, second):
+    def either(self, condition, first, second, define=None):
         first, second = self.constant(first), self.constant(second)
-        return self.let(f"arith.select {condition}, {first}, {second} : index")
+        return (define or self.let)(f"arith.select {condition}, {first}, {second} : index")
+
+    def symbol(self, scope, first, second):
+        return self.either(self.rng.choice(scope.conditions), first, second, self.early)
+
+    def guard(self, condition, define=None):
+        good = self.rng.choice([3, 3, 1, 0])
+        return Guarded(self.either(condition, good, _BAD[good], define), good)
+
+    def number(self, scope, number):
+        """The index `number`. Outside a guard it may be negative, or divide by zero."""
+        if not scope.guarded or self.chance(30):
+            return self.constant(number)
+        name, good = self.rng.choice(scope.guarded)
+        if number == good == 0:
+            return name
+        op = self.rng.choice(DIVISIONS if number else ("remsi", "remui")) if good else "subi"
+        return self.let(f"arith.{op} {self.constant(number)}, {name} : index")
+
+    def affine_number(self, scope, number):
+        """The index `number`, computed by an affine op."""
+        known, large = self.constant(number), self.symbol(scope, 8, 9)
+        texts = [
+            f"affine.apply affine_map<()[s0] -> (s0 floordiv 10 + {number})>()[{large}]",
+            f"affine.apply affine_map<()[s0, s1] -> (s0 mod s1)>()[{known}, {large}]",
+            f"affine.min affine_map<()[s0] -> (s0, {number})>()[{large}]",
+            f"affine.max affine_map<()[s0] -> (s0 - 9, {number})>()[{large}]",
+            f"affine.linearize_index [{self.constant(0)}, {known}] by (2, {large}) : index",
+            f"affine.delinearize_index {known} into ({large}) : index",
+        ]
+        return self.let(self.rng.choice(texts))
 
     def index(self, scope, bound):
         """An index from 0 to `bound - 1`."""
@@ -173,6 +241,8 @@ class Writer:
             counter = self.rng.choice(scope.counters)
             return self.let(f"arith.remui {counter}, {self.constant(bound)} : index")
         first = self.rng.randrange(bound)
+        if scope.guarded and self.chance(50):
+            return self.number(scope, self.rng.choice([0, first]))
         if self.chance(25):
             return self.either(self.condition(scope), first, self.rng.randrange(bound))
-        return self.constant(first)
+        return self.affine_number(scope, first) if self.chance(4) else self.constant(first)

@@ -1,0 +1,90 @@
+"""The pipelines, and the programs that each is held to."""
+
+from programs import buffer_program, tensor_program
+from programs.properties import Line
+
+MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
+IDENTITY = "function-boundary-type-conversion=identity-layout-map"
+OUT_PARAMS = "buffer-results-to-out-params{hoist-static-allocs hoist-dynamic-allocs}"
+FREE = "buffer-deallocation-pipeline"
+LENDING = f"{FREE}{{private-function-dynamic-ownership}}"
+DYNAMIC = "function-boundary-type-conversion=fully-dynamic-layout-map"
+UNKNOWN = {"unknown": True}
+UNANALYSED = "no-analysis-func-filter=main allow-return-allocs-from-loops"
+SPACES = "use-encoding-for-memory-space"
+OWNERSHIP = "ownership-based-buffer-deallocation{private-function-dynamic-ownership explain}"
+LOWER = "bufferization-lower-deallocations,convert-bufferization-to-memref"
+PUBLIC = (
+    "drop-equivalent-buffer-results{modify-public-functions},"
+    "buffer-results-to-out-params{modify-public-functions add-result-attr explain}"
+)
+AMBIGUOUS = "the signatures do not"
+USE_HEAP = "Use arena=heap"
+STACK = (
+    "promote-buffers-to-stack{max-alloc-size-in-bytes=16 max-rank-of-allocated-memref=2 explain}"
+)
+EXPLAINED = ",".join(
+    f"{name}{{explain}}" for name in [*MOTION.split(","), "optimize-allocation-liveness"]
+)
+
+
+def one_shot(options):
+    return f"one-shot-bufferize{{bufferize-function-boundaries {options}}}"
+
+
+# A new pass adds a line, which may take about 3 s.
+TABLE = [
+    Line(buffer_program, "buffer-hoisting"),
+    Line(buffer_program, "buffer-loop-hoisting"),
+    Line(buffer_program, "control-flow-sink"),
+    Line(buffer_program, "execute-region-forwarding-eliminator,lower-execute-region"),
+    Line(buffer_program, MOTION, no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, "optimize-allocation-liveness", no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, "promote-buffers-to-stack"),
+    Line(buffer_program, f"drop-equivalent-buffer-results,{OUT_PARAMS}"),
+    Line(buffer_program, OUT_PARAMS, no_leaks=True, options={"frees": "all"}),
+    Line(buffer_program, f"{FREE},{FREE}", True, {"frees": "none", "escapes": False}),
+    Line(buffer_program, FREE, True, {"frees": "some", "escapes": False}),
+    Line(buffer_program, LENDING, True, {"frees": "all", "escapes": False}),
+    Line(buffer_program, f"{FREE},{LENDING}"),
+    Line(buffer_program, "bufopt", True, {"frees": "none", "escapes": False}),
+    Line(buffer_program, "bufopt,bufopt"),
+    Line(tensor_program, "bufopt,bufopt", no_leaks=True),
+    Line(tensor_program, "control-flow-sink"),
+    Line(tensor_program, "execute-region-forwarding-eliminator,lower-execute-region"),
+    Line(tensor_program, one_shot("analysis-heuristic=bottom-up")),
+    Line(tensor_program, one_shot(f"analysis-heuristic=top-down {IDENTITY}")),
+    Line(tensor_program, one_shot(f"analysis-heuristic=bottom-up-from-terminators {DYNAMIC}")),
+    Line(tensor_program, one_shot("analysis-heuristic=fuzzer analysis-fuzzer-seed=7")),
+    Line(tensor_program, one_shot("copy-before-write")),
+    Line(tensor_program, f"eliminate-empty-tensors,{one_shot(IDENTITY)}"),
+    Line(tensor_program, "one-shot-bufferize"),
+    Line(tensor_program, "one-shot-bufferize{unknown-type-conversion=identity-layout-map}"),
+    Line(tensor_program, f"{one_shot('dialect-filter=tensor,linalg')},{one_shot('')}"),
+    Line(buffer_program, "plan-static-memory{arena=argument}", excuse=USE_HEAP),
+    Line(buffer_program, "plan-static-memory", options={"frees": "all"}),
+    Line(tensor_program, "bufopt,plan-static-memory", no_leaks=True),
+    Line(tensor_program, "bufopt{explain out-params promote-to-stack}", twins=True),
+    Line(tensor_program, "bufopt{allow-unknown-ops explain}", options=UNKNOWN),
+    Line(buffer_program, "bufopt{explain out-params promote-to-stack max-alloc-size-in-bytes=16}"),
+    Line(buffer_program, "bufopt{explain}", twins=True),
+    Line(tensor_program, one_shot("allow-unknown-ops explain buffer-alignment=0"), options=UNKNOWN),
+    Line(tensor_program, one_shot("test-analysis-only print-conflicts explain")),
+    Line(tensor_program, f"{one_shot(UNANALYSED)},{OWNERSHIP},{LOWER}", no_leaks=True),
+    Line(tensor_program, f"{one_shot(SPACES)},{PUBLIC},{FREE}{{explain}}", excuse=AMBIGUOUS),
+    Line(tensor_program, one_shot("must-infer-memory-space"), excuse="cannot infer the memory"),
+    Line(tensor_program, "bufopt-with-hooks", no_leaks=True),
+    Line(buffer_program, "canonicalize-execute-region"),
+    Line(buffer_program, "plan-static-memory{capacity=48 explain}", excuse="capacity"),
+    Line(buffer_program, LOWER, options={"frees": "all"}),
+    Line(buffer_program, EXPLAINED),
+    Line(buffer_program, f"{PUBLIC},{FREE}{{explain}}", excuse=AMBIGUOUS),
+    Line(buffer_program, f"{STACK},{OWNERSHIP}"),
+    Line(buffer_program, f"{LOWER},verify-dominance"),
+    Line(
+        buffer_program,
+        "plan-static-memory{arena=global alignment=16 effort=thorough explain}",
+        excuse=USE_HEAP,
+    ),
+    Line(buffer_program, "plan-static-memory{memory-space=1 explain}"),
+]
