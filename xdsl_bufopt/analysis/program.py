@@ -15,6 +15,7 @@ from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
+from xdsl_bufopt.analysis.control.safety import may_stop
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
@@ -35,7 +36,7 @@ class Program:
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
-        self._writes_unseen: dict[Operation, bool] = {}
+        self._verdicts: dict[object, dict[Operation, bool]] = {}
 
     def bodies(self) -> Iterator[Body]:
         return map(self.body, isolated_ops(self.module))
@@ -103,24 +104,34 @@ class Program:
 
     def may_write_unseen(self, op: Operation) -> bool:
         """Whether the op may write a buffer that it is not given, such as a global."""
+        return self._here_or_in_callees(op, _may_write_anything, self._writes_foreign_buffer)
+
+    def may_stop(self, op: Operation) -> bool:
+        """As `safety.may_stop`, but a call is known by its callee."""
+        return self._here_or_in_callees(op, may_stop, lambda _: False)
+
+    def _here_or_in_callees(
+        self, op: Operation, of_op: Callable[[Operation], bool], of_body: Callable[[Body], bool]
+    ) -> bool:
         if (callee := self.callee(op)) is None or not has_body(callee):
-            return has(op, WaitsForWork) or own_effects(op) is None and not has(op, IsTerminator)
-        known = self._writes_unseen
+            return of_op(op)
+        known = self._verdicts.setdefault(of_op, {})
 
         def unjudged_callees(function: Operation) -> list[Operation]:
             return [other for other in self.defined_callees(function) if other not in known]
 
+        def holds(function: Operation) -> bool:
+            ops = (body := self.body(function)).ops
+            return of_body(body) or any(self._here_or_in_callees(o, of_op, of_body) for o in ops)
+
         for group in () if callee in known else components([callee], unjudged_callees):
             known.update(dict.fromkeys(group, False))
-            known.update(dict.fromkeys(group, any(map(self._body_writes_unseen, group))))
+            known.update(dict.fromkeys(group, any(map(holds, group))))
         return known[callee]
 
-    def _body_writes_unseen(self, function: Operation) -> bool:
-        aliases = self.aliases(body := self.body(function))
-        written = aliases.uses[Fate.WRITTEN]
-        if any(aliases.origin(value, Origin.FOREIGN) for value in written):
-            return True
-        return any(map(self.may_write_unseen, body.ops))
+    def _writes_foreign_buffer(self, body: Body) -> bool:
+        aliases = self.aliases(body)
+        return any(aliases.origin(value, Origin.FOREIGN) for value in aliases.uses[Fate.WRITTEN])
 
     @property
     def frees_buffers(self) -> bool:
@@ -154,6 +165,10 @@ class Program:
         aliases = self._aliases[function] = build_aliases(body, self.summary)
         self._summaries[function] = summarise(body, aliases)
         return self._summaries[function] != before
+
+
+def _may_write_anything(op: Operation) -> bool:
+    return has(op, WaitsForWork) or own_effects(op) is None and not has(op, IsTerminator)
 
 
 def _empty(stale: list[ref[object]]) -> None:

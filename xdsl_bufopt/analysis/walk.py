@@ -43,8 +43,13 @@ def defining_op(value: SSAValue) -> Operation:
     return op
 
 
+def defining_block(value: SSAValue) -> Block:
+    block = owner if isinstance(owner := value.owner, Block) else owner.parent
+    assert block is not None
+    return block
+
+
 def defining_region(value: SSAValue) -> Region:
-    owner = value.owner
-    region = owner.parent if isinstance(owner, Block) else owner.parent_region()
+    region = defining_block(value).parent
     assert region is not None
     return region

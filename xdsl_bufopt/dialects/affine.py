@@ -192,6 +192,9 @@ class ForCondition(EntryCondition):
         upper = _build_bound(op.upperBoundMap.data, op.upperBoundOperands, arith.MinSIOp, builder)
         return builder.insert(arith.CmpiOp(lower, upper, "slt")).result
 
+    def may_fail(self, op: Operation) -> bool:
+        return Divides().may_fail(op)
+
 
 class Divides(MayFail):
     def may_fail(self, op: Operation) -> bool:

@@ -65,6 +65,10 @@ class EntryCondition(OpTrait, ABC):
     def build(self, op: Operation, target: Region | int, builder: Builder) -> SSAValue:
         """Inserts and returns an `i1`: whether the region, or the successor so numbered, runs."""
 
+    def may_fail(self, op: Operation) -> bool:
+        """Whether what `build` inserts may trap, so that it cannot run on other paths."""
+        return False
+
 
 class AffineOperands(OpTrait):
     """The op's `index` operands must remain valid affine dimensions or symbols."""

@@ -6,7 +6,7 @@ it on every path. Without one they are kept for good.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -14,7 +14,6 @@ from xdsl.traits import IsolatedFromAbove, OpTrait, RegionBranchOpTrait
 
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.slices import Index
 
 KEEPS = "bufopt.keeps"
 """On an argument of a declaration: the call starts work on that buffer."""
@@ -27,7 +26,7 @@ class Ticket(NamedTuple):
 
     kind: str
     """Any name that the starts and the waits of one mechanism share, such as "dma"."""
-    key: tuple[Index, ...] | None = None
+    key: tuple[Hashable, ...] | None = None
     """A token, a queue, or a tag with its indices. A wait without one covers all of the kind."""
     is_counted: bool = False
     """Whether a wait ends just one piece of work, so that two with this ticket need two waits."""

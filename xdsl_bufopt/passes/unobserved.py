@@ -22,7 +22,7 @@ from xdsl_bufopt.rewriting.dead_code import remove_dead_code
 def remove_unobserved(program: Program) -> None:
     program.edit_each(erase_unreachable_blocks)
     external = external_tensors(program)
-    # An unknown op may have its own way into a block, whose uses are then not seen.
+    # An unknown op may have its own way into a block, whose effects are then not seen.
     program.edit_each(lambda body: not body.dead_blocks and _remove_from(body, external))
 
 

@@ -12,12 +12,12 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.custody import guard_of
+from xdsl_bufopt.analysis.buffers.guards import guard_of
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.walk import defining_op, nested_ops
+from xdsl_bufopt.analysis.walk import defining_block, defining_op, nested_ops
 from xdsl_bufopt.interfaces.allocation import Allocation, is_heap_allocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar
 from xdsl_bufopt.interfaces.lookup import has, trait_of
@@ -64,8 +64,12 @@ def remove_dead_code(
     def stays(op: Operation) -> bool:
         return op.parent_op() is body.root if has(op, IsTerminator) else not may_go(op)
 
-    kept_webs = (web for web in webs.all if not may_go(web))
-    live = reached([*filter(stays, body.ops), *kept_webs], needs)
+    # A branch in an unreachable block is not among the slots, so no block argument may go then.
+    kept_webs = (web for web in webs.all if body.dead_blocks or not may_go(web))
+    # An unreachable block stays, and so must what it uses.
+    unreached = (v for op in body.dead_ops for v in op.operands if defining_block(v) in body.places)
+    used = (node for value in unreached for node in source(value))
+    live = reached([*filter(stays, body.ops), *kept_webs, *used], needs)
     dead_webs = [web for web in webs.all if web not in live and web.is_complete]
     dead_ops = [op for op in body.ops if op not in live]
     remove_webs(dead_webs)

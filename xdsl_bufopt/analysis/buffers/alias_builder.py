@@ -221,7 +221,7 @@ class _Builder:
         for op, buffers in self._started.items():
             trait = trait_of(op, StartsWork)
             tickets = [_LIBRARY] if trait is None else trait.tickets(op) or ()
-            starts[op] = Work(frozenset(map(normal, tickets)), frozenset(buffers))
+            starts[op] = Work((frozenset(map(normal, tickets)),), frozenset(buffers))
         waits = {
             op: [ticket for ticket in tickets if ticket.kind not in self._stranded]
             for op, tickets in self._waits.items()

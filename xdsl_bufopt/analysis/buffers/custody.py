@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, OpResult, SSAValue
-from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_reason
-from xdsl_bufopt.analysis.control.edges import arms_of
-from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure
+from xdsl_bufopt.analysis.buffers.guards import Guards
+from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import op_name
-from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.effects import own_effects
-from xdsl_bufopt.interfaces.lookup import has
 
 FREED_BY_PROGRAM = "the program frees it itself"
 
@@ -58,19 +54,14 @@ class Custody:
 
 
 def find_custody(
+    body: Body,
     aliases: Aliases,
     can_free: Callable[[OpResult], bool],
     can_drop: Callable[[Operation], bool],
-    is_cautious: Callable[[Operation], bool],
+    cautious: Container[Operation] = (),
 ) -> Custody:
-    """
-    A cautious free is one that is known to spare buffers which the function does not own.
-
-        %b = arith.select %c, %new, %argument
-        scf.if %c { memref.dealloc %b }       // taken over: the guard spares the argument
-        memref.dealloc %b                     // left, with %new: it may free the argument
-    """
-    custody = Custody(aliases)
+    """The `cautious` frees are not meant for buffers that the function does not own."""
+    custody, guards = Custody(aliases), Guards(body, aliases)
     for value, users in aliases.uses[Fate.ESCAPES].items():
         custody.leave_alone(value, escape_reason(users[0]))
     for value in aliases.sources[Origin.HEAP]:
@@ -82,20 +73,8 @@ def find_custody(
         for op in users:
             if not can_drop(op):
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")
-            elif not aliases.origin(value, Origin.HEAP) or not (is_local or is_cautious(op)):
+            elif not aliases.origin(value, Origin.HEAP):
+                custody.leave_alone(value, FREED_BY_PROGRAM)
+            elif not (is_local or op in cautious or guards.spares_others(op)):
                 custody.leave_alone(value, FREED_BY_PROGRAM)
     return custody
-
-
-def guard_of(free: Operation) -> Operation | None:
-    """The condition that holds nothing but this free, as under an ownership flag."""
-    guard = free.parent_op()
-    if guard is None or guard.results or free.next_op is None or not arms_of(guard):
-        return None
-    view = free.prev_op
-    first = view if view is free.operands[0].owner and view and is_bookkeeping(view) else free
-    if first.prev_op is not None or free.next_op.next_op is not None:
-        return None
-    rest = (op for op in nested_ops(guard)[1:] if op is not first and op is not free)
-    is_empty = all(has(op, IsTerminator) and is_pure(op) for op in rest)
-    return guard if is_empty and own_effects(guard) == [] else None

@@ -9,7 +9,10 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.webs import Webs
+from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer, selection_of
+from xdsl_bufopt.interfaces.functions import is_parameter
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index, Slice
 from xdsl_bufopt.interfaces.views import is_cast, shown_part, viewed, without_casts
 
@@ -68,3 +71,11 @@ def _index_key(index: Index, depth: int, leaves: list[SSAValue]) -> Hashable:
         return op.name, index.index, op.operand_types, index.type, attributes, operands
     leaves.append(index)
     return index
+
+
+def are_distinct(first: SSAValue, second: SSAValue) -> bool:
+    """Whether two values, neither of them a view, plainly lie in different allocations."""
+    is_new = [isinstance(v, OpResult) and has(v.op, Allocation) for v in (first, second)]
+    if all(is_new):
+        return first is not second
+    return any(is_new) and (is_parameter(first) or is_parameter(second))

@@ -8,38 +8,46 @@ Follows work from the op that starts it, along every path, to the first wait tha
 
 A ticket and a buffer keep their identity when they are passed to a block argument or a result, so
 a loop may wait for what its previous iteration has started.
+
+A wait for a counted ticket ends any one piece of work that has it. So pieces whose tickets may be
+equal, and that are pending together, are followed as one until each has had its wait.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, first_op_of, states_all_edges
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.slices import Index
-from xdsl_bufopt.interfaces.views import without_casts
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork, may_run_later
+from xdsl_bufopt.interfaces.views import base_of, without_casts
+from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
+from xdsl_bufopt.support.graphs import reached
 
 _MOST_STEPS = 256
 """For one start. Work that takes more to follow counts as never ended, which keeps this linear."""
 _MOST_NAMES = 8
-_MOST_OWED = 8
+_MOST_PIECES = 8
+
+
+Names = frozenset[Ticket]
+"""The tickets by which one piece of work goes."""
 
 
 class Work(NamedTuple):
-    tickets: frozenset[Ticket]
+    pieces: tuple[Names, ...]
     buffers: frozenset[SSAValue]
-    owed: int = 1
-    """How many waits it takes to end it."""
 
 
 def normal(ticket: Ticket) -> Ticket:
@@ -47,9 +55,31 @@ def normal(ticket: Ticket) -> Ticket:
     return ticket._replace(key=ticket.key and tuple(map(_normal_item, ticket.key)))
 
 
-def _normal_item(item: Index) -> Index:
-    number = integer_of(item)
-    return without_casts(item) if number is None and isinstance(item, SSAValue) else number or 0
+def _normal_item(item: Hashable) -> Hashable:
+    if not isinstance(item, SSAValue):
+        return item
+    return without_casts(item) if (number := integer_of(item)) is None else number
+
+
+def _is_of_kinds(piece: Names, tickets: Container[Ticket]) -> bool:
+    """Whether one of the tickets is for all work of the piece's kind."""
+    return any(Ticket(own.kind) in tickets for own in piece)
+
+
+def _counted_kinds(work: Work) -> list[str]:
+    return [ticket.kind for piece in work.pieces for ticket in piece if ticket.is_counted]
+
+
+def _surely_differ(first: Ticket, second: Ticket) -> bool:
+    for own, theirs in zip(first.key or (), second.key or ()):
+        if own is theirs:
+            continue
+        if isinstance(own, SSAValue) and isinstance(theirs, SSAValue) and is_buffer(own.type):
+            # Indices into two buffers say nothing, since those may overlap.
+            return are_distinct(base_of(own), base_of(theirs))
+        if isinstance(own, int) and isinstance(theirs, int) and own != theirs:
+            return True
+    return False
 
 
 class WaitFinder:
@@ -68,10 +98,10 @@ class WaitFinder:
             if (trait := trait_of(op, StartsWork))
         }
         self._events: dict[Hashable, list[int]] = {}
-        """For a ticket, or an item of a key, the positions of the ops that concern it."""
+        """The positions of the ops that concern a ticket, an item of a key or a counted kind."""
         for position, op in enumerate(body.ops):
             concerns: list[Hashable] = [*self._awaited.get(op, ()), *self._followed.get(op, ())]
-            concerns += [t for t in starts[op].tickets if t.is_counted] if op in starts else []
+            concerns += _counted_kinds(starts[op]) if op in starts else ()
             for edge in edges_from(op):
                 concerns += (_normal_item(op.operands[index]) for index in edge.operands or ())
             for concern in concerns:
@@ -84,17 +114,39 @@ class WaitFinder:
             if work.buffers:
                 self._start = op
                 self._follow(work)
+        self._keep_uncountable()
 
     def _follow(self, started: Work) -> None:
         steps = [(self._start.next_op, started)]
         seen = set(steps)
         for op, work in steps:
-            if op is None or not work.tickets or work.owed > _MOST_OWED or len(steps) > _MOST_STEPS:
+            is_too_much = len(work.pieces) > _MOST_PIECES or len(steps) > _MOST_STEPS
+            if op is None or is_too_much or not all(work.pieces):
                 return self._keep(started.buffers | work.buffers)
             for step in self._pass(self._next_event(op, work), work):
                 if step not in seen:
                     seen.add(step)
                     steps.append(step)
+
+    def _keep_uncountable(self) -> None:
+        """Once any work on a tag is out of sight, no wait on that tag is known to end its own."""
+        aliases = self._aliases
+        tags = {
+            op: [item for item in ticket.key or () if item in aliases.successors]
+            for op, work in self._starts.items()
+            for ticket in work.pieces[0]
+            if ticket.is_counted
+        }
+        if not tags:
+            return
+        loose = reached([*aliases.uses[Fate.ESCAPES], *self.kept], aliases.predecessors.__getitem__)
+        given = [*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN]]
+        unseen, outside = aliases.downstream(loose), aliases.downstream(given)
+        any_given = any(tag in unseen and tag in outside for tag in chain(*tags.values()))
+        for op, own in tags.items():
+            if any(tag in unseen or any_given and tag in outside for tag in own):
+                self._start = op
+                self._keep(self._starts[op].buffers)
 
     def _keep(self, buffers: Iterable[SSAValue]) -> None:
         for buffer in buffers:
@@ -105,8 +157,8 @@ class WaitFinder:
         body = self._body
         assert op.parent is not None and op.parent.last_op is not None
         start, found = body.position[op], body.position[op.parent.last_op]
-        for ticket in work.tickets:
-            for concern in (ticket, Ticket(ticket.kind), *(ticket.key or ())):
+        for ticket in chain.from_iterable(work.pieces):
+            for concern in (ticket, Ticket(ticket.kind), ticket.kind, *(ticket.key or ())):
                 positions = self._events.get(concern, ())
                 if (index := bisect_left(positions, start)) < len(positions):
                     found = min(found, positions[index])
@@ -115,12 +167,12 @@ class WaitFinder:
     def _pass(self, op: Operation, work: Work) -> Iterator[tuple[Operation | None, Work]]:
         """Where the work goes on from the op. At `None` it cannot be followed."""
         awaited = self._awaited.get(op, ())
-        if any(Ticket(ticket.kind) in awaited for ticket in work.tickets):
+        pieces = [piece for piece in work.pieces if not _is_of_kinds(piece, awaited)]
+        if ended := [piece for piece in pieces if not piece.isdisjoint(awaited)]:
+            pieces.remove(ended[0])
+        if not pieces:
             return self._end(work, op)
-        if not work.tickets.isdisjoint(awaited):
-            if work.owed == 1:
-                return self._end(work, op)
-            work = work._replace(owed=work.owed - 1)
+        work = work._replace(pieces=tuple(pieces))
         if (other := self._starts.get(op)) is not None:
             work = self._meet(work, other, self._followed.get(op, set()))
         owner = op if op.next_op is not None else op.parent_op()
@@ -129,7 +181,7 @@ class WaitFinder:
             for edge in edges_from(op):
                 yield first_op_of(edge.target), self._cross(edge, work)
         elif owner is op:
-            yield op.next_op, work
+            yield None if self._hides_a_rival(op, work) else op.next_op, work
         elif owner is not self._body.root:
             yield from self._leave(op, owner, work)
         else:
@@ -139,34 +191,44 @@ class WaitFinder:
         self, last: Operation, owner: Operation, work: Work
     ) -> Iterator[tuple[Operation | None, Work]]:
         """Work that leaves a parallel or an unknown region, whose runs tell one another nothing."""
-        trait, outside = (
-            trait_of(owner, WaitsForWork),
-            self._cross(Edge(last, owner, (), None), work),
-        )
-        joined = trait.joined(owner) if trait else ()
-        if any(ticket.kind in joined for ticket in work.tickets):
+        outside = self._cross(Edge(last, owner, (), None), work)
+        trait = trait_of(owner, WaitsForWork)
+        joined = [Ticket(kind) for kind in trait.joined(owner)] if trait else ()
+        if all(_is_of_kinds(piece, joined) for piece in work.pieces):
             return self._end(outside, owner)
-        yield (
-            owner.next_op if states_all_edges(owner) and not may_run_later(owner) else None,
-            outside,
-        )
+        # It is not known how many pieces the runs have started.
+        goes_on = states_all_edges(owner) and not _counted_kinds(work)
+        yield owner.next_op if goes_on else None, outside
 
     def _end(self, work: Work, wait: Operation) -> None:
         for buffer in work.buffers:
             self.needed.setdefault(buffer, {})[wait] = None
 
     def _meet(self, work: Work, other: Work, followed: set[Ticket]) -> Work:
-        if any(ticket.is_counted for ticket in work.tickets & other.tickets):
-            return Work(work.tickets, work.buffers | other.buffers, work.owed + 1)
-        covers = any(t in followed or Ticket(t.kind) in followed for t in work.tickets)
-        if not covers or work.owed > 1:
+        if self._are_rivals(work, other):
+            return Work(work.pieces + other.pieces, work.buffers | other.buffers)
+        piece, *rest = work.pieces
+        if rest or piece.isdisjoint(followed) and not _is_of_kinds(piece, followed):
             return work
         # A long chain of dependences is waited for at its end.
-        earlier = work.tickets if len(work.tickets) < _MOST_NAMES else frozenset[Ticket]()
-        return work._replace(tickets=earlier | other.tickets)
+        earlier = piece if len(piece) < _MOST_NAMES else frozenset[Ticket]()
+        return work._replace(pieces=(earlier | other.pieces[0],))
+
+    def _are_rivals(self, work: Work, other: Work) -> bool:
+        """Whether a wait for the one might end the other instead."""
+        return any(
+            (alike := [own for own in piece if own.is_counted and own.kind == theirs.kind])
+            and not any(_surely_differ(own, theirs) for own in alike)
+            for piece in work.pieces
+            for theirs in other.pieces[0]
+        )
+
+    def _hides_a_rival(self, op: Operation, work: Work) -> bool:
+        inner = nested_ops(op)[1:] if op.regions and _counted_kinds(work) else ()
+        return any(self._are_rivals(work, self._starts[s]) for s in inner if s in self._starts)
 
     def _cross(self, edge: Edge, work: Work) -> Work:
-        receivers: dict[Index, list[Index]] = {}
+        receivers: dict[Hashable, list[Hashable]] = {}
         holders: dict[SSAValue, SSAValue] = {}
         for index, receiver in zip(edge.operands or (), edge.inputs):
             receivers.setdefault(_normal_item(sent := edge.origin.operands[index]), []).append(
@@ -175,18 +237,20 @@ class WaitFinder:
             if sent in self._aliases.successors:
                 holders.setdefault(self._aliases.base(sent), receiver)
 
-        def names(item: Index) -> list[Index]:
-            stays = isinstance(item, int) or self._survives(item, edge)
+        def spellings(item: Hashable) -> list[Hashable]:
+            parts = item if isinstance(item, tuple) else (item,)
+            stays = all(self._survives(part, edge) for part in parts if isinstance(part, SSAValue))
             return [*receivers.get(item, ()), *[item] * stays]
 
-        tickets: set[Ticket] = set()
-        for ticket in work.tickets:
-            keys = () if ticket.key is None else product(*map(names, ticket.key))
-            renamed = [ticket._replace(key=key) for key in islice(keys, _MOST_NAMES)]
+        def renamed(ticket: Ticket) -> list[Ticket]:
+            keys = () if ticket.key is None else product(*map(spellings, ticket.key))
+            found = [ticket._replace(key=key) for key in islice(keys, _MOST_NAMES)]
             # A wait for all of a kind still covers work whose own name is lost.
-            tickets.update(renamed or [Ticket(ticket.kind)])
+            return found or [Ticket(ticket.kind)]
+
+        pieces = tuple(frozenset(chain(*map(renamed, piece))) for piece in work.pieces)
         buffers = (held for buffer in work.buffers for held in self._held_as(buffer, edge, holders))
-        return Work(frozenset(tickets), frozenset(buffers), work.owed)
+        return Work(pieces, frozenset(buffers))
 
     def _held_as(
         self, buffer: SSAValue, edge: Edge, holders: Mapping[SSAValue, SSAValue]
@@ -224,8 +288,4 @@ class WaitFinder:
 
 
 def _states_sequence(op: Operation) -> bool:
-    return (
-        bool(op.regions)
-        and states_all_edges(op)
-        and not (has(op, ParallelLoop) or may_run_later(op))
-    )
+    return bool(op.regions) and states_all_edges(op) and not has(op, ParallelLoop)

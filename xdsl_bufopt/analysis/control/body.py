@@ -93,11 +93,6 @@ class Body:
         owner = value.owner
         return self.places[owner] if isinstance(owner, Block) else self.place_of(owner)
 
-    def places_using(self, value: SSAValue) -> list[Place]:
-        """One for each use in reachable code."""
-        blocks = (use.operation.parent for use in value.uses)
-        return [self.places[block] for block in blocks if block and block in self.places]
-
     def leading_to(self, op: Operation, home: Place) -> Operation:
         """The op of `home` that holds `op` or branches towards it, if there is one; else `op`."""
         below = self.place_of(op).ancestor_at(home.depth + 1)

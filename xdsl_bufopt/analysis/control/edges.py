@@ -15,6 +15,7 @@ from xdsl.traits import (
 
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, RegionOperands
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.work import is_asynchronous
 
 
 class Edge(NamedTuple):
@@ -28,8 +29,9 @@ class Edge(NamedTuple):
 
 
 def region_flow(op: Operation) -> RegionBranchOpTrait | None:
-    """How control moves through the op's regions, if they are part of the body around it."""
-    return None if has(op, IsolatedFromAbove) else trait_of(op, RegionBranchOpTrait)
+    """How control moves through the op's regions, if they run as part of the body around it."""
+    is_apart = has(op, IsolatedFromAbove) or is_asynchronous(op)
+    return None if is_apart else trait_of(op, RegionBranchOpTrait)
 
 
 def edges_from(op: Operation) -> list[Edge]:

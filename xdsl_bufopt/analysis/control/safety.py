@@ -67,7 +67,10 @@ def may_fail(op: Operation) -> bool:
 
 def may_stop(op: Operation) -> bool:
     """Whether the op itself may end the program or never end, and so may guard what follows."""
-    return changed_buffers(op) is None
+    if op.next_op is None and not op.regions:
+        return False
+    effects = own_effects(op)
+    return effects is None or _must_run(op) or any(effect.value is None for effect in effects)
 
 
 def changed_buffers(op: Operation) -> list[SSAValue] | None:

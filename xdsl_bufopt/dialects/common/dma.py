@@ -1,6 +1,6 @@
 """What the DMA ops of `memref` and of `affine` have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation
@@ -10,7 +10,7 @@ from xdsl.traits import EffectInstance
 from xdsl_bufopt.dialects.common.table import Row
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
-from xdsl_bufopt.interfaces.slices import Index, shape_of
+from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 
 
@@ -22,14 +22,14 @@ def _tag_ticket(op: Operation) -> list[Ticket]:
     if not isinstance(map, AffineMapAttr):
         return [Ticket("dma", (tag, *rest[: len(shape_of(tag))]), is_counted=True)]
     dims, symbols = map.data.num_dims, map.data.num_symbols
-    indices: list[Index] = []
+    indices: list[Hashable] = []
     for subscript in map.data.results:
         if isinstance(subscript, AffineConstantExpr):
             indices.append(subscript.value)
         elif isinstance(subscript, AffineDimExpr | AffineSymExpr):
             indices.append(rest[subscript.position + dims * isinstance(subscript, AffineSymExpr)])
         else:
-            return [Ticket(f"dma at {map}", (tag, *rest[: dims + symbols]), is_counted=True)]
+            indices.append((subscript, dims, *rest[: dims + symbols]))
     return [Ticket("dma", (tag, *indices), is_counted=True)]
 
 

@@ -20,7 +20,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
-from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail, may_stop
+from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
@@ -40,7 +41,7 @@ _MOST_MOVED = 16
 
 
 def eliminate_empty_tensors(program: Program) -> None:
-    program.edit_each(lambda body: _Eliminator(body).run())
+    program.edit_each(lambda body: _Eliminator(program, body).run())
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -96,8 +97,8 @@ def _may_pass_elsewhere(op: Operation) -> bool:
 
 
 class _Eliminator:
-    def __init__(self, body: Body) -> None:
-        self.body = body
+    def __init__(self, program: Program, body: Body) -> None:
+        self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
         self._first_versions: dict[SSAValue, Slot | None] = {}
         self._moved: dict[Operation, int] = {}
@@ -119,7 +120,7 @@ class _Eliminator:
         if user.parent is not anchor_of(copy).parent:
             return False
         # The slice would be taken, and written, before its bounds are checked.
-        if copy.operands[2:] and self._has_between(self._guards, user, copy):
+        if copy.operands[2:] and self._is_guarded(user, copy):
             return False
         if is_buffer(destination.type):
             if not self._can_write_early(copy, user):
@@ -177,7 +178,7 @@ class _Eliminator:
                 continue
             if op is user or len(late) == _MOST_MOVED or not _is_movable(op):
                 return False
-            if may_fail(op) and self._has_between(self._guards, user, op):
+            if may_fail(op) and self._is_guarded(user, op):
                 return False
             late[op] = None
             pending += op.operands
@@ -187,8 +188,8 @@ class _Eliminator:
             self._moved[op] = self._position(user)
         return True
 
-    def _has_between(self, counts: list[int], first: Operation, last: Operation) -> bool:
-        return counts[self._position(first)] != counts[self._position(last)]
+    def _is_guarded(self, first: Operation, last: Operation) -> bool:
+        return self._stops.between(self._position(first), self._position(last))
 
     def _can_write_early(self, copy: Operation, user: Operation) -> bool:
         if not {"restrict", "writable"} <= copy.properties.keys():
@@ -196,7 +197,7 @@ class _Eliminator:
         source, buffer = copy.operands
         if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
             return False
-        if self._has_between(self._accesses, user, copy):
+        if self._accesses[self._position(user)] != self._accesses[self._position(copy)]:
             return False
         if self._viewed is None or buffer in self._viewed:
             return False
@@ -221,11 +222,6 @@ class _Eliminator:
     def _accesses(self) -> list[int]:
         """How many of the ops before each position may touch a buffer."""
         return list(accumulate(map(_may_touch_buffers, self.body.ops), initial=0))
-
-    @cached_property
-    def _guards(self) -> list[int]:
-        """How many of the ops before each position may keep what follows from running."""
-        return list(accumulate(map(may_stop, self.body.ops), initial=0))
 
 
 def _may_touch_buffers(op: Operation) -> bool:

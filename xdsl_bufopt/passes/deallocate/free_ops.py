@@ -13,6 +13,7 @@ from xdsl_bufopt.interfaces.allocation import (
     is_standard_free,
     makes_standard_buffer,
 )
+from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 _STANDARD = frozenset([memref.DeallocOp])
@@ -44,6 +45,9 @@ class FreeOps:
         is_returned = self._aliases.fate(result, Fate.RETURNED)
         return has(result.op, FreedBy) and not is_returned and not self._meets_others[result]
 
+    def is_custom(self, value: SSAValue) -> bool:
+        return not all(map(is_standard_free, self._kinds.get(value, ())))
+
     def can_replace(self, free: Operation) -> bool:
         """Whether the free is one that a plan would make."""
         if not has(free, Deallocation):
@@ -54,7 +58,9 @@ class FreeOps:
         )
 
     def _own_kind(self, value: SSAValue) -> frozenset[type[Operation]]:
-        if value not in self._aliases.sources[Origin.HEAP]:
+        op = defining_op(value)
+        # A callee may return a standard copy of whatever it is given.
+        if value not in self._aliases.sources[Origin.HEAP] and not has(op, DirectCall):
             return frozenset()
-        trait = trait_of(defining_op(value), FreedBy)
+        trait = trait_of(op, FreedBy)
         return _STANDARD if trait is None else frozenset([trait.op])

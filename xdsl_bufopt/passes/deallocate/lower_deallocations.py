@@ -9,11 +9,11 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
+from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.allocation import Allocation
-from xdsl_bufopt.interfaces.functions import is_parameter
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
@@ -87,7 +87,7 @@ class _Lowering:
     def _is_among(self, buffer: SSAValue, others: Sequence[tuple[SSAValue, Flag]]) -> Flag:
         found = next((flag for other, flag in others if other is buffer), False)
         for other, flag in others:
-            if found is not True and other is not buffer and not _are_distinct(buffer, other):
+            if found is not True and other is not buffer and not are_distinct(buffer, other):
                 same = arith.CmpiOp(self._address(buffer), self._address(other), "eq")
                 counts = self._flags.both(flag, self._ops.insert(same).result)
                 found = self._flags.either(found, counts)
@@ -136,13 +136,6 @@ def _is_view_of_buffer(view: SSAValue) -> bool:
 
 def _is_allocation(buffer: SSAValue) -> bool:
     return isinstance(buffer, OpResult) and has(buffer.op, Allocation)
-
-
-def _are_distinct(first: SSAValue, second: SSAValue) -> bool:
-    """For two different values, neither of them a view."""
-    if _is_allocation(first):
-        return _is_allocation(second) or is_parameter(second)
-    return _is_allocation(second) and is_parameter(first)
 
 
 @dataclass(frozen=True)

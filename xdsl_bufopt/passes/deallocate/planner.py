@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
-from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody, guard_of
+from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody
+from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function, signature_of
+from xdsl_bufopt.interfaces.functions import DirectCall, is_function, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import view_trait
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
@@ -89,20 +90,24 @@ class Planner:
                 is_local = not any(aliases.origin(slot.value, origin) for origin in _NOT_LOCAL)
                 # The program has its own plans for these, and a copy would leak the original.
                 is_programs = slot.value in freed or slot.value in unfreed and (is_local or lends)
-                if is_programs or body.root in self.calls.as_values:
+                is_gone = may_be_freed_before(body, aliases, slot.value, passage.op)
+                if is_programs or is_gone or body.root in self.calls.as_values:
                     as_is.add(slot)
                 owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
         if lends:
             self.calls.promised.setdefault(body.root, {n: _merged(o) for n, o in owners.items()})
         return FunctionPlan(body.root, body.calls, plan, left, as_is, FreeOps(aliases).chosen)
 
-    def _custody(self, body: Body, cautious: Collection[Operation]) -> Custody:
+    def manageable(self, body: Body, also_dropped: Container[Operation]) -> Custody:
+        """What a plan would leave alone if these ops, too, ceased to free."""
+        self._settle(body, custody := self._custody(body, (), also_dropped))
+        return custody
+
+    def _custody(
+        self, body: Body, cautious: Container[Operation], also_dropped: Container[Operation] = ()
+    ) -> Custody:
         aliases = self.calls.program.aliases(body)
         free_ops = FreeOps(aliases)
-        # A guard on what a declaration returns may be all that says who owns it.
-        from_outside = aliases.downstream(
-            filter(self._is_from_outside, aliases.sources[Origin.HEAP])
-        )
 
         def can_free(result: OpResult) -> bool:
             if has(result.op, DirectCall):
@@ -110,15 +115,12 @@ class Planner:
             is_hooked = self.frees_any_allocation and has(result.op, Allocation)
             return is_hooked or free_ops.can_free(result)
 
-        def is_cautious(free: Operation) -> bool:
-            is_guarded = guard_of(free) is not None and free.operands[0] not in from_outside
-            return is_guarded or free in cautious
+        def can_drop(op: Operation) -> bool:
+            if op in also_dropped:
+                return not any(map(free_ops.is_custom, op.operands))
+            return free_ops.can_replace(op)
 
-        return find_custody(aliases, can_free, free_ops.can_replace, is_cautious)
-
-    def _is_from_outside(self, value: SSAValue) -> bool:
-        callee = self.calls.program.callee(value.op) if isinstance(value, OpResult) else None
-        return callee is not None and not has_body(callee)
+        return find_custody(body, aliases, can_free, can_drop, cautious)
 
     def _settle(self, body: Body, custody: Custody) -> OwnershipPlan:
         """Plans again for as long as a plan shows more buffers that must be left alone."""

@@ -10,12 +10,12 @@ like any other. That is done only if all that the argument may be is the caller'
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.custody import find_custody
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
@@ -23,10 +23,11 @@ from xdsl_bufopt.interfaces.allocation import (
     Allocation,
     Deallocation,
     is_standard_free,
-    makes_standard_buffer,
 )
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_parameter, is_private
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.deallocate.calls import CallOwnership
+from xdsl_bufopt.passes.deallocate.planner import Planner
 from xdsl_bufopt.passes.deallocate.twins import private_twin
 from xdsl_bufopt.rewriting.dead_code import erase_frees
 from xdsl_bufopt.rewriting.function_edits import redirect
@@ -94,13 +95,7 @@ class _Plan:
         freeing = {call: freed for call in body.calls if (freed := self._freed_positions(call))}
         if not freeing:
             return {}
-        aliases = self.program.aliases(body)
-        custody = find_custody(
-            aliases,
-            lambda result: makes_standard_buffer(result.op) or has(result.op, DirectCall),
-            lambda op: op in freeing or is_standard_free(type(op)),
-            lambda op: False,
-        )
+        custody = self._trial.manageable(body, freeing)
         spared = {
             call: frozenset(
                 n
@@ -110,6 +105,14 @@ class _Plan:
             for call, freed in freeing.items()
         }
         return {call: positions for call, positions in spared.items() if positions}
+
+    @cached_property
+    def _trial(self) -> Planner:
+        """Has planned the module as it stands, and so knows which results callers may not free."""
+        planner = Planner(CallOwnership(self.program, set(), set()), frees_any_allocation=False)
+        for group in self.program.callees_first():
+            planner.plan_group(group)
+        return planner
 
     def _cannot_leak(self, call: Operation, position: int) -> bool:
         """Then the free stays in the callee, where it may come earlier."""

@@ -16,6 +16,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body, Place
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
@@ -47,7 +48,7 @@ class _Planner:
 
     def plan(self, op: Operation) -> tuple[Speculation, Place | None, Reason]:
         """The highest block that the allocation leaves, and what holds it in the one above."""
-        place, hoisted = self.body.place_of(op), Speculation(self.body, op)
+        place, hoisted = self.body.place_of(op), Speculation(self.body, self._stops, op)
         depth, held = self._limit(op, place, hoisted)
         if depth < place.depth and not hoisted.is_harmless:
             reached = place
@@ -89,6 +90,10 @@ class _Planner:
         if away and self.program.frees_buffers:
             return f"it may be freed after {op_name(away)}"
         return None
+
+    @cached_property
+    def _stops(self) -> Stops:
+        return Stops(self.program, self.body)
 
     @cached_property
     def _affine(self) -> AffineSizes:

@@ -19,6 +19,7 @@ from xdsl_bufopt.analysis.buffers.frees import OwnFrees, own_frees
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.control_flow import StackScope
@@ -57,7 +58,7 @@ class LoopHoistPlanner:
         return plan
 
     def _climb(self, op: Operation) -> LoopHoist:
-        plan = LoopHoist(Speculation(self.body, op))
+        plan = LoopHoist(Speculation(self.body, self._stops, op))
         place = self.body.place_of(op)
         scope = place.scope
         if scope.loop is None:
@@ -125,6 +126,10 @@ class LoopHoistPlanner:
         return self._extents[buffer][1] < loop.depth
 
     @cached_property
+    def _stops(self) -> Stops:
+        return Stops(self.program, self.body)
+
+    @cached_property
     def _affine(self) -> AffineSizes:
         return AffineSizes(self.body)
 
@@ -142,7 +147,8 @@ class LoopHoistPlanner:
             return first[0], min(first[1], second[1], shared_depth(first[0], second[0]))
 
         def own(value: SSAValue) -> _Extent:
-            places = [self.body.definition_of(value), *self.body.places_using(value)]
+            users = filter(self.body.position.__contains__, self._aliases.users(value))
+            places = [self.body.definition_of(value), *map(self.body.place_of, users)]
             return reduce(merge, [(place.scope, place.scope.depth) for place in places])
 
         return self._aliases.fold_downstream(own, merge)
@@ -157,6 +163,8 @@ def _operands_hold(hoisted: Speculation, place: Place, top: Place) -> Reason | N
             return "it could fail on a path that does not need it"
         assert place.parent is not None
         place = place.parent
+    if top.scope.header is top.block and hoisted.floor < top.depth and hoisted.is_guarded_in(top):
+        return "it could fail on a path that does not need it"
     if hoisted.floor >= top.depth and (needed := hoisted.deepest_input) is not None:
         return lambda names: f"it needs {names.of(needed)}, which is defined in {top.scope}"
     return None

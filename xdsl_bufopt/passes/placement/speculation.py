@@ -9,6 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.control_flow import EntryCondition
@@ -33,6 +34,7 @@ class Speculation:
     """Follows an allocation up the dominator tree, and gathers the guards that it leaves."""
 
     body: Body
+    stops: Stops
     allocation: Operation
     guards: list[Guard] = field(default_factory=list)
 
@@ -42,6 +44,8 @@ class Speculation:
         size = allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0
         self.too_large = max(size, stated_alignment(self.allocation)) > most
         self.risky_sizes = [s for s in self.allocation.operands if not _is_harmless(s, on_stack)]
+        self._position = self.body.position[self.allocation]
+        """That of the op before which the allocation now stands."""
         self.floor = 0
         """The depth of the deepest block that defines something that the allocation needs."""
         self.deepest_input: SSAValue | None = None
@@ -58,8 +62,15 @@ class Speculation:
             scf.if %c { memref.alloc(%dim) }   // allowed: a size of an existing buffer is harmless
             scf.if %c { memref.alloc(%n) }     // allowed, with the size `%c ? %n : 0`
             cf.switch ... ^a: memref.alloc(%n) // forbidden: nothing says when ^a runs
+            cf.assert %ok; memref.alloc(%n)    // forbidden: the assertion may be what guards it
         """
-        if place.surely_follows or self.is_harmless:
+        if self.is_harmless:
+            return True
+        entered = self.body.position[place.entered_by]
+        if self.stops.between(entered + 1, self._position):
+            return False
+        self._position = entered
+        if place.surely_follows:
             return True
         guard = None if self.too_large else self._guard_of(place)
         if guard is None:
@@ -67,6 +78,12 @@ class Speculation:
         self.guards.append(guard)
         self._require(list(guard.condition.inputs(guard.op)))
         return True
+
+    def is_guarded_in(self, place: Place) -> bool:
+        """Whether an op earlier in the block may keep the allocation from failing."""
+        assert place.block.first_op is not None
+        start = self.body.position[place.block.first_op]
+        return not self.is_harmless and self.stops.between(start, self._position)
 
     def _require(self, values: list[SSAValue]) -> None:
         for value in values:
@@ -76,7 +93,7 @@ class Speculation:
 
     def _guard_of(self, place: Place) -> Guard | None:
         op = place.entered_by
-        if (condition := trait_of(op, EntryCondition)) is None:
+        if (condition := trait_of(op, EntryCondition)) is None or condition.may_fail(op):
             return None
         if op is place.scope.op:
             return Guard(op, condition, place.scope.region)

@@ -17,7 +17,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.buffers.equivalence import originals
-from xdsl_bufopt.analysis.buffers.frees import own_frees
+from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.callers import Callers
@@ -190,9 +190,8 @@ class OutParamPlan:
                 if program.frees_buffers:
                     raise _Unsound(f"it is not known who frees result {index}")
             for op in body.returns:
-                for free in own_frees(aliases, aliases.base(op.operands[index])).plain:
-                    if body.place_of(free).contains(body.place_of(op)):
-                        raise _Unsound(f"result {index} has been freed when it is returned")
+                if may_be_freed_before(body, aliases, op.operands[index], op):
+                    raise _Unsound(f"result {index} has been freed when it is returned")
         for call in self.callers.calls[function] if aliasing else ():
             if (caller := self._body_of.get(call)) is None:
                 continue

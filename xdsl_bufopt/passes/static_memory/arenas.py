@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
-from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, find_custody, guard_of
+from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, find_custody
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on, static_bytes
 from xdsl_bufopt.analysis.control.body import Body
@@ -52,10 +52,10 @@ class Tenancy:
         # A free that may meet a buffer which stays on the heap must stay, and so must all others
         # that it may meet.
         custody = find_custody(
+            body,
             aliases,
             lambda result: result in obstacles and obstacles[result] is None,
             lambda free: has(free, Deallocation),
-            lambda free: guard_of(free) is not None,
         )
         self.left: dict[SSAValue, str] = {}
         """The wanted buffers that stay as they are, and why."""
@@ -70,6 +70,8 @@ class Tenancy:
 
     def _tenant(self, buffer: OpResult) -> Tenant:
         space, size = memory_space(layouts.type_of(buffer)), static_bytes(buffer.type) or 0
+        # An address that is looked at must differ from those of other live buffers.
+        size = size or int(bool(self._aliases.fate(buffer, Fate.LOCATED)))
         return Tenant(buffer.op, space, size, self._alignments[buffer], self.liveness.of(buffer))
 
     def _obstacle(self, buffer: OpResult) -> str | None:
