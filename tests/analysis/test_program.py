@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from programs import buffer_program, tensor_program
+from programs import buffer_program, properties, tensor_program
 from programs.properties import context, pipeline
 
 from xdsl_bufopt.analysis.control.body import Body
@@ -29,7 +29,7 @@ def test_no_facts_are_given_during_an_edit(parse):
 
 
 @pytest.mark.parametrize("generator", [buffer_program, tensor_program])
-def test_no_step_is_given_a_body_that_has_changed(generator, parse, monkeypatch):
+def test_no_step_is_given_a_body_that_has_changed(generator, monkeypatch):
     remembered = Program.body
 
     def checked(program, root):
@@ -39,6 +39,6 @@ def test_no_step_is_given_a_body_that_has_changed(generator, parse, monkeypatch)
 
     monkeypatch.setattr(Program, "body", checked)
     for seed in range(15):
-        module = parse(generator(random.Random(seed)))
+        module = properties.parse(generator(random.Random(seed)))
         for step in pipeline("bufopt{out-params promote-to-stack},plan-static-memory").passes:
             step.apply(context(), module)

@@ -1,7 +1,9 @@
 """The traits of the affine ops, most of them about how control and values flow."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import cast
 
 from xdsl.builder import Builder
 from xdsl.dialects import affine, arith
@@ -28,6 +30,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_bufopt.compat.affine import DIALECT, indexing, memory
 from xdsl_bufopt.dialects.common.dma import DMA_START, DMA_WAIT
+from xdsl_bufopt.dialects.common.formulas import affine_formulas, extreme
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.trip_counts import nest_trips
@@ -40,6 +43,7 @@ from xdsl_bufopt.interfaces.control_flow import (
     StackScope,
 )
 from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.integers import CountedLoop, Counter, Formula, IntegerFormula, Operator
 
 
 def _evaluate(expr: AffineExpr, num_dims: int, operands: Constants) -> int | None:
@@ -209,7 +213,26 @@ class Divides(MayFail):
         )
 
 
+@dataclass(frozen=True)
+class AppliesMap(IntegerFormula):
+    combined_by: Operator = Operator.MIN
+
+    def formula(self, op: Operation) -> Formula:
+        map = cast(AffineMapAttr, op.properties["map"]).data
+        return extreme(self.combined_by, affine_formulas(map, op.operands))
+
+
+class ForCounter(CountedLoop):
+    def counters(self, op: Operation) -> list[Counter]:
+        assert isinstance(op, affine.ForOp)
+        start = extreme(Operator.MAX, affine_formulas(op.lowerBoundMap.data, op.lowerBoundOperands))
+        stop = extreme(Operator.MIN, affine_formulas(op.upperBoundMap.data, op.upperBoundOperands))
+        return [Counter(op.body.block.args[0], start, stop, op.step.value.data)]
+
+
 TRAITS: TraitTable = {
+    (affine.ApplyOp, affine.MinOp): [AppliesMap()],
+    indexing.MaxOp: [AppliesMap(Operator.MAX)],
     tuple(DIALECT.operations): [AffineOperands()],
     (affine.ApplyOp, affine.MinOp, indexing.MaxOp): [OperandEffects(), Divides()],
     (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects(), MayFail()],
@@ -218,7 +241,7 @@ TRAITS: TraitTable = {
     memory.DmaStartOp: DMA_START,
     memory.DmaWaitOp: DMA_WAIT,
     (affine.ForOp, affine.IfOp, affine.ParallelOp): [InitOperands(), OperandEffects()],
-    affine.ForOp: [ForBranches(), ForCondition()],
+    affine.ForOp: [ForBranches(), ForCondition(), ForCounter()],
     affine.IfOp: [IfBranches()],
     affine.ParallelOp: [ParallelBranches(), ParallelLoop(), StackScope()],
     affine.YieldOp: [RegionBranchTerminatorOpTrait(), YieldOperands()],

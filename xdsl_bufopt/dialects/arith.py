@@ -7,12 +7,21 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.compat.arith import DIALECT
+from xdsl_bufopt.dialects.common.formulas import Applies, comparison, is_scalar
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, signless
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.buffers import BooleanLogic, Elementwise, SelectsOperand
 from xdsl_bufopt.interfaces.control_flow import MayFail
 from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.integers import Formula, IntegerFormula, Operator
+
+
+class Compares(IntegerFormula):
+    def formula(self, op: Operation) -> Formula | None:
+        assert isinstance(op, arith.CmpiOp)
+        predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+        return comparison(predicate, op.lhs, op.rhs) if is_scalar(op) else None
 
 
 class Constant(Bufferizable):
@@ -47,7 +56,27 @@ _DIVISIONS = (
     arith.RemUIOp,
 )
 
+_OPERATORS = {
+    arith.AddiOp: Operator.ADD,
+    arith.SubiOp: Operator.SUB,
+    arith.MuliOp: Operator.MUL,
+    arith.MinSIOp: Operator.MIN,
+    arith.MaxSIOp: Operator.MAX,
+    arith.MinUIOp: Operator.UMIN,
+    arith.FloorDivSIOp: Operator.FLOORDIV,
+    arith.CeilDivSIOp: Operator.CEILDIV,
+    arith.DivSIOp: Operator.DIV,
+    arith.RemSIOp: Operator.REM,
+    arith.DivUIOp: Operator.UDIV,
+    arith.RemUIOp: Operator.UREM,
+    arith.AndIOp: Operator.AND,
+    arith.XOrIOp: Operator.XOR,
+}
+
 TRAITS: TraitTable = {
+    **{(op,): [Applies(operator)] for op, operator in _OPERATORS.items()},
+    (arith.IndexCastOp, arith.ExtSIOp, arith.TruncIOp): [Applies()],
+    arith.CmpiOp: [Compares()],
     tuple(op for op in DIALECT.operations if op is not arith.ConstantOp): [Elementwise()],
     arith.ConstantOp: [Constant()],
     arith.SelectOp: [SelectsOperand((1, 2), condition=0)],

@@ -11,6 +11,7 @@ from xdsl_bufopt.dialects.common.regions import negation
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, EntryCondition
 from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.integers import Asserts
 
 
 class JumpOperands(BranchOperands):
@@ -45,7 +46,7 @@ class BranchCondition(EntryCondition):
 
 
 TRAITS: TraitTable = {
-    cf.AssertOp: [Observable()],
+    cf.AssertOp: [Observable(), Asserts()],
     cf.BranchOp: [JumpOperands(), OperandEffects()],
     cf.ConditionalBranchOp: [ConditionalOperands(), BranchCondition(), OperandEffects()],
     cf.SwitchOp: [SwitchOperands()],

@@ -1,5 +1,38 @@
-"""xDSL's own traits say all that there is to say about the ops of `index`."""
+"""What the ops of `index` compute."""
 
+from xdsl.ir import Operation
+
+from xdsl_bufopt.compat import index
+from xdsl_bufopt.dialects.common.formulas import Applies, comparison
 from xdsl_bufopt.dialects.common.table import TraitTable
+from xdsl_bufopt.interfaces.integers import Formula, IntegerFormula, Operator
 
-TRAITS: TraitTable = {}
+
+class Compares(IntegerFormula):
+    def formula(self, op: Operation) -> Formula:
+        assert isinstance(op, index.CmpOp)
+        return comparison(op.pred.data.name.lower(), op.lhs, op.rhs)
+
+
+_OPERATORS = {
+    index.AddOp: Operator.ADD,
+    index.SubOp: Operator.SUB,
+    index.MulOp: Operator.MUL,
+    index.MinSOp: Operator.MIN,
+    index.MaxSOp: Operator.MAX,
+    index.MinUOp: Operator.UMIN,
+    index.FloorDivSOp: Operator.FLOORDIV,
+    index.CeilDivSOp: Operator.CEILDIV,
+    index.DivSOp: Operator.DIV,
+    index.RemSOp: Operator.REM,
+    index.DivUOp: Operator.UDIV,
+    index.RemUOp: Operator.UREM,
+    index.AndOp: Operator.AND,
+    index.XOrOp: Operator.XOR,
+}
+
+TRAITS: TraitTable = {
+    **{op: [Applies(operator)] for op, operator in _OPERATORS.items()},
+    index.CastSOp: [Applies()],
+    index.CmpOp: [Compares()],
+}

@@ -76,7 +76,7 @@ def test_a_caller_may_reach_the_rest_of_an_allocation(callee, pipeline):
 
 @pytest.mark.parametrize("step", [BufferDeallocationPass(), BufoptPass()])
 @pytest.mark.parametrize(
-    "layout", ["strided<[-1], offset: ?>", "affine_map<(d0)[s0] -> (d0 * 3 + s0)>"]
+    "layout", ["strided<[-1], offset: ?>", "affine_map<(d0)[s0] -> (d0 floordiv 2 + s0)>"]
 )
 def test_a_layout_that_needs_symbols_is_cloned(parse, layout, step):
     type = f"memref<4xf32, {layout}>"

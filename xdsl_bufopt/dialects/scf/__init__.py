@@ -23,6 +23,7 @@ from xdsl_bufopt.dialects.scf.conditionals import IfCondition, IfFlow, SwitchCon
 from xdsl_bufopt.dialects.scf.loops import (
     ForallFlow,
     ForCondition,
+    ForCounter,
     ForFlow,
     InitialValues,
     ParallelFlow,
@@ -105,7 +106,7 @@ class Forall(Bufferizable):
 TRAITS: TraitTable = {
     scf.IfOp: [IfFlow(), RegionOperands(skip=1), IfCondition()],
     scf.IndexSwitchOp: [SwitchFlow(), RegionOperands(skip=1), SwitchCondition()],
-    scf.ForOp: [ForFlow(), RegionOperands(skip=3), ForCondition()],
+    scf.ForOp: [ForFlow(), RegionOperands(skip=3), ForCondition(), ForCounter()],
     scf.WhileOp: [WhileFlow(), RegionOperands(), MustRun()],
     scf.ConditionOp: [RegionBranchTerminatorOpTrait(), RegionOperands(skip=1)],
     scf.YieldOp: [RegionBranchTerminatorOpTrait(), RegionOperands()],

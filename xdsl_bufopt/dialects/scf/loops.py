@@ -14,6 +14,7 @@ from xdsl_bufopt.compat.scf.unsigned import is_unsigned
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
 from xdsl_bufopt.interfaces.control_flow import EntryCondition, ParallelLoop, RegionOperands
+from xdsl_bufopt.interfaces.integers import CountedLoop, Counter
 
 
 class CountedFlow(RegionBranchOpTrait):
@@ -123,3 +124,8 @@ class InitialValues(RegionOperands):
         if successor.is_region() and isinstance(op, scf.ParallelOp):
             return range(0)
         return range(len(op.operands) - len(op.results), len(op.operands))
+
+
+class ForCounter(CountedLoop):
+    def counters(self, op: Operation) -> list[Counter]:
+        return [] if is_unsigned(op) else [Counter(op.regions[0].block.args[0], *op.operands[:3])]

@@ -1,0 +1,73 @@
+"""What an op computes on integers, for the analyses that bound a size or compare two indices."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import OpTrait
+
+
+class Operator(Enum):
+    """Operands count as signed. Those that start with `U` read them as unsigned."""
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    MIN = auto()
+    MAX = auto()
+    UMIN = auto()
+    FLOORDIV = auto()
+    CEILDIV = auto()
+    MOD = auto()
+    """Never negative, as in an affine map."""
+    DIV = auto()
+    """Rounds towards zero."""
+    REM = auto()
+    UDIV = auto()
+    UREM = auto()
+    AND = auto()
+    XOR = auto()
+    EQUAL = auto()
+    UNEQUAL = auto()
+    LESS = auto()
+    AT_MOST = auto()
+    ULESS = auto()
+    UAT_MOST = auto()
+
+
+class Binary(NamedTuple):
+    operator: Operator
+    left: Formula
+    right: Formula
+
+
+Formula = int | SSAValue | Binary
+
+
+class IntegerFormula(OpTrait, ABC):
+    """The op's one result, a scalar, is a formula of its operands, wrapped to the result's type."""
+
+    @abstractmethod
+    def formula(self, op: Operation) -> Formula | None:
+        """A bare operand stands for a cast that keeps its signed value wherever that fits."""
+
+
+class Counter(NamedTuple):
+    """Takes the values from `start`, by `step`, for as long as they are less than `stop`."""
+
+    value: SSAValue
+    start: Formula
+    stop: Formula
+    step: Formula
+
+
+class CountedLoop(OpTrait, ABC):
+    @abstractmethod
+    def counters(self, op: Operation) -> list[Counter]: ...
+
+
+class Asserts(OpTrait):
+    """The program stops at the op unless its first operand is true."""
