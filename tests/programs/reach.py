@@ -34,7 +34,7 @@ def _run(job):
         with coverage.collect(), suppress(xdsl_bufopt.BufoptError):
             transform(line, module)
     for name in names:
-        module = Parser(context(), name.spell()[0]).parse_module()
+        module = name.spell()[0]
         for chain in name.chains(every_chain=True):
             copy = module.clone()
             with coverage.collect():
