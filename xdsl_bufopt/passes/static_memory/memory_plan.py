@@ -23,6 +23,8 @@ from xdsl_bufopt.support.graphs import on_cycles, reached
 ArenaKind = Literal["heap", "global", "argument"]
 Effort = Literal["fast", "thorough"]
 _MOST_LISTED = 20
+_LARGEST_ARENA = 2**63 - 1
+"""Sizes and offsets are signed 64-bit numbers."""
 
 
 @dataclass
@@ -87,6 +89,11 @@ class MemoryPlan:
         arena = Arena(space, tenants, packing, max(request.alignment for request in requests))
         if self.capacity is not None and packing.size > self.capacity:
             raise BufoptError(self._overflow(function, arena, busiest_point(requests)[1]))
+        if packing.size > _LARGEST_ARENA:
+            raise BufoptError(
+                f"{body_name(function)} needs an arena of {packing.size} bytes, and the limit is "
+                f"{_LARGEST_ARENA}, the largest 64-bit index"
+            )
         return arena
 
     def _overflow(self, function: Operation, arena: Arena, live: list[int]) -> str:
