@@ -11,11 +11,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import memory, quality, speed
-from benchmarks.page import Row, rewrite, table
+from benchmarks import load, memory, quality, speed
+from benchmarks.page import Row, publish, table
 from benchmarks.tools import MLIR_PIPELINE, MLIR_TIMEOUT_SECONDS, ROOT, find_mlir
-
-PAGE = ROOT / "docs" / "benchmarks.md"
 
 
 def _processor() -> str:
@@ -80,8 +78,7 @@ def main() -> None:
     compileall.compile_dir(ROOT / "xdsl_bufopt", quiet=1)
     mlir = find_mlir()
     sections = {"setup": setup_table(mlir), **_timed_tables(mlir), **_untimed_tables(mlir)}
-    PAGE.write_text(rewrite(PAGE.read_text(encoding="utf-8"), sections), encoding="utf-8")
-    print(f"The figures are in {PAGE.relative_to(ROOT)}")
+    publish(sections | load.tables())
 
 
 if __name__ == "__main__":

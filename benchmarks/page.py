@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from benchmarks.tools import ROOT
+
+PAGE = ROOT / "docs" / "benchmarks.md"
 Row = Sequence[str]
 
 
@@ -20,3 +23,8 @@ def rewrite(page: str, sections: Mapping[str, str]) -> str:
             raise ValueError(f"the page has no markers for '{name}'")
         page = f"{before}{opening}\n{content}\n\n{closing}{after}"
     return page
+
+
+def publish(sections: Mapping[str, str]) -> None:
+    PAGE.write_text(rewrite(PAGE.read_text(encoding="utf-8"), sections), encoding="utf-8")
+    print(f"The figures are in {PAGE.relative_to(ROOT)}")

@@ -59,13 +59,13 @@ def find_mlir() -> str | None:
     return shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
 
 
-def _launch(command: Sequence[str], text: str, timeout: float) -> _Process:
+def _launch(command: Sequence[str], text: str, timeout: float, to_file: bool = True) -> _Process:
     with TemporaryDirectory() as directory:
         source, target = Path(directory, "in.mlir"), Path(directory, "out.mlir")
         source.write_text(text, encoding="utf-8")
         launcher = [sys.executable, "-m", "benchmarks.launch", str(timeout)]
         done = subprocess.run(
-            [*launcher, *command, str(source), "-o", str(target)],
+            [*launcher, *command, str(source), *(("-o", str(target)) if to_file else ())],
             capture_output=True,
             check=True,
             cwd=ROOT,
@@ -73,6 +73,14 @@ def _launch(command: Sequence[str], text: str, timeout: float) -> _Process:
         )
         output = target.read_text(encoding="utf-8") if target.exists() else ""
     return _Process(**json.loads(done.stdout), output=output, errors=done.stderr)
+
+
+def run_command(command: Sequence[str], text: str) -> tuple[float, int]:
+    """The CPU time and peak memory of a command that takes the text as its last argument."""
+    process = _launch(command, text, _OUR_TIMEOUT_SECONDS, to_file=False)
+    if process.code != 0:
+        raise RuntimeError(f"{' '.join(command)} failed or ran out of time\n{process.errors}")
+    return process.seconds, process.peak_bytes
 
 
 def run_ours(pipeline: str, text: str) -> Cost:

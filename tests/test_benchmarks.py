@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from benchmarks import memory, networks, quality, speed
-from benchmarks.__main__ import PAGE, setup_table
-from benchmarks.page import rewrite, table
+from benchmarks import load, memory, networks, quality, speed
+from benchmarks.__main__ import setup_table
+from benchmarks.page import PAGE, rewrite, table
 from benchmarks.shapes import GENERATORS
 from benchmarks.tools import find_mlir, run_mlir
 from xdsl_bufopt import VerifyDominancePass
@@ -53,6 +53,12 @@ def test_the_peak_includes_the_ir():
     peak, output = memory.traced_ratios("update_chain/tensor", 50)
     assert peak > 1
     assert peak > output > 0
+
+
+def test_a_whole_command_gets_figures_only_if_it_succeeds():
+    assert load.splat_row(2**20)[:2] == ["`tensor<1048576xf32>`", "4"]
+    with pytest.raises(RuntimeError, match="the limit is"):
+        load.splat_row(2**40)
 
 
 def test_rewriting_replaces_the_tables_and_keeps_the_prose():

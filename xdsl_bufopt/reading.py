@@ -11,7 +11,6 @@ from xdsl.universe import Universe
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
-from xdsl_bufopt.compat.guard import UnsupportedXdsl
 from xdsl_bufopt.dialects.registration import register
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
@@ -28,10 +27,10 @@ def read_module(ctx: Context, text: str, name: str) -> ModuleOp:
     """The verified module. Messages call the text `name`."""
     try:
         module = Parser(ctx, text, name).parse_module()
-    except UnsupportedXdsl:
-        raise
     except ParseError as error:
         raise BufoptError(str(error).rstrip()) from None
+    except BufoptError:
+        raise
     except DiagnosticException as error:
         raise BufoptError(f"{name} is not valid: {summary(error)}") from None
     verify(module, name)

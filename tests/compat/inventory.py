@@ -67,7 +67,7 @@ def main():
 
     for name in get_all_dialects().keys() & dialects.NAMES:
         get_all_dialects()[name]()
-    for name in ("parser", "parser.affine_parser", "printer"):
+    for name in ("parser", "parser.affine_parser", "printer", "xdsl_opt_main"):
         import_module(f"xdsl.{name}")
     plain, report = snapshot(), {}
 

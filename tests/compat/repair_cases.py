@@ -85,6 +85,9 @@ CASES = {
         ('%n = "a.b"() : () -> index scf.for %i loc("f":1:2) = %n to %n step %n {}', "scf.for %i")
     ],
     "symbolic_factors": unchanged("affine_map<(d0)[s0] -> ((d0 * s0))>"),
+    "long_expressions": [
+        (holding(f"affine_map<(d0) -> ({' + '.join(['d0'] * 400)})>"), "expression is too long")
+    ],
     "distinct_names": [
         (values("a", "a_0", "a_1_2"), "%a_1_1 ="),
         (values("a_1_2", "a", "a_0"), "%a_2 ="),

@@ -8,6 +8,7 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 import inventory
+import load_cases
 import op_repair_cases
 import pytest
 import repair_cases
@@ -47,7 +48,7 @@ def test_undoing_leaves_plain_xdsl(changes):
 
 def test_every_patch_has_a_case_that_plain_xdsl_gets_wrong():
     # The next test stands for `generic_form`, which is needed while any op is added.
-    with_cases = [*repair_cases.CASES, *op_repair_cases.CASES, "generic_form"]
+    with_cases = [*repair_cases.CASES, *op_repair_cases.CASES, *load_cases.CASES, "generic_form"]
     assert sorted(with_cases) == sorted(patch.name for patch in ROWS)
 
 

@@ -48,8 +48,6 @@ def read_file(ctx: "Context", path: str) -> "ModuleOp":
     except OSError as error:
         raise BufoptError(f"cannot read {path}: {error.strerror}") from None
     name = "<stdin>" if path == "-" else path
-    if b"\0" in data:
-        raise BufoptError(f"{name} is not MLIR text in UTF-8; bytecode and UTF-16 are not read")
     return read_module(ctx, data.decode(errors="surrogateescape"), name)
 
 

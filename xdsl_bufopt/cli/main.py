@@ -1,6 +1,5 @@
 """Parses the command line, runs a subcommand, and turns a refusal into one message."""
 
-import os
 import sys
 import traceback
 from argparse import ArgumentParser
@@ -8,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from xdsl_bufopt.cli import check, report
-from xdsl_bufopt.support.errors import BufoptError
+from xdsl_bufopt.support.errors import BufoptError, drop_standard_output, out_of_room
 
 SUBCOMMANDS = {"check": check, "report": report}
 """Each has `SUMMARY`, `add_arguments(parser)`, and `run(arguments)`, which gives the exit code."""
@@ -36,10 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python would flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        drop_standard_output()
         return 141
-    except Exception:
-        # A fault of our own. Python's exit code, 1, would read as a verdict on the program.
-        traceback.print_exc()
+    except Exception as error:
+        if (message := out_of_room(error)) is not None:
+            print(f"error: {message}", file=sys.stderr)
+        else:
+            traceback.print_exc()
+        # Python's exit code, 1, would read as a verdict on the program.
         return 2

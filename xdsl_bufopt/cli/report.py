@@ -2,15 +2,16 @@
 Says where each function's memory goes, before and after a pipeline, without running anything.
 """
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdsl_bufopt.cli.common import add_shared_arguments, context_for, progress_line, read_file
 from xdsl_bufopt.support.errors import BufoptError, OptionError
+from xdsl_bufopt.support.files import write_whole
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -24,7 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the program, or - for standard input")
     add_shared_arguments(parser)
     parser.add_argument(
-        "--svg", metavar="OUT", type=Path, help="draw the buffers, as the pipeline leaves them"
+        "--svg",
+        metavar="OUT",
+        help="draw the buffers, as the pipeline leaves them; - prints the picture, and no table",
     )
 
 
@@ -36,8 +39,10 @@ def run(arguments: Namespace) -> int:
     from xdsl_bufopt.report.picture import as_svg
     from xdsl_bufopt.report.table import as_table
 
-    out: Path | None = arguments.svg
-    if out is not None and out.resolve() == Path(arguments.file).resolve():
+    out: str | None = arguments.svg
+    if out == "-" and arguments.json:
+        raise OptionError("--json and --svg - cannot share standard output")
+    if out not in (None, "-") and _is_same_file(arguments.file, arguments.svg):
         raise OptionError(f"the picture would overwrite the program {out}")
     passes = None if arguments.passes is None else read_pipeline(arguments.passes)
     ctx = context_for(arguments)
@@ -49,12 +54,23 @@ def run(arguments: Namespace) -> int:
             after = report_memory(module)
     text = (as_json if arguments.json else as_table)(before, after)
     if out is not None:
+        picture = as_svg(before if after is None else after).encode()
+        if out == "-":
+            sys.stdout.buffer.write(picture)
+            return 0
         try:
-            out.write_bytes(as_svg(before if after is None else after).encode())
+            write_whole(out, picture)
         except OSError as error:
             raise BufoptError(f"cannot write {out}: {error.strerror}") from None
     print(text)
     return 0
+
+
+def _is_same_file(program: str, out: str) -> bool:
+    try:
+        return os.path.samefile(0 if program == "-" else program, out) and os.path.isfile(out)
+    except OSError:
+        return os.path.realpath(program) == os.path.realpath(out)
 
 
 def _apply(

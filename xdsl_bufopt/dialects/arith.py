@@ -35,10 +35,9 @@ class Constant(Bufferizable):
         # `arith` has no scalar constant with a sign.
         if (element := value.get_element_type()) != signless(element):
             return None
-        # Bytes tell the zeros apart. A NaN might not survive as a Python float.
-        data = value.data.data
-        if data != data[: len(data) // len(value)] * len(value):
+        if not value.is_splat():
             return None
+        # A NaN might not survive as a Python float.
         first = next(value.iter_values())
         return None if first != first or isinstance(first, tuple) else next(value.iter_attrs())
 

@@ -1,12 +1,14 @@
 """The errors that the package raises on purpose, and how `xdsl-opt` shows them."""
 
+import errno
+import os
 import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection
 from types import TracebackType
 
-from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 
 class BufoptError(DiagnosticException):
@@ -15,6 +17,24 @@ class BufoptError(DiagnosticException):
 
 class OptionError(BufoptError, ValueError):
     """A bad pass option. It is a `ValueError` too, which is what xDSL's own passes raise."""
+
+
+class TooLarge(ParseError, BufoptError):
+    """Valid text that is past one of the documented limits."""
+
+
+def out_of_room(error: BaseException) -> str | None:
+    """The message for a full disk."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.filename is None:
+            drop_standard_output()
+        return f"cannot write {error.filename or 'the output'}: {error.strerror}"
+    return None
+
+
+def drop_standard_output() -> None:
+    """After a failed write, Python would flush again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def hide_tracebacks(our_passes: Collection[str], failure: Callable[[], str | None]) -> None:
@@ -30,7 +50,7 @@ def hide_tracebacks(our_passes: Collection[str], failure: Callable[[], str | Non
         elif (cause := failure()) is not None:
             message = None if set(our_passes).isdisjoint(_passes_on_command_line()) else cause
         else:
-            message = _bad_input(error, our_passes)
+            message = out_of_room(error) or _bad_input(error, our_passes)
         if message is None:
             report_others(kind, error, at)
         else:
@@ -47,7 +67,7 @@ def _bad_input(error: BaseException, our_passes: Collection[str]) -> str | None:
     # Imported here, because every start of `xdsl-opt` loads this module.
     from difflib import get_close_matches
 
-    from xdsl.utils.exceptions import ArgSpecParseError, ParseError
+    from xdsl.utils.exceptions import ArgSpecParseError
 
     asked = _passes_on_command_line()
     if isinstance(error, ValueError) and str(error).startswith("Unrecognized passes"):

@@ -21,7 +21,8 @@ def exact_splats() -> None:
 
     def is_splat(self: Dense) -> bool:
         data = self.data.data
-        return data == data[: self.get_element_type().compile_time_size] * len(self)
+        # Each element equals the one before it. This copies nothing.
+        return data.startswith(memoryview(data)[self.get_element_type().compile_time_size :])
 
     journal.replace(Dense, "is_splat", is_splat)
 

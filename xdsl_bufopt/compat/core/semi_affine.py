@@ -1,5 +1,5 @@
 """
-Lets affine maps and sets multiply and divide by symbols.
+Lets affine maps and sets multiply and divide by symbols, and limits their depth.
 
 This stands apart from the affine dialect because maps are builtin attributes: a file defines them
 before it names any op.
@@ -11,7 +11,9 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRToken
 
 from xdsl_bufopt.compat import journal
+from xdsl_bufopt.support.errors import TooLarge
 
+DEEPEST = 250
 _KINDS = {kind.get_token(): kind for kind in AffineBinaryOpKind}
 _combine_affine = AffineParser._create_binop_expr
 
@@ -30,3 +32,25 @@ def _combine(parser: AffineParser, lhs: AffineExpr, rhs: AffineExpr, op: MLIRTok
 
 def symbolic_factors() -> None:
     journal.replace(AffineParser, "_create_binop_expr", _combine)
+
+
+def long_expressions() -> None:
+    """xDSL prints, compares and evaluates an expression by recursion, within Python's stack."""
+    combine = AffineParser._create_binop_expr
+
+    def limited(self: AffineParser, lhs: AffineExpr, rhs: AffineExpr, op: MLIRToken) -> AffineExpr:
+        if _depth(combined := combine(self, lhs, rhs, op)) > DEEPEST:
+            limit = f"the limit is {DEEPEST} terms or levels"
+            raise TooLarge(op.span, f"this affine expression is too long: {limit}")
+        return combined
+
+    journal.replace(AffineParser, "_create_binop_expr", limited)
+
+
+def _depth(expr: AffineExpr) -> int:
+    """Kept on each expression, so that a new one costs only its own nodes."""
+    if not isinstance(expr, AffineBinaryOpExpr):
+        return 1
+    if "_depth" not in (fields := vars(expr)):
+        fields["_depth"] = 1 + max(_depth(expr.lhs), _depth(expr.rhs))
+    return fields["_depth"]

@@ -7,8 +7,15 @@ from xdsl.parser import BaseParser, Parser
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
 from xdsl_bufopt.compat import journal
+from xdsl_bufopt.support.errors import BufoptError
 
 _start_parser = Parser.__init__
+
+
+def refuse_binary(text: str, name: str) -> None:
+    """Bytecode has a magic number. UTF-16 has a byte-order mark, or a zero byte at the start."""
+    if text.startswith(("ML\udcefR", "\udcff\udcfe", "\udcfe\udcff")) or "\0" in text[:2]:
+        raise BufoptError(f"{name} is not MLIR text in UTF-8; bytecode and UTF-16 are not read")
 
 
 def encoding() -> None:
@@ -16,6 +23,7 @@ def encoding() -> None:
 
     def start(self: Parser, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
         text = input.decode(errors="surrogateescape") if isinstance(input, bytes) else input
+        refuse_binary(text, name)
         _start_parser(self, ctx, text.removeprefix("\ufeff"), name)
 
     journal.replace(Parser, "__init__", start)

@@ -1,11 +1,12 @@
 """Expands a `sparse<indices, values>` literal. Loaded when a file has one."""
 
-from math import prod
 from typing import Any
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.parser import AttrParser, Parser
 from xdsl.utils.exceptions import ParseError
+
+from xdsl_bufopt.compat.core.splats import expanded_size
 
 
 def parse_sparse(parser: AttrParser) -> tuple[Any, bytes, str]:
@@ -27,7 +28,7 @@ def parse_sparse(parser: AttrParser) -> tuple[Any, bytes, str]:
     type = parser._parse_dense_literal_type()
 
     shape, size = type.get_shape(), type.element_type.compile_time_size
-    data = bytearray(prod(shape) * size)
+    data = bytearray(expanded_size(parser, start, type))
     # A lone number is one position, with that coordinate in each dimension.
     count, rank = index_shape[0] if index_shape else 1, len(shape)
     coordinates *= 1 if index_shape else rank

@@ -1,0 +1,71 @@
+"""
+Whole commands on many functions and on large splats.
+
+`python -m benchmarks.load` rewrites only these tables of docs/benchmarks.md.
+"""
+
+import compileall
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+from tqdm import tqdm
+
+from benchmarks.page import Row, publish, table
+from benchmarks.shapes import GENERATORS
+from benchmarks.tools import ROOT, run_command
+
+
+def public_functions(n: int) -> str:
+    """Each calls the same helper, which comes last."""
+    body = "(%x: i32) -> i32 {\n  %y = func.call @same(%x) : (i32) -> i32\n  return %y : i32\n}\n"
+    helper = "func.func private @same(%x: i32) -> i32 {\n  return %x : i32\n}\n"
+    return "".join(f"func.func @f{k}{body}" for k in range(n)) + helper
+
+
+def splat(n: int) -> str:
+    type = f"tensor<{n}xf32>"
+    return f"""func.func @f(%i: index) -> f32 {{
+  %weights = arith.constant dense<1.0> : {type}
+  %x = tensor.extract %weights[%i] : {type}
+  return %x : f32
+}}
+"""
+
+
+_PLANNED = "-p bufopt,plan-static-memory"
+FUNCTIONS: tuple[tuple[str, str, Callable[[int], str]], ...] = (
+    ("xdsl-bufopt check -p bufopt", "public_functions", public_functions),
+    (f"xdsl-opt {_PLANNED}", "call_chain/tensor", GENERATORS["call_chain/tensor"]),
+    (f"xdsl-bufopt report {_PLANNED}", "call_chain/tensor", GENERATORS["call_chain/tensor"]),
+)
+
+
+def _cost(command: str, text: str) -> tuple[float, int]:
+    program, *arguments = command.split()
+    return run_command([str(Path(sysconfig.get_path("scripts"), program)), *arguments], text)
+
+
+def functions_row(command: str, shape: str, generate: Callable[[int], str], n: int = 200) -> Row:
+    start, small, large = (_cost(command, generate(size))[0] for size in (1, n, 10 * n))
+    return [f"`{command}`", f"`{shape}`", *(f"{time:.1f}" for time in (start, small, large))]
+
+
+def splat_row(n: int) -> Row:
+    seconds, peak = _cost("xdsl-opt -p bufopt", splat(n))
+    return [f"`tensor<{n}xf32>`", f"{4 * n / 2**20:,.0f}", f"{seconds:.1f}", f"{peak / 2**20:,.0f}"]
+
+
+def tables() -> dict[str, str]:
+    functions = [functions_row(*case) for case in tqdm(FUNCTIONS, desc="many functions")]
+    splats = [splat_row(n) for n in (1, 10**8, 2**29)]
+    sizes = ("1 function, s", "200, s", "2,000, s")
+    return {
+        "functions": table(("Command", "Shape", *sizes), functions, text_columns=2),
+        "splats": table(("Splat", "Its MiB", "Process, s", "Process, MiB"), splats, text_columns=1),
+    }
+
+
+if __name__ == "__main__":
+    compileall.compile_dir(ROOT / "xdsl_bufopt", quiet=1)
+    publish(tables())

@@ -1,0 +1,63 @@
+"""
+The repairs that show in a cost or in a file, each with a question that only it answers with yes.
+
+Imports nothing of the package. As a script, it prints those that plain xDSL answers with yes.
+"""
+
+import tracemalloc
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from repair_cases import holding, round_trip
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.traits import SymbolOpInterface, SymbolTable
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+
+def large_splats():
+    text = "dense<1.500000e+00> : tensor<500000xf32>"
+    round_trip(holding("dense<1.0> : tensor<f32>"))
+    tracemalloc.start()
+    try:
+        return text in round_trip(holding(text)) and tracemalloc.get_traced_memory()[1] < 500_000
+    finally:
+        tracemalloc.stop()
+
+
+def indexed_symbols():
+    names = [f"f{k}" for k in range(50)]
+    module = ModuleOp([FuncOp.external(name, [], []) for name in names])
+    name_of = SymbolOpInterface.get_sym_attr_name
+    with patch.object(
+        SymbolOpInterface, "get_sym_attr_name", autospec=True, side_effect=name_of
+    ) as asked:
+        found = [SymbolTable.lookup_symbol(module, name) for name in names]
+    return found == list(module.ops) and asked.call_count <= 2 * len(names)
+
+
+def rewritten(name, data):
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, name)).write_bytes(data)
+        try:
+            xDSLOptMain(args=[str(file), "-o", str(file)]).run()
+        except Exception as error:
+            return str(error)
+        return file.read_text()
+
+
+def whole_output():
+    return "builtin.module @kept" in rewritten("f.mlir", b"module @kept {}")
+
+
+def bytecode_files():
+    return "bytecode" in rewritten("f.mlirbc", b"ML\xefR\x0d")
+
+
+CASES = {
+    case.__name__: case for case in (large_splats, indexed_symbols, whole_output, bytecode_files)
+}
+
+if __name__ == "__main__":
+    print([name for name, case in CASES.items() if case()])
