@@ -204,6 +204,15 @@ def test_a_limit_gets_no_traceback_without_our_passes():
     assert errors.startswith("error: in.mlir:1:") and "too long" in errors
 
 
+def test_a_long_expression_in_deep_regions_is_printed_or_gets_one_line():
+    apply = f"affine.apply affine_map<(d0) -> ({' + '.join(['d0'] * 250)})>(%i)"
+    nest = "scf.if %c {" * 100 + apply + "}" * 100
+    IN.write_text(f"func.func @f(%c: i1, %i: index) {{ {nest} return }}")
+    done = process("xdsl-opt in.mlir")
+    message = "error: an affine expression is too long for the depth of the regions around it\n"
+    assert (done.returncode, done.stderr) in [(0, ""), (1, message)]
+
+
 def test_the_picture_goes_to_standard_output(capsys):
     assert main(["report", "in.mlir", "--svg", "-"]) == 0
     assert ElementTree.fromstring(capsys.readouterr().out).tag.endswith("svg") and is_untouched()

@@ -6,6 +6,7 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection
+from traceback import walk_tb
 from types import TracebackType
 
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -24,11 +25,16 @@ class TooLarge(ParseError, BufoptError):
 
 
 def out_of_room(error: BaseException) -> str | None:
-    """The message for a full disk."""
+    """The message for a full disk, or for a stack that an affine expression has filled."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         if error.filename is None:
             drop_standard_output()
         return f"cannot write {error.filename or 'the output'}: {error.strerror}"
+    if isinstance(error, RecursionError):
+        # Any other endless recursion is a fault in some pass, whose author needs the traceback.
+        values = (x for frame, _ in walk_tb(error.__traceback__) for x in frame.f_locals.values())
+        if any(type(value).__name__ == "AffineBinaryOpExpr" for value in values):
+            return "an affine expression is too long for the depth of the regions around it"
     return None
 
 
