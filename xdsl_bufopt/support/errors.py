@@ -6,7 +6,6 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection
-from traceback import walk_tb
 from types import TracebackType
 
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -31,6 +30,9 @@ def out_of_room(error: BaseException) -> str | None:
             drop_standard_output()
         return f"cannot write {error.filename or 'the output'}: {error.strerror}"
     if isinstance(error, RecursionError):
+        # Imported here, because every start of `xdsl-opt` loads this module.
+        from traceback import walk_tb
+
         # Any other endless recursion is a fault in some pass, whose author needs the traceback.
         values = (x for frame, _ in walk_tb(error.__traceback__) for x in frame.f_locals.values())
         if any(type(value).__name__ == "AffineBinaryOpExpr" for value in values):
