@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import AffineMapAttr, MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineDimExpr
 
 from xdsl_bufopt.check.faults import CannotRun, describe, undefined_behaviour
 from xdsl_bufopt.check.values import Element, check_shape
@@ -169,6 +169,11 @@ def claimed_layout(type: Any, shape: Sequence[int]) -> tuple[int | None, ...]:
         raise CannotRun(f"cannot run on the layout {layout}")
     if layout.data == layout.data.identity(len(shape)):
         return (0, *row_major(shape))
+    order = [dim.position for dim in layout.data.results if isinstance(dim, AffineDimExpr)]
+    if len(order) == len(layout.data.results) and sorted(order) == [*range(len(shape))]:
+        # A permutation: the dimensions lie in memory in that order.
+        strides = row_major([shape[dim] for dim in order])
+        return (0, *(strides[order.index(dim)] for dim in range(len(shape))))
     return _map_layout(layout)
 
 
