@@ -1,6 +1,13 @@
 """The pipelines, and the programs that each is held to."""
 
 from programs import buffer_program, tensor_program
+from programs.borders import (
+    broadcast_program,
+    freed_tensor_program,
+    given_buffer_program,
+    shared_output_program,
+    shifting_program,
+)
 from programs.properties import Line
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
@@ -87,4 +94,12 @@ TABLE = [
         excuse=USE_HEAP,
     ),
     Line(buffer_program, "plan-static-memory{memory-space=1 explain}"),
+    Line(given_buffer_program, "bufopt"),
+    Line(freed_tensor_program, "bufopt", no_leaks=True),
+    Line(freed_tensor_program, f"eliminate-empty-tensors,{one_shot(IDENTITY)}", no_leaks=True),
+    Line(shared_output_program, "bufopt", no_leaks=True),
+    Line(shared_output_program, one_shot("")),
+    Line(shifting_program, "bufopt", no_leaks=True),
+    Line(shifting_program, one_shot("")),
+    Line(broadcast_program, "bufopt"),
 ]

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from xdsl.dialects import bufferization, memref
-from xdsl.dialects.builtin import MemRefType, UnitAttr
+from xdsl.dialects import arith, bufferization, memref
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import EffectInstance, HasCanonicalizationPatternsTrait, MemoryEffectKind
 
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp, DeallocTensorOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.effects import NamedEffects, with_named_effects
@@ -22,12 +23,13 @@ from xdsl_bufopt.interfaces.bufferization import (
     Retention,
     StoresTensor,
 )
-from xdsl_bufopt.interfaces.buffers import BufferCopy, InspectsShape, is_buffer
+from xdsl_bufopt.interfaces.buffers import BufferCopy, InspectsShape, candidates_of, is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects, own_effects
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
-from xdsl_bufopt.interfaces.views import BufferView, base_of, shown_part, viewed, without_casts
+from xdsl_bufopt.interfaces.views import BufferView, viewed
 from xdsl_bufopt.interfaces.work import is_asynchronous
+from xdsl_bufopt.support.graphs import reached
 
 
 class _DeallocEffects(BufferEffects):
@@ -112,11 +114,33 @@ def may_be_written(buffer: SSAValue) -> bool:
     return False
 
 
+def _has_open_strides(buffer: SSAValue) -> bool:
+    if not isinstance(type := buffer.type, MemRefType):
+        return is_buffer(type)
+    layout = layouts.layout_of(type)
+    return layout is not None and None in layout.strides and not has_identity_layout(type)
+
+
+def _stride_sources(buffer: SSAValue) -> Sequence[SSAValue]:
+    """The buffers from which this one has the strides that its type leaves open."""
+    if not _has_open_strides(buffer) or isinstance(buffer.owner, memref.ReinterpretCastOp):
+        return ()
+    return [source] if (source := viewed(buffer)) else candidates_of(buffer)
+
+
+def _repeats_elements(buffer: SSAValue) -> bool:
+    if isinstance(op := buffer.owner, memref.ReinterpretCastOp | memref.SubviewOp):
+        given = (s.owner.value for s in op.strides if isinstance(s.owner, arith.ConstantOp))
+        if any(isinstance(stride, IntegerAttr) and not stride.value.data for stride in given):
+            return True
+    return isinstance(buffer.type, MemRefType) and layouts.repeats_elements(buffer.type)
+
+
 class ToTensor(Bufferizable):
     def storage(self, result: OpResult) -> ResultStorage:
-        type = result.op.operands[0].type
-        repeats = isinstance(type, MemRefType) and layouts.repeats_elements(type)
-        is_ours = gives_up_its_buffer(result.op) and not repeats
+        is_ours = gives_up_its_buffer(result.op) and not any(
+            map(_repeats_elements, reached(result.op.operands, _stride_sources))
+        )
         return ResultStorage.EXTERNAL if is_ours else ResultStorage.READ_ONLY
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
@@ -153,22 +177,10 @@ class Materialize(Bufferizable):
 
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         source, destination = operands
-        if not op.results and _may_overlap(without_casts(source), without_casts(destination)):
-            source = builder.clone(source)
         if isinstance(source.type, MemRefType) and isinstance(destination.type, MemRefType):
             source = builder.convert(source, layouts.reshaped_like(source.type, destination.type))
         builder.copy(source, destination)
         return [destination] * len(op.results)
-
-
-def _may_overlap(first: SSAValue, second: SSAValue) -> bool:
-    """Whether they are different views of one buffer, as a slice of its `to_tensor` can be."""
-    part = shown_part(first)
-    is_twin = isinstance(part, Slice) and (viewed(first), part) == (
-        viewed(second),
-        shown_part(second),
-    )
-    return first is not second and not is_twin and base_of(first) is base_of(second)
 
 
 class RoundTrips(HasCanonicalizationPatternsTrait):

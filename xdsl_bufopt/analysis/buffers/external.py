@@ -1,6 +1,7 @@
 """
 The tensors that may stand for a buffer which the program has given to them, as `to_tensor restrict
 writable` does. A write into one can be seen through that buffer, even if its result is unused.
+Also those whose buffer the program may free itself.
 """
 
 from collections.abc import Iterator, Set
@@ -10,8 +11,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects.models import model_of
-from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, Wrapper
-from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, Retention, Wrapper
+from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.support.graphs import reached
 
@@ -31,6 +32,32 @@ def external_tensors(program: Program) -> Set[SSAValue]:
         return (heir for heir in found if heir is not None and is_tensor(heir.type))
 
     return reached(starts, heirs).keys()
+
+
+def frees_tensor(op: Operation, index: int) -> bool:
+    model = trait_of(op, Bufferizable)
+    if model is None or model.retention(op, index) is not Retention.WRITTEN:
+        return False
+    return not model.reads(op, index)
+
+
+def freed_tensors(program: Program) -> Set[SSAValue]:
+    def slots() -> Iterator[tuple[Operation, int]]:
+        ops = (op for body in program.bodies() for op in body.ops)
+        return ((op, index) for op in ops for index in tensor_positions(op.operands))
+
+    freed = [op.operands[index] for op, index in slots() if frees_tensor(op, index)]
+    givers: dict[SSAValue | None, list[SSAValue]] = {}
+    for op, index in slots() if freed else ():
+        for heir in _heirs(program, op, index):
+            givers.setdefault(heir, []).append(op.operands[index])
+    for body in program.bodies() if freed else ():
+        for call in body.calls:
+            callee = program.callee(call)
+            for end in program.body(callee).returns if callee is not None else ():
+                for result, returned in zip(call.results, end.operands):
+                    givers.setdefault(result, []).append(returned)
+    return reached(freed, lambda value: givers.get(value, ())).keys()
 
 
 def writes_into(op: Operation, tensors: Set[SSAValue]) -> bool:

@@ -9,7 +9,7 @@ Read `one_shot_bufferize` (the pass) and `analysis` (a module, with `summary` fo
 function is decided by `graph` and `graph_builder` (the choices), `reads` with `timeline` and
 `parts` (what is still to be read), and `decisions` (the rule). `conflicts` and `reports` say why a
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
-`builder`, `joins`, `signatures` and `targets`. `globals` handles the tensors that globals hold.
+`builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
 `empty_tensors` and `padding` run before all that, and spare copies by changing where tensors are
 computed.
 """

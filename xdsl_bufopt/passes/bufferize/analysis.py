@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors
+from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
@@ -36,7 +36,7 @@ class TensorAnalysis:
         self.summaries: dict[Operation, TensorSummary] = {}
         self.recursive: set[Operation] = set()
         self.globals = Globals(program, settings)
-        self._external = external_tensors(program)
+        self._external, self._freed = external_tensors(program), freed_tensors(program)
         roots = isolated_ops(program.module)
         self.converted = self._converted_functions(roots)
         """The functions whose signature will have buffers in place of tensors."""
@@ -87,7 +87,7 @@ class TensorAnalysis:
     def _analyse(self, root: Operation) -> None:
         converts, settings = root in self.converted, self.settings
         builder = GraphBuilder(self.program.body(root), settings, self.summary_of, converts)
-        builder.graph.external = self._external
+        builder.graph.external, builder.graph.freed = self._external, self._freed
         self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
         decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)

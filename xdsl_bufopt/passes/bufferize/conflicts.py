@@ -39,7 +39,8 @@ class Conflicts:
             return "the analysis is turned off"
         if isinstance(obstacle, ReadOnly):
             origin = obstacle.origin.value
-            return f"{names.described(origin) if origin else 'its buffer'} may not be written"
+            subject = names.described(origin) if origin else "its buffer"
+            return f"{subject} may not be {obstacle.verb}"
         definition, write, read = self.behind(choice, obstacle)
         verb = "overwritten" if write.choice and write.choice.writes else "passed on"
         reader = "its other runs" if read is write and read.is_lasting else _use(read, names)

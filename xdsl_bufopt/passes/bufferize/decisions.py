@@ -17,7 +17,14 @@ from xdsl.traits import IsTerminator
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.functions import is_private
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, link
+from xdsl_bufopt.passes.bufferize.graph import (
+    Choice,
+    Kind,
+    Tensor,
+    TensorGraph,
+    link,
+    possible_slices,
+)
 from xdsl_bufopt.passes.bufferize.reads import TensorReads
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.support.bits import NO_BITS, Bits
@@ -33,6 +40,7 @@ class Clash(NamedTuple):
 
 class ReadOnly(NamedTuple):
     origin: Tensor
+    verb: str = "written"
 
 
 @dataclass(slots=True)
@@ -61,6 +69,7 @@ class Decisions:
         """The updates of shared outputs that are also read as buffers."""
         if not graph.choices:
             return
+        self._slices = possible_slices(graph) if graph.freed else {}
         self._form_classes()
         choices = graph.choices
         if copy_before_write:
@@ -170,6 +179,9 @@ class Decisions:
         target = choice.use.target
         if source in self.read_only and (choice.writes or target and target.is_written):
             return ReadOnly(self.read_only[source])
+        if choice.kind is Kind.HAND_OVER and source in self._slices:
+            if source.value in self.graph.freed:
+                return ReadOnly(self._slices[source], "freed")
         clash = Clash(choice.point, source)
         if target is not None and (clash := self._clash(choice, source, target)) is None:
             self._merge(source, target)

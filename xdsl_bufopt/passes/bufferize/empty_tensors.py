@@ -3,12 +3,14 @@ Computes a tensor straight into the slice or buffer to which it is later copied.
 
 The chain of writes that makes the tensor starts from a `tensor.empty`. Any contents will do for
 that, so it can be replaced by the destination itself if the chain keeps its shape. For a tensor
-destination this is always right, and bufferization falls back to a new buffer if the slice is still
-needed. A buffer destination is really overwritten early, so nothing may look at memory in between.
+destination, bufferization falls back to a new buffer if the slice is still needed. A buffer of the
+program's, or a tensor that may stand for one, is really overwritten early, so nothing may look at
+memory in between, nor at the chain afterwards. A tensor that the program frees keeps its buffer.
 """
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -18,6 +20,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail
@@ -41,7 +44,8 @@ _MOST_MOVED = 16
 
 
 def eliminate_empty_tensors(program: Program) -> None:
-    program.edit_each(lambda body: _Eliminator(program, body).run())
+    external, freed = set(external_tensors(program)), freed_tensors(program)
+    program.edit_each(lambda body: _Eliminator(program, body, external, freed).run())
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -97,7 +101,10 @@ def _may_pass_elsewhere(op: Operation) -> bool:
 
 
 class _Eliminator:
-    def __init__(self, program: Program, body: Body) -> None:
+    def __init__(
+        self, program: Program, body: Body, external: set[SSAValue], freed: Set[SSAValue]
+    ) -> None:
+        self._external, self._freed = external, freed
         self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
         self._first_versions: dict[SSAValue, Slot | None] = {}
@@ -122,8 +129,11 @@ class _Eliminator:
         # The slice would be taken, and written, before its bounds are checked.
         if copy.operands[2:] and self._is_guarded(user, copy):
             return False
-        if is_buffer(destination.type):
-            if not self._can_write_early(copy, user):
+        if start.value in self._freed:
+            return False
+        chain: list[SSAValue] | None = []
+        if is_buffer(destination.type) or destination in self._external:
+            if (chain := self._unseen_chain(copy, user)) is None:
                 return False
             candidates = [destination]
         else:
@@ -133,6 +143,7 @@ class _Eliminator:
         for whole in candidates:
             if whole.type == destination.type and self._hoist([whole, *copy.operands[2:]], user):
                 user.operands[start.position] = self._destination(copy, whole, start)
+                self._external.update(chain, [user.operands[start.position]] if chain else ())
                 if empty.results[0].first_use is None:
                     Rewriter.erase_op(empty)
                 return True
@@ -191,23 +202,29 @@ class _Eliminator:
     def _is_guarded(self, first: Operation, last: Operation) -> bool:
         return self._stops.between(self._position(first), self._position(last))
 
-    def _can_write_early(self, copy: Operation, user: Operation) -> bool:
+    def _can_become_tensor(self, copy: Operation) -> bool:
         if not {"restrict", "writable"} <= copy.properties.keys():
             return False
         source, buffer = copy.operands
         if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
             return False
+        return self._viewed is not None and buffer not in self._viewed
+
+    def _unseen_chain(self, copy: Operation, user: Operation) -> list[SSAValue] | None:
+        """The versions of the source, if they can be kept in the program's buffer unnoticed."""
+        if is_buffer(copy.operands[1].type) and not self._can_become_tensor(copy):
+            return None
         if self._accesses[self._position(user)] != self._accesses[self._position(copy)]:
-            return False
-        if self._viewed is None or buffer in self._viewed:
-            return False
+            return None
         # No version may be looked at later, when the buffer can have changed.
-        value, user_slot = source, Slot(copy, 0)
+        chain: list[SSAValue] = []
+        value, user_slot = copy.operands[0], Slot(copy, 0)
         while (slot := _updated_operand(value)) is not None:
             if not _ends_in(value, user_slot) or _may_pass_elsewhere(slot.op):
-                return False
+                return None
+            chain.append(value)
             value, user_slot = slot.value, slot
-        return True
+        return chain
 
     @cached_property
     def _viewed(self) -> set[SSAValue] | None:

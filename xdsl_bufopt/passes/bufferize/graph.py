@@ -13,7 +13,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
-from xdsl_bufopt.support.graphs import representatives
+from xdsl_bufopt.support.graphs import reached, representatives
 
 T = TypeVar("T")
 
@@ -120,6 +120,8 @@ class TensorGraph:
     """The loads of globals that are copied at once."""
     external: Set[SSAValue] = frozenset()
     """The tensors of the whole module whose writes may be seen through a buffer."""
+    freed: Set[SSAValue] = frozenset()
+    """Those whose buffer the program may free."""
 
     def all_uses(self) -> Iterator[Use]:
         return (use for tensor in self.tensors for use in tensor.uses)
@@ -156,6 +158,13 @@ def plus(items: Sequence[T], added: T) -> Sequence[T]:
         items.append(added)
         return items
     return [*items, added] if items else (added,)
+
+
+def possible_slices(graph: TensorGraph) -> dict[Tensor, Tensor]:
+    """The tensors that may get only a part of a buffer, each with the view that takes it."""
+    views = (use for use in graph.all_uses() if use.op in graph.models and not use.choice)
+    parts = (use.target for use in views if use.target and not isinstance(use.part, WholeView))
+    return reached(parts, possible_sinks)
 
 
 def possible_sinks(tensor: Tensor) -> Iterator[Tensor]:

@@ -16,6 +16,7 @@ from xdsl_bufopt.interfaces.bufferization import Bufferizable
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.passes.bufferize.graph import Tensor, TensorGraph, Use
+from xdsl_bufopt.passes.bufferize.overlaps import overlapping_sources
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -54,6 +55,8 @@ class RewritePlan:
     """The operands of calls whose updates a loop, a caller or a buffer's user expects there."""
     written: set[Slot] = field(default_factory=set)
     """The operands that a call writes."""
+    overlapping: set[Slot] = field(default_factory=set)
+    """Those that are stored to a buffer of which they may be another view."""
 
 
 def replacement_for(graph: TensorGraph, use: Use) -> Replacement | None:
@@ -88,6 +91,7 @@ def plan_rewrite(graph: TensorGraph, is_strided: Callable[[SSAValue], bool]) -> 
         if origin not in graph.external and all(slot in plan.replaced for slot in slots):
             plan.superseded.add(origin.op)
     _plan_loops_and_calls(graph, plan, is_strided)
+    plan.overlapping.update(overlapping_sources(graph))
     graph.dismantle()
     return plan
 

@@ -12,11 +12,11 @@ from operator import and_, or_
 
 from xdsl.ir import Operation, OpResult
 
+from xdsl_bufopt.analysis.buffers.external import frees_tensor
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.interfaces.bufferization import ResultStorage, Wrapper
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.passes.bufferize.graph import (
     Choice,
     Kind,
@@ -24,6 +24,7 @@ from xdsl_bufopt.passes.bufferize.graph import (
     TensorGraph,
     Use,
     possible_sinks,
+    possible_slices,
 )
 from xdsl_bufopt.passes.bufferize.parts import Parts
 from xdsl_bufopt.passes.bufferize.timeline import Timeline
@@ -70,7 +71,10 @@ class TensorReads:
     def of_uses(self, tensor: Tensor) -> Iterator[tuple[Use, Bits, Bits]]:
         if tensor.value is None:
             return
-        unchanged = self._unchanged_by(tensor)
+        unchanged, frees = self._unchanged_by(tensor), NO_BITS
+        for use in tensor.uses if tensor.value in self.graph.freed else ():
+            if use.choice and frees_tensor(use.op, use.index):
+                frees |= Bits.only(use.choice.point)
         for use in tensor.uses:
             if not _counts(use):
                 continue
@@ -84,7 +88,8 @@ class TensorReads:
             elif self._is_shared_by_threads(use):
                 live = path
             if use.is_lasting:
-                live |= self.timeline.from_now_on(use.anchor)
+                # To free a tensor is to say that its buffer is no longer read.
+                live |= self.timeline.from_now_on(use.anchor) - frees
             yield use, live - unchanged, path | during
 
     def threats_to_source(self, choice: Choice) -> Bits:
@@ -201,12 +206,7 @@ def _not_whole(graph: TensorGraph) -> dict[Tensor, Tensor]:
         if isinstance(tensor.value, OpResult)
         and (tensor.storage and tensor.sources or "memory_space" in tensor.value.op.properties)
     ]
-    foreign += [
-        use.target
-        for use in graph.all_uses()
-        if use.target and use.op in graph.models and not use.choice
-        if not isinstance(use.part, WholeView)
-    ]
+    foreign += possible_slices(graph)
     return reached(foreign, possible_sinks)
 
 

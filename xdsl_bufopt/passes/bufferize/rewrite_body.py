@@ -18,17 +18,20 @@ from xdsl.ir import (
 )
 from xdsl.rewriter import InsertPoint
 
+from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
 from xdsl_bufopt.interfaces.buffers import StoresScalar, is_buffer, is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import base_of, without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.joins import Joins
-from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan
+from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan, has_strides
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.web_edits import remove_values, retyped
@@ -145,11 +148,21 @@ class BodyRewriter:
             wrapped = (inner for inner in anchor.regions[0].ops if anchor_of(inner) is anchor)
             self._prepared = {inner: self._operands(inner) for inner in wrapped}
         operands = self._prepared.get(op) or self._operands(op)
-        arguments = {
-            argument: operands[index]
-            for index in (tensor_positions(op.operands) if op.regions else ())
-            if model.writes(op, index) and (argument := model.region_argument(op, index))
-        }
+        if Slot(op, 0) in self.plan.overlapping:
+            if not is_same_memory(operands[0], operands[1], builder.aliases):
+                operands[0] = builder.clone(operands[0])
+        arguments: dict[BlockArgument, SSAValue] = {}
+        stood_for: dict[SSAValue, SSAValue] = {}
+        for index in tensor_positions(op.operands) if op.regions else ():
+            if model.writes(op, index) and (argument := model.region_argument(op, index)):
+                # A conversion in the region would copy cells that other threads are writing.
+                if self._needs_plain(argument, layouts.type_of(own := operands[index])):
+                    builder.misfits.append(
+                        (own, layouts.identity_type(own.type, layouts.space_of(own)))
+                    )
+                    operands[index] = builder.clone(own)
+                    stood_for[operands[index]] = own
+                arguments[argument] = operands[index]
         for result in op.results:
             if result in self._fill_values:
                 self._fill_values[result] = model.fill_value(result)
@@ -157,7 +170,9 @@ class BodyRewriter:
         if anchor.next_op is not None:
             builder.point = InsertPoint.before(op)
         first_made = len(builder.made)
-        results = model.rewrite(op, operands, builder)
+        results = [stood_for.get(new, new) for new in model.rewrite(op, operands, builder)]
+        for plain, own in stood_for.items():
+            builder.copy(plain, own)
         for old, new in (*zip(op.results, results, strict=True), *arguments.items()):
             if is_tensor(old.type):
                 self._define(old, builder.clone(new) if old in self.plan.snapshots else new)
@@ -170,6 +185,29 @@ class BodyRewriter:
             if has(made, StoresScalar) and made.parent is not None:
                 made.parent.erase_op(made)
         self._discard(op)
+
+    def _needs_plain(self, tensor: SSAValue, type: layouts.BufferType) -> bool:
+        """Whether a use of the whole tensor may copy a buffer of this type for its layout."""
+        if not isinstance(type, MemRefType) or not has_strides(type):
+            return False
+        if layouts.layout_of(type) is None:
+            return True
+        pending = [tensor]
+        while pending:
+            for use in pending.pop().uses:
+                op, index = use.operation, use.index
+                callee = self.analysis.program.callee(op)
+                if callee is not None and callee in self.signatures.inputs:
+                    wanted = self.signatures.inputs[callee][index]
+                    if isinstance(wanted, MemRefType) and not layouts.can_cast(type, wanted):
+                        return True
+                elif (model := model_of(op)) and not model.writes(op, index):
+                    view, part = model.aliases(op, index), model.part(op, index)
+                    if view is not None and part is WholeView.SAME:
+                        pending.append(view)
+                    elif view is not None and isinstance(part, WholeView):
+                        return True
+        return False
 
     def _discard(self, op: Operation) -> None:
         """Its results stay the operands of later ops, as keys to their buffers, until those go."""

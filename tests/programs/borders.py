@@ -1,0 +1,183 @@
+"""Small programs in which it matters which buffer is behind a tensor."""
+
+from programs.writer import Writer
+
+HEAD = "%c: i1, %x: i32, %y: i32"
+
+
+def tensor(size):
+    return f"tensor<{size}xi32>"
+
+
+def memref(size, layout=""):
+    return f"memref<{size}xi32{layout and ', '}{layout}>"
+
+
+class Borders(Writer):
+    def fill(self, value, size):
+        type, scalar = tensor(size), self.rng.choice(["%x", "%y"])
+        return self.let(f"linalg.fill ins({scalar} : i32) outs({value} : {type}) -> {type}")
+
+    def update(self, value, size):
+        scalar, index = self.constant(self.literal(), "i32"), self.cell(size)
+        return self.let(f"tensor.insert {scalar} into {value}[{index}] : {tensor(size)}")
+
+    def cell(self, size):
+        return self.constant(self.rng.randrange(size))
+
+    def computed(self, size, maker="tensor.empty()"):
+        value = self.fill(self.let(f"{maker} : {tensor(size)}"), size)
+        return self.update(value, size) if self.chance(40) else value
+
+    def read(self, value, size):
+        return self.let(f"tensor.extract {value}[{self.cell(size)}] : {tensor(size)}")
+
+    def slice(self, value, size, whole, stride=1):
+        start = self.rng.randrange(whole - (size - 1) * stride)
+        bounds = f"[{start}] [{size}] [{stride}] : {tensor(whole)} to {tensor(size)}"
+        return self.let(f"tensor.extract_slice {value}{bounds}")
+
+    def store(self, value, size, into, whole):
+        part, all = tensor(size), tensor(whole)
+        if size == whole:
+            op = "bufferization.materialize_in_destination"
+            return self.let(f"{op} {value} in {into} : ({part}, {all}) -> {all}")
+        bounds = f"[{self.rng.randrange(whole - size + 1)}] [{size}] [1]"
+        return self.let(f"tensor.insert_slice {value} into {into}{bounds} : {part} into {all}")
+
+    def to_tensor(self, buffer, type, size, flags="restrict writable"):
+        return self.let(f"bufferization.to_tensor {buffer} {flags} : {type} to {tensor(size)}")
+
+    def finish(self, scalars):
+        total = "%x"
+        for scalar in scalars:
+            total = self.let(f"arith.addi {total}, {scalar} : i32")
+        self.emit(f"return {total} : i32")
+
+
+def given_buffer_program(rng):
+    """Tiles go into a buffer of the program's, which goes on to use both."""
+    w, whole = Borders(rng), rng.randrange(3, 7)
+    type, seen = memref(whole), []
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        given = w.to_tensor("%m", type, whole)
+        size = rng.randrange(1, whole)
+        tiles = [(w.computed(size), size)]
+        if w.chance(60):
+            outer = rng.randrange(size + 1, whole + 1)
+            tiles.append((w.store(*tiles[0], w.computed(outer), outer), outer))
+        if w.chance(25):
+            seen.append(w.let(f"memref.load %m[{w.cell(whole)}] : {type}"))
+        if w.chance(25):
+            given = w.fill(given, whole)
+        seen.append(w.read(w.store(*tiles[-1], given, whole), whole))
+        if w.chance(50):
+            w.emit(f"linalg.fill ins({w.constant(w.literal(), 'i32')} : i32) outs(%m : {type})")
+        if w.chance(75):
+            tile, size = rng.choice(tiles)
+            seen.append(w.read(w.update(tile, size) if w.chance(50) else tile, size))
+        w.finish(seen)
+    return w.module()
+
+
+def freed_tensor_program(rng):
+    """A tensor is stored or viewed, and then freed here or by a callee."""
+    w, whole = Borders(rng), rng.randrange(2, 6)
+    size = rng.randrange(1, whole + 1)
+    type, seen = tensor(size), []
+    with w.function(f"private @free(%t: {type})"):
+        w.emit(f"bufferization.dealloc_tensor %t : {type}")
+        w.emit("return")
+    with w.function(f"@main(%d: {tensor(whole)}, {HEAD}) -> i32"):
+        own = w.computed(size, rng.choice(["tensor.empty()", "bufferization.alloc_tensor()"]))
+        if w.chance(60):
+            seen.append(w.read(w.store(own, size, "%d", whole), whole))
+        if is_viewed := w.chance(40):
+            view = w.let(f"bufferization.to_buffer {own} read_only : {type} to {memref(size)}")
+            seen.append(w.let(f"memref.load {view}[{w.cell(size)}] : {memref(size)}"))
+        if not is_viewed and w.chance(40):
+            w.emit(f"func.call @free({own}) : ({type}) -> ()")
+        else:
+            w.emit(f"bufferization.dealloc_tensor {own} : {type}")
+        w.finish(seen)
+    return w.module()
+
+
+def shared_output_program(rng):
+    """Each thread updates its row of an output that has an awkward layout."""
+    w, rows, columns = Borders(rng), rng.randrange(2, 4), rng.randrange(2, 4)
+    type, row, flat = tensor(f"{rows}x{columns}"), tensor(f"1x{columns}"), tensor(rows * columns)
+    with w.function(f"private @get(%t: {type}, %i: index) -> i32"):
+        w.emit(f"%e = tensor.extract %t[%i, {w.cell(columns)}] : {type}")
+        w.emit("return %e : i32")
+    is_sliced = w.chance(50)
+    given = tensor(f"{rows}x{2 * columns}") if is_sliced else type
+    layout = " {bufferization.buffer_layout = affine_map<(i, j) -> (j, i)>}" * w.chance(40)
+    with w.function(f"@main(%d: {given}{layout}, {HEAD}) -> {type}"):
+        bounds = f"[0, 1] [{rows}, {columns}] [1, {rng.randrange(1, 3)}] : {given} to {type}"
+        output = w.let(f"tensor.extract_slice %d{bounds}") if is_sliced else "%d"
+        with w.region(f"%r = scf.forall (%i) in ({rows}) shared_outs(%o = {output}) -> {type}"):
+            scalar, reader = "%x", rng.choice(["none", "call", "collapse"])
+            if reader == "call":
+                scalar = w.let(f"func.call @get(%o, %i) : ({type}, index) -> i32")
+            elif reader == "collapse":
+                cells = w.let(f"tensor.collapse_shape %o [[0, 1]] : {type} into {flat}")
+                first = w.let(f"arith.muli %i, {w.constant(columns)} : index")
+                scalar = w.let(f"tensor.extract {cells}[{first}] : {flat}")
+            new = w.let(f"tensor.splat {scalar} : {row}")
+            with w.region("scf.forall.in_parallel"):
+                bounds = f"[%i, 0] [1, {columns}] [1, 1] : {row} into {type}"
+                w.emit(f"tensor.parallel_insert_slice {new} into %o{bounds}")
+        w.emit(f"return %r : {type}")
+    return w.module()
+
+
+def shifting_program(rng):
+    """One part of a buffer is stored to another, and either may be chosen at run time."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    whole, part = size + rng.randrange(1, 4), tensor(size)
+    type, view = memref(whole), memref(size, "strided<[1], offset: ?>")
+    with w.function(f"private @same(%t: {part}) -> {part}"):
+        w.emit(f"return %t : {part}")
+    with w.function(f"@main(%m: {type}, {HEAD})"):
+        all = w.to_tensor("%m", type, whole, "restrict")
+        source, other = w.slice(all, size, whole), w.slice(all, size, whole)
+        branches = f"{{ scf.yield {source} : {part} }} else {{ scf.yield {other} : {part} }}"
+        ways = [
+            f"tensor.cast {source} : {part} to {part}",
+            f"arith.select %c, {source}, {other} : {part}",
+            f"scf.if %c -> {part} {branches}",
+            f"func.call @same({source}) : ({part}) -> {part}",
+        ]
+        source = w.let(rng.choice(ways))
+        first, second = (
+            w.let(f"memref.subview %m[{w.cell(whole - size + 1)}] [{size}] [1] : {type} to {view}")
+            for _ in range(2)
+        )
+        into = w.let(f"arith.select %c, {first}, {second} : {view}") if w.chance(40) else first
+        op = "bufferization.materialize_in_destination"
+        w.emit(f"{op} {source} in writable {into} : ({part}, {view}) -> ()")
+        w.emit("return")
+    return w.module()
+
+
+def broadcast_program(rng):
+    """A buffer is given to a tensor under a type that hides its stride, which may be zero."""
+    w, size, stride = Borders(rng), rng.randrange(2, 5), rng.choice([0, 0, 1])
+    plain, vague = memref(size), memref(size, "strided<[?]>")
+    with w.function(f"@main(%a: {plain}, {HEAD}) -> {tensor(size)}"):
+        buffer = w.let(f"memref.alloc() : {plain}")
+        w.emit(f"memref.copy %a, {buffer} : {plain} to {plain}")
+        is_static = w.chance(50)
+        type = memref(size, f"strided<[{stride}]>") if is_static else vague
+        step = stride if is_static else w.constant(stride)
+        bounds = f"offset: [0], sizes: [{size}], strides: [{step}]"
+        view = w.let(f"memref.reinterpret_cast {buffer} to {bounds} : {plain} to {type}")
+        view = w.let(f"memref.cast {view} : {type} to {vague}")
+        if w.chance(30):
+            other = w.let(f"memref.cast {buffer} : {plain} to {vague}")
+            view = w.let(f"arith.select %c, {other}, {view} : {vague}")
+        if w.chance(30):
+            view = w.let(f"memref.subview {view}[0] [{size}] [1] : {vague} to {vague}")
+        w.emit(f"return {w.update(w.to_tensor(view, vague, size), size)} : {tensor(size)}")
+    return w.module()
