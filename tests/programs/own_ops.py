@@ -13,6 +13,7 @@ from xdsl.interpreter import (
     register_impls,
 )
 
+from programs.own_memory import OWN, AllocOp, FreeOp, JoinOp, TaskOp
 from xdsl_bufopt.check.buffers import Storage
 from xdsl_bufopt.check.interpreter import machine_of
 from xdsl_bufopt.check.machine import HANDLERS
@@ -25,6 +26,7 @@ from xdsl_bufopt.reading import new_context
 def context():
     ctx = new_context(allow_unregistered=True)
     ctx.load_dialect(TOY)
+    ctx.load_dialect(OWN)
     return ctx
 
 
@@ -62,6 +64,27 @@ class OwnOps(InterpreterFunctions):
     @impl(WaitOp)
     def wait(self, interpreter, op, args):
         return ()
+
+    @impl(AllocOp)
+    def own_alloc(self, interpreter, op, args):
+        """The checker tells device memory from the heap, so a free of the wrong kind shows."""
+        type = op.buffer.type
+        buffer = machine_of(interpreter).allocate(type, type.get_shape(), Storage.HEAP)
+        buffer.allocation.on_device = True
+        return (buffer,)
+
+    @impl(FreeOp)
+    def own_free(self, interpreter, op, args):
+        machine_of(interpreter).free(args[0], on_device=True)
+        return ()
+
+    @impl(TaskOp)
+    def task(self, interpreter, op, args):
+        return HANDLERS["omp.task"](machine_of(interpreter), op, args)
+
+    @impl(JoinOp)
+    def join(self, interpreter, op, args):
+        return HANDLERS["omp.taskwait"](machine_of(interpreter), op, args)
 
     @impl_terminator(EndOp)
     def end(self, interpreter, op, args):

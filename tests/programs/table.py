@@ -8,6 +8,7 @@ from programs.borders import (
     shared_output_program,
     shifting_program,
 )
+from programs.hazards import hazard_program
 from programs.properties import Line
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
@@ -102,4 +103,8 @@ TABLE = [
     Line(shifting_program, "bufopt", no_leaks=True),
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
+    Line(hazard_program, FREE, options={"about": "frees"}),
+    Line(hazard_program, "buffer-hoisting,buffer-loop-hoisting", options={"about": "moves"}),
+    Line(hazard_program, "plan-static-memory", options={"about": "arenas"}),
+    Line(hazard_program, OUT_PARAMS, options={"about": "results"}),
 ]

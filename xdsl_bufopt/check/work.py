@@ -103,6 +103,10 @@ class Schedule:
             del self._labelled[kind][key]
         self.finish(works)
 
+    def wait_for_oldest(self, kind: str, key: Hashable) -> None:
+        if works := self._labelled.get(kind, {}).get(key):
+            self.finish([works.pop(0)])
+
     def finish(self, works: Iterable[Work]) -> None:
         """Runs these and what they follow, in the order in which they were started."""
         due: set[Work] = set()

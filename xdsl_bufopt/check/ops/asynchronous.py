@@ -133,7 +133,7 @@ def _dma_start(machine: Machine, op: Any, args: Values) -> Values:
 def _dma_wait(machine: Machine, op: Any, args: Values) -> Values:
     (tag,), _ = _addresses(op, args)
     machine.check(cell := machine.cell(*tag), Access.READ)
-    machine.schedule.wait("dma", key_of(cell))
+    machine.schedule.wait_for_oldest("dma", key_of(cell))
     return ()
 
 
