@@ -22,8 +22,9 @@ HAZARDS = {
 
 def hazard_program(rng, size=None, *, about):
     """`about` is a key of `HAZARDS`, or one hazard."""
-    frees = "none" if about in ("moves", "asserted_size") and rng.randrange(3) == 2 else "all"
     hazard = rng.choice(HAZARDS.get(about, [about]))
+    # A buffer that is freed never leaves a condition.
+    frees = "none" if hazard == "asserted_size" and rng.randrange(3) else "all"
     program = _Hazards(rng, size or rng.randint(1, 5), frees, hazard)
     return program.main([Value(STATIC, "%in")], [DIGEST])
 

@@ -59,6 +59,10 @@ class Trap(BufoptError):
         self.detail = detail
 
 
+class FailedAssertion(Trap):
+    """The program stops itself."""
+
+
 def undefined_behaviour(detail: str) -> Trap:
     return Trap(FaultKind.UNDEFINED_BEHAVIOUR, detail)
 

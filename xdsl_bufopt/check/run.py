@@ -15,7 +15,16 @@ from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
 from xdsl_bufopt.check.calls import Call, Calls
-from xdsl_bufopt.check.faults import CannotRun, Counts, Fault, FaultKind, RunLimits, Trap, describe
+from xdsl_bufopt.check.faults import (
+    CannotRun,
+    Counts,
+    FailedAssertion,
+    Fault,
+    FaultKind,
+    RunLimits,
+    Trap,
+    describe,
+)
 from xdsl_bufopt.check.interpreter import CheckingInterpreter, machine_of
 from xdsl_bufopt.check.machine import Machine, Values
 from xdsl_bufopt.check.ops.bufferization import TensorInBuffer
@@ -55,6 +64,8 @@ class Run:
     """The final contents of the mutable globals, by name."""
     calls: list[Call] = field(default_factory=list, repr=False)
     """The calls of functions without a body."""
+    failed_assertion: bool = False
+    """The run did not complete because a `cf.assert` stopped it."""
 
 
 def dtype_of(element_type: Attribute) -> np.dtype:
@@ -152,6 +163,7 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
         machine.report(trap.kind, trap.detail)
         machine.parallel_runs.clear()
         run.completed = False
+        run.failed_assertion = isinstance(trap, FailedAssertion)
     machine.op = function
     machine.steps_left = machine.limits.steps
     owned: set[Allocation] = set()

@@ -70,6 +70,8 @@ class Reference:
     function: FuncOp
     settings: Settings
     trials: list[Trial] = field(default_factory=list[Trial])
+    stopped: list[Trial] = field(default_factory=list[Trial])
+    """The runs that fail an assertion. Another version must get as far as one too."""
     obstacle: str | None = None
     """Why the trials, if there are any, cannot show that another version is the same."""
     notes: list[str] = field(default_factory=list[str])
@@ -108,8 +110,13 @@ class Reference:
         except CannotRun as error:
             return Verdict(result("unchecked", obstacle or str(error)))
         try:
-            for number, trial in enumerate([only] if only else self.trials, start=1):
+            for number, trial in enumerate([only] if only else self.trials + self.stopped, start=1):
                 self.settings.progress(f"@{self.name}, new version, input {number}")
+                if trial.run.failed_assertion:
+                    if message := self._missed_assertion(trial, after, alive[0]):
+                        found = result("different", message)
+                        return Verdict(replace(found, inputs=trial.given.describe()), trial)
+                    continue
                 outcomes = self._try_readings(trial, after, alive)
                 alive = [way for way, outcome in zip(alive, outcomes) if isinstance(outcome, Run)]
                 run = next((outcome for outcome in outcomes if isinstance(outcome, Run)), None)
@@ -147,6 +154,8 @@ class Reference:
                 if fault is None:
                     self.trials.append(Trial(given, run))
                     break
+                if run.failed_assertion and len(self.stopped) < settings.trials:
+                    self.stopped.append(Trial(given, run))
                 first_fault = first_fault or describe(fault)
             # Every style has failed with every combination of flags.
             if not self.trials and number + 1 >= max(2, maker.combinations):
@@ -162,6 +171,16 @@ class Reference:
             for side in {True, False} - {trial.given.values[index] for trial in self.trials}:
                 setting = f"{flag.name} = {show(side)}"
                 self.notes.append(f"the original is undefined on each input with {setting}")
+
+    def _missed_assertion(self, trial: Trial, after: FuncOp, reading: Reading) -> str | None:
+        # A run that stopped has no results to give the out-parameters their shapes.
+        if any(place.kind == "out-parameter" for place in reading):
+            return None
+        new = self._run(after, trial.given, {}, trial.run)
+        if new.failed_assertion:
+            return None
+        instead = "runs to its end" if new.completed else f"has {describe(new.faults[-1])}"
+        return f"the original stops at an assertion, but the new version {instead}"
 
     def _try_readings(
         self, trial: Trial, after: FuncOp, ways: Sequence[Reading]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from xdsl.interpreter import ReturnedValues, Successor
 
-from xdsl_bufopt.check.faults import CannotRun, FaultKind, undefined_behaviour
+from xdsl_bufopt.check.faults import CannotRun, FailedAssertion, FaultKind
 from xdsl_bufopt.check.machine import Machine, Values, loop_range, runs
 from xdsl_bufopt.check.ops.declarations import call_declaration
 from xdsl_bufopt.check.ops.tensor import insert_slice
@@ -71,7 +71,7 @@ def _leave(machine: Machine, op: Any, args: Values) -> ReturnedValues:
 @runs("cf.assert")
 def _assert(machine: Machine, op: Any, args: Values) -> Values:
     if not known(args[0]):
-        raise undefined_behaviour(f"fails: {op.msg.data}")
+        raise FailedAssertion(FaultKind.UNDEFINED_BEHAVIOUR, f"fails: {op.msg.data}")
     return ()
 
 
