@@ -230,6 +230,26 @@ class ForCounter(CountedLoop):
         return [Counter(op.body.block.args[0], start, stop, op.step.value.data)]
 
 
+class ParallelCounters(CountedLoop):
+    def counters(self, op: Operation) -> list[Counter]:
+        assert isinstance(op, affine.ParallelOp)
+        lower_map = op.lowerBoundsMap.data
+        split = lower_map.num_dims + lower_map.num_symbols
+        lower = iter(affine_formulas(lower_map, op.operands))
+        upper = iter(affine_formulas(op.upperBoundsMap.data, op.operands[split:]))
+        groups = op.lowerBoundsGroups.get_values(), op.upperBoundsGroups.get_values()
+        return [
+            Counter(
+                value,
+                extreme(Operator.MAX, list(islice(lower, starts))),
+                extreme(Operator.MIN, list(islice(upper, stops))),
+                step.value.data,
+            )
+            for value, starts, stops, step in zip(op.body.block.args, *groups, op.steps)
+            if starts and stops
+        ]
+
+
 TRAITS: TraitTable = {
     (affine.ApplyOp, affine.MinOp): [AppliesMap()],
     indexing.MaxOp: [AppliesMap(Operator.MAX)],
@@ -243,6 +263,6 @@ TRAITS: TraitTable = {
     (affine.ForOp, affine.IfOp, affine.ParallelOp): [InitOperands(), OperandEffects()],
     affine.ForOp: [ForBranches(), ForCondition(), ForCounter()],
     affine.IfOp: [IfBranches()],
-    affine.ParallelOp: [ParallelBranches(), ParallelLoop(), StackScope()],
+    affine.ParallelOp: [ParallelBranches(), ParallelCounters(), ParallelLoop(), StackScope()],
     affine.YieldOp: [RegionBranchTerminatorOpTrait(), YieldOperands()],
 }

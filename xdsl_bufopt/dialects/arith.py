@@ -6,8 +6,8 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.compat.arith import DIALECT
-from xdsl_bufopt.dialects.common.formulas import Applies, comparison, is_scalar
+from xdsl_bufopt.compat.arith import DIALECT, casts
+from xdsl_bufopt.dialects.common.formulas import Applies, CastsUnsigned, comparison, is_scalar
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, signless
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
@@ -68,6 +68,12 @@ _OPERATORS = {
     arith.RemSIOp: Operator.REM,
     arith.DivUIOp: Operator.UDIV,
     arith.RemUIOp: Operator.UREM,
+    arith.MaxUIOp: Operator.UMAX,
+    arith.CeilDivUIOp: Operator.UCEILDIV,
+    arith.ShLIOp: Operator.SHL,
+    arith.ShRSIOp: Operator.SHR,
+    arith.ShRUIOp: Operator.USHR,
+    arith.OrIOp: Operator.OR,
     arith.AndIOp: Operator.AND,
     arith.XOrIOp: Operator.XOR,
 }
@@ -75,6 +81,7 @@ _OPERATORS = {
 TRAITS: TraitTable = {
     **{(op,): [Applies(operator)] for op, operator in _OPERATORS.items()},
     (arith.IndexCastOp, arith.ExtSIOp, arith.TruncIOp): [Applies()],
+    (arith.ExtUIOp, casts.IndexCastUIOp): [CastsUnsigned()],
     arith.CmpiOp: [Compares()],
     tuple(op for op in DIALECT.operations if op is not arith.ConstantOp): [Elementwise()],
     arith.ConstantOp: [Constant()],

@@ -13,6 +13,7 @@ from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp, DeallocTensorOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.effects import NamedEffects, with_named_effects
+from xdsl_bufopt.dialects.common.extents import SameExtents
 from xdsl_bufopt.dialects.common.table import Row, TraitTable
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.allocation import ConditionalFrees, FreedBy
@@ -194,6 +195,7 @@ class RoundTrips(HasCanonicalizationPatternsTrait):
 _XDSL_OPS: dict[type[Operation], Row] = {
     bufferization.AllocTensorOp: [OperandEffects(), AllocTensor()],
     bufferization.CloneOp: [
+        SameExtents(),
         OperandEffects(reads=(0,), allocates=True),
         BufferCopy(destination=None),
         FreedBy(memref.DeallocOp),

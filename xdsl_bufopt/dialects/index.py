@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from xdsl_bufopt.compat import index
-from xdsl_bufopt.dialects.common.formulas import Applies, comparison
+from xdsl_bufopt.dialects.common.formulas import Applies, CastsUnsigned, comparison
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.interfaces.integers import Formula, IntegerFormula, Operator
 
@@ -27,6 +27,12 @@ _OPERATORS = {
     index.RemSOp: Operator.REM,
     index.DivUOp: Operator.UDIV,
     index.RemUOp: Operator.UREM,
+    index.MaxUOp: Operator.UMAX,
+    index.CeilDivUOp: Operator.UCEILDIV,
+    index.ShlOp: Operator.SHL,
+    index.ShrSOp: Operator.SHR,
+    index.ShrUOp: Operator.USHR,
+    index.OrOp: Operator.OR,
     index.AndOp: Operator.AND,
     index.XOrOp: Operator.XOR,
 }
@@ -34,5 +40,6 @@ _OPERATORS = {
 TRAITS: TraitTable = {
     **{op: [Applies(operator)] for op, operator in _OPERATORS.items()},
     index.CastSOp: [Applies()],
+    index.CastUOp: [CastsUnsigned()],
     index.CmpOp: [Compares()],
 }

@@ -8,6 +8,7 @@ from xdsl.traits import RegionBranchTerminatorOpTrait
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.memref import ops as added
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.common import extents
 from xdsl_bufopt.dialects.common.dma import DMA_START, DMA_WAIT
 from xdsl_bufopt.dialects.common.effects import NamedEffects, with_named_effects
 from xdsl_bufopt.dialects.common.regions import RunsOnce
@@ -90,6 +91,14 @@ _XDSL_OPS: dict[type[Operation], Row] = {
 
 TRAITS: TraitTable = {
     **with_named_effects(_XDSL_OPS),
+    (memref.AssumeAlignmentOp, memref.MemorySpaceCastOp, added.DistinctObjectsOp): [
+        extents.SameExtents()
+    ],
+    (memref.ViewOp, added.ReallocOp): [extents.TrailingSizes()],
+    (memref.ReinterpretCastOp,): [extents.StatedSizes()],
+    (memref.ExpandShapeOp,): [extents.ExpandedSizes()],
+    (memref.CollapseShapeOp,): [extents.CollapsedSizes()],
+    (added.TransposeOp,): [extents.PermutedSizes()],
     memref.AllocaScopeOp: [_NONE, RunsOnce(), RegionOperands(), StackScope()],
     added.ReallocOp: [
         OperandEffects(reads=(0,), frees=(0,), allocates=True),

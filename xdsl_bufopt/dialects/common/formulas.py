@@ -16,6 +16,7 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
+from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
 from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator
 
 _AFFINE_OPERATORS = {
@@ -49,6 +50,18 @@ class Applies(IntegerFormula):
         if not is_scalar(op):
             return None
         return op.operands[0] if self.operator is None else Binary(self.operator, *op.operands)
+
+
+class CastsUnsigned(IntegerFormula):
+    def formula(self, op: Operation) -> Formula | None:
+        if not is_scalar(op):
+            return None
+        source, target = (
+            type.bitwidth if isinstance(type, IntegerType) else INDEX_WIDTH
+            for type in (*op.operand_types, *op.result_types)
+        )
+        value = op.operands[0]
+        return Binary(Operator.AND, value, (1 << source) - 1) if source < target else value
 
 
 def comparison(predicate: str, left: SSAValue, right: SSAValue) -> Formula:

@@ -25,6 +25,7 @@ from xdsl_bufopt.dialects.scf.loops import (
     ForCondition,
     ForCounter,
     ForFlow,
+    GridCounters,
     InitialValues,
     ParallelFlow,
     WhileFlow,
@@ -122,6 +123,7 @@ TRAITS: TraitTable = {
         Forall(),
         BufferizesWith("tensor"),
     ],
+    (scf.ParallelOp, ForallOp): [GridCounters()],
     InParallelOp: [RegionBranchTerminatorOpTrait(), Wrapper()],
     scf.ExecuteRegionOp: [
         RunsOnce(),

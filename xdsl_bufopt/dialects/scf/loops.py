@@ -129,3 +129,12 @@ class InitialValues(RegionOperands):
 class ForCounter(CountedLoop):
     def counters(self, op: Operation) -> list[Counter]:
         return [] if is_unsigned(op) else [Counter(op.regions[0].block.args[0], *op.operands[:3])]
+
+
+class GridCounters(CountedLoop):
+    def counters(self, op: Operation) -> list[Counter]:
+        if isinstance(op, scf.ParallelOp):
+            starts, stops, steps = op.lowerBound, op.upperBound, op.step
+        else:
+            starts, stops, steps = cast(ForallOp, op).bounds()
+        return list(map(Counter, op.regions[0].block.args, starts, stops, steps))
