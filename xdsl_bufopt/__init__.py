@@ -11,7 +11,7 @@ _NAMES_BY_MODULE = {
     "xdsl_bufopt.check.checker": ["check_program"],
     "xdsl_bufopt.check.faults": ["RunLimits"],
     "xdsl_bufopt.check.outcome": ["CheckResult"],
-    "xdsl_bufopt.dialects.registration": ["register"],
+    "xdsl_bufopt.dialects.registration": ["get_all_dialects", "register"],
     "xdsl_bufopt.interfaces.allocation": ["Allocation", "Deallocation", "FreedBy"],
     "xdsl_bufopt.interfaces.bufferization": [
         "BufferBuilder",
@@ -74,6 +74,7 @@ _NAMES_BY_MODULE = {
     "xdsl_bufopt.passes.verify_dominance": ["VerifyDominancePass"],
     "xdsl_bufopt.report": ["FunctionUsage", "report_memory"],
     "xdsl_bufopt.support.errors": ["BufoptError", "OptionError"],
+    "xdsl_bufopt.universe": ["get_all_passes"],
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

@@ -3,6 +3,7 @@
 from xdsl_bufopt.check.checker import check_program as check_program
 from xdsl_bufopt.check.faults import RunLimits as RunLimits
 from xdsl_bufopt.check.outcome import CheckResult as CheckResult
+from xdsl_bufopt.dialects.registration import get_all_dialects as get_all_dialects
 from xdsl_bufopt.dialects.registration import register as register
 from xdsl_bufopt.interfaces.allocation import Allocation as Allocation
 from xdsl_bufopt.interfaces.allocation import Deallocation as Deallocation
@@ -100,3 +101,4 @@ from xdsl_bufopt.report import FunctionUsage as FunctionUsage
 from xdsl_bufopt.report import report_memory as report_memory
 from xdsl_bufopt.support.errors import BufoptError as BufoptError
 from xdsl_bufopt.support.errors import OptionError as OptionError
+from xdsl_bufopt.universe import get_all_passes as get_all_passes

@@ -1,4 +1,4 @@
-"""Lazy registration with `xdsl-opt`."""
+"""Lazy registration with `xdsl-opt`, and with a project's own driver."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -45,7 +45,27 @@ DialectFactories = dict[str, Callable[[], Dialect]]
 FactoryT = TypeVar("FactoryT")
 
 
+def get_all_passes() -> PassFactories:
+    """A factory for each of our passes, by name, like xDSL's `get_all_passes`."""
+    _end_drivers_cleanly()
+    return _pass_factories()
+
+
+def _pass_factories() -> PassFactories:
+    return {name: partial(_load_pass, class_name) for name, class_name in PASSES.items()}
+
+
+def _is_xdsl_opt() -> bool:
+    return splitext(basename(sys.argv[0]))[0] in ("xdsl-opt", "xdsl_opt")
+
+
+@cache
+def _end_drivers_cleanly() -> None:
+    hide_tracebacks(PASSES, guard.failure, only_in_drivers=not _is_xdsl_opt())
+
+
 def _load_pass(class_name: str) -> type[ModulePass]:
+    _end_drivers_cleanly()
     guard.install()
     return getattr(import_module("xdsl_bufopt"), class_name)
 
@@ -124,11 +144,10 @@ def _offer_dialects() -> DialectFactories:
 
 def _plug_in() -> Universe:
     # Any other program that loads plug-ins keeps its tracebacks.
-    if splitext(basename(sys.argv[0]))[0] in ("xdsl-opt", "xdsl_opt"):
-        hide_tracebacks(PASSES, guard.failure)
+    if _is_xdsl_opt():
+        _end_drivers_cleanly()
     # The passes are offered beside any xDSL, so that asking for one can say what is wrong.
-    passes: PassFactories = {name: partial(_load_pass, cls) for name, cls in PASSES.items()}
-    return _YieldingUniverse(all_dialects=_offer_dialects(), all_passes=passes)
+    return _YieldingUniverse(all_dialects=_offer_dialects(), all_passes=_pass_factories())
 
 
 UNIVERSE = Universe() if guard.is_switched_off() else _plug_in()

@@ -5,15 +5,21 @@ Imports nothing of the package. As a script, it prints those that plain xDSL ans
 """
 
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from repair_cases import holding, round_trip
+from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Dialect
 from xdsl.traits import SymbolOpInterface, SymbolTable
+from xdsl.utils.exceptions import AlreadyRegisteredConstructException
 from xdsl.xdsl_opt_main import xDSLOptMain
+
+from xdsl_bufopt.compat.core.offers import Offer
 
 
 def large_splats():
@@ -55,8 +61,26 @@ def bytecode_files():
     return "bytecode" in rewritten("f.mlirbc", b"ML\xefR\x0d")
 
 
+def shared_names():
+    met = []
+
+    class Recording(Offer):
+        def __call__(self):
+            return Dialect("d")
+
+        def meet(self, ctx, other):
+            met.append(other)
+
+    ctx = Context()
+    ctx.register_dialect("d", Recording())
+    with suppress(AlreadyRegisteredConstructException):
+        ctx.register_dialect("d", Dialect)
+    return met == [Dialect]
+
+
 CASES = {
-    case.__name__: case for case in (large_splats, indexed_symbols, whole_output, bytecode_files)
+    case.__name__: case
+    for case in (large_splats, indexed_symbols, whole_output, bytecode_files, shared_names)
 }
 
 if __name__ == "__main__":

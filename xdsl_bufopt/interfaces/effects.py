@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
+from xdsl.irdl import IRDLOperation
 from xdsl.traits import (
     EffectInstance,
     MemoryEffect,
@@ -25,6 +26,7 @@ from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.trust import is_trusted
+from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 
 class BufferEffects(OpTrait, ABC):
@@ -37,30 +39,60 @@ class BufferEffects(OpTrait, ABC):
 @dataclass(frozen=True)
 class OperandEffects(BufferEffects):
     """
-    Effects on the operands with the given indices, where those are buffers. With no arguments
-    it says that the op has no effect of its own.
+    Effects on the given operands, where those are buffers. An operand is given by its index, or
+    by its name in the op's definition, which stands for all of a variadic or optional one. With
+    no arguments it says that the op has no effect of its own.
     """
 
-    reads: tuple[int, ...] = ()
-    writes: tuple[int, ...] = ()
-    frees: tuple[int, ...] = ()
+    reads: tuple[int | str, ...] = ()
+    writes: tuple[int | str, ...] = ()
+    frees: tuple[int | str, ...] = ()
     allocates: bool = False
     """Whether the op's buffer results are new."""
 
+    def __post_init__(self) -> None:
+        for given in (self.reads, self.writes, self.frees):
+            if isinstance(given, str):
+                raise OptionError(f'OperandEffects takes tuples: write ("{given}",)')
+
+    def verify(self, op: Operation) -> None:
+        """Finds a wrong name before any pass has changed the program."""
+        for operand in (*self.reads, *self.writes, *self.frees):
+            if isinstance(operand, str):
+                _check_name(type(op), operand)
+
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
-        operands = op.operands
-        for kind, indices in (
+        for kind, operands in (
             (MemoryEffectKind.READ, self.reads),
             (MemoryEffectKind.WRITE, self.writes),
             (MemoryEffectKind.FREE, self.frees),
         ):
-            for index in indices:
-                if is_buffer(operands[index].type):
-                    yield EffectInstance(kind, operands[index])
+            for operand in operands:
+                for value in _values_of(op, operand):
+                    if is_buffer(value.type):
+                        yield EffectInstance(kind, value)
         if self.allocates:
             for result in op.results:
                 if is_buffer(result.type):
                     yield EffectInstance(MemoryEffectKind.ALLOC, result)
+
+
+def _values_of(op: Operation, operand: int | str) -> Iterable[SSAValue]:
+    if not isinstance(operand, str):
+        return (op.operands[operand],)
+    _check_name(type(op), operand)
+    named: SSAValue | Iterable[SSAValue] | None = getattr(op, operand)
+    return (named,) if isinstance(named, SSAValue) else named or ()
+
+
+@cache
+def _check_name(op_class: type[Operation], name: str) -> None:
+    defined = op_class.get_irdl_definition().operands if issubclass(op_class, IRDLOperation) else ()
+    if name not in (names := dict(defined)):
+        raise BufoptError(
+            f"OperandEffects of {op_class.name} names '{name}', which is none of its operands: "
+            + (", ".join(names) or "it has none with a name")
+        )
 
 
 def own_effects(op: Operation) -> list[EffectInstance] | None:

@@ -45,15 +45,20 @@ def drop_standard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def hide_tracebacks(our_passes: Collection[str], failure: Callable[[], str | None]) -> None:
+def hide_tracebacks(
+    our_passes: Collection[str], failure: Callable[[], str | None], *, only_in_drivers: bool = False
+) -> None:
     """
     Makes a refusal end `xdsl-opt` with its message alone. `failure` gives the reason why the
     plug-in has withdrawn, which is then what stopped any pipeline with one of our passes.
+    `only_in_drivers` leaves alone an error that has passed through no `xDSLOptMain`.
     """
     report_others = sys.excepthook
 
     def report(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
-        if isinstance(error, BufoptError):
+        if only_in_drivers and not _is_from_a_driver(at):
+            message = None
+        elif isinstance(error, BufoptError):
             message = str(error)
         elif (cause := failure()) is not None:
             message = None if set(our_passes).isdisjoint(_passes_on_command_line()) else cause
@@ -65,6 +70,15 @@ def hide_tracebacks(our_passes: Collection[str], failure: Callable[[], str | Non
             print(f"error: {message.rstrip()}", file=sys.stderr)
 
     sys.excepthook = report
+
+
+def _is_from_a_driver(at: TracebackType | None) -> bool:
+    # Imported here, because every start of `xdsl-opt` loads this module.
+    from traceback import walk_tb
+
+    from xdsl.xdsl_opt_main import xDSLOptMain
+
+    return any(isinstance(frame.f_locals.get("self"), xDSLOptMain) for frame, _ in walk_tb(at))
 
 
 def _bad_input(error: BaseException, our_passes: Collection[str]) -> str | None:
