@@ -162,7 +162,10 @@ def test_a_dropped_result_is_found_only_in_an_argument_that_must_be_it():
     expect(check_program(WRITABLE, after.replace(store, "")), "different")
     before = WRITABLE.replace("%x: i32", "%x: i32, %u: tensor<?xi32>")
     after = after.replace("%x: i32", "%x: i32, %u: memref<?xi32>")
-    expect(check_program(before, after), "unchecked", "where each result went")
+    expect(check_program(before, after), "same")
+    copy = "memref.copy %t, %u : memref<?xi32> to memref<?xi32>\n"
+    elsewhere = after.replace(store, copy + store.replace("%t", "%u"))
+    expect(check_program(before, elsewhere, extents=[3]), "unchecked", "where each result went")
     expect(check_program(before, after.replace(store, "")), "different")
 
 

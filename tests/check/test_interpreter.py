@@ -53,6 +53,23 @@ TWINS = [
         "%a",
         "%b",
     ),
+    (
+        "overlap",
+        "%b = memref.alloc in @f) at address 12 has overwritten",
+        f"%a = memref.alloc() {{bufopt.offset = 0}} : {M}\n"
+        f"%b = memref.alloc() {{bufopt.offset = $}} : {M}\n"
+        f"memref.copy %arg, %a : {M} to {M}\n memref.copy %arg, %b : {M} to {M}\n"
+        f"memref.copy %a, %arg : {M} to {M}\n memref.dealloc %b : {M}\n" + FREE,
+        "12",
+        "16",
+    ),
+    (
+        "misaligned",
+        "needs an alignment of 64",
+        f"%a = memref.alloc() {{alignment = 64, bufopt.offset = $}} : {M}\n" + FREE,
+        "4128",
+        "4160",
+    ),
     ("double free", "already freed by memref.dealloc", ALLOC + FREE + "$", FREE, ""),
     (
         "double free",

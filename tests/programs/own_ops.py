@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from pad_dialect import PAD
 from toy_dialect import TOY, EndOp, RepeatOp, SendOp, SpreadOp, StageOp, WaitOp
 from xdsl.interpreter import (
     InterpreterFunctions,
@@ -27,6 +28,7 @@ def context():
     ctx = new_context(allow_unregistered=True)
     ctx.load_dialect(TOY)
     ctx.load_dialect(OWN)
+    ctx.load_dialect(PAD)
     return ctx
 
 

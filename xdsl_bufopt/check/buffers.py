@@ -1,22 +1,19 @@
-"""Allocations, the strided views of them that memrefs are, and the layouts that types claim."""
+"""Allocations, and the views of them that memrefs are."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
-from functools import lru_cache
 from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import AffineMapAttr, MemRefType, NoneAttr, StridedLayoutAttr
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineDimExpr
 
 from xdsl_bufopt.check.faults import CannotRun, describe, undefined_behaviour
+from xdsl_bufopt.check.layouts import Sizes, claimed_layout, position_table, row_major
 from xdsl_bufopt.check.values import Element, check_shape
 
-Sizes = tuple[int, ...]
-_DIVISIONS = (AffineBinaryOpKind.Mod, AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv)
 # For each size of cell, a number with no zero byte.
 _MARKS = {
     size: np.ones(size, np.uint8).view(f"u{size}" if size <= 8 else np.complex128)[0]
@@ -47,6 +44,10 @@ class Allocation:
     constant: bool = False
     holds_buffers: bool = False
     on_device: bool = False
+    place: int = 0
+    """Its fixed address if it has one, and else one with the alignment that it is sure of."""
+    space: Any = None
+    """The `Space` in which it has a fixed address."""
 
     def __str__(self) -> str:
         origin = self.origin if isinstance(self.origin, str) else f"({describe(self.origin)})"
@@ -63,10 +64,29 @@ class Buffer:
     offset: int
     shape: Sizes
     strides: Sizes
+    table: Any = None
+    """For a layout without strides, the position of each element. `strides` is then empty."""
 
     @property
     def bytes(self) -> int:
         return prod(self.shape) * self.element.stored.itemsize
+
+    @property
+    def first_byte(self) -> int:
+        """That of the element whose indices are all 0."""
+        first = self.offset if self.table is None or not self.bytes else int(self.table.flat[0])
+        return self.base + first * self.element.stored.itemsize
+
+    @property
+    def repeats_cells(self) -> bool:
+        if self.table is None:
+            return 0 in self.strides
+        return len(np.unique(self.table)) < self.table.size
+
+    def strided(self) -> "Buffer":
+        if self.table is not None:
+            raise CannotRun("it needs strides, which the layout of its buffer does not have")
+        return self
 
     def view(self, offset: int, shape: Iterable[int], strides: Iterable[int]) -> "Buffer":
         return Buffer(
@@ -79,31 +99,61 @@ class Buffer:
             return self
         lanes = self.element.lanes
         count = prod(lanes)
+        if self.table is not None:
+            table = np.add.outer(self.table * count, np.arange(count).reshape(lanes))
+            return replace(self, element=lane, shape=table.shape, table=table)
         strides = (*(stride * count for stride in self.strides), *row_major(lanes))
         shape = self.shape + lanes
         return Buffer(self.allocation, lane, self.base, self.offset * count, shape, strides)
 
     def position(self, indices: Sequence[int]) -> int:
+        if self.table is not None:
+            return int(self.table[tuple(indices)])
         return self.offset + sum(index * stride for index, stride in zip(indices, self.strides))
 
     def byte_range(self) -> tuple[int, int]:
         """The first byte that it reaches and the one after the last. It must not be empty."""
-        low, high = reach(self.shape, self.strides)
+        if self.table is None:
+            low, high = reach(self.shape, self.strides)
+        else:
+            low, high = int(self.table.min()), int(self.table.max())
         size = self.element.stored.itemsize
         return self.base + (self.offset + low) * size, self.base + (self.offset + high + 1) * size
 
-    def over(self, bytes: Any, dtype: Any) -> Any:
-        """This view of an array that is laid out like the allocation."""
+    def over(self, bytes: Any, dtype: Any) -> tuple[Any, Any]:
+        """A view of an array that is laid out like the allocation, and the index of these cells."""
         size = self.element.stored.itemsize
+        if self.table is not None:
+            return np.ndarray((len(bytes) - self.base) // size, dtype, bytes, self.base), self.table
         strides = [stride * size for stride in self.strides]
-        return np.ndarray(self.shape, dtype, bytes, self.base + self.offset * size, strides)
+        return np.ndarray(self.shape, dtype, bytes, self.base + self.offset * size, strides), ...
+
+    def each_byte(self, records: Any) -> tuple[Any, Any]:
+        """Like `over`, for an array with a number for each byte. The bytes are a last axis."""
+        size, step = self.element.stored.itemsize, records.itemsize
+        if self.table is not None:
+            return records, np.add.outer(self.base + self.table * size, np.arange(size))
+        strides = [step * size * stride for stride in self.strides] + [step]
+        start = step * self.first_byte
+        return np.ndarray((*self.shape, size), records.dtype, records, start, strides), ...
+
+    def stored(self) -> Any:
+        cells, where = self.over(self.allocation.data, self.element.stored)
+        return np.asarray(cells[where])
+
+    def put(self, stored: Any) -> None:
+        cells, where = self.over(self.allocation.data, self.element.stored)
+        cells[where] = stored
 
     def unwritten(self) -> Any:
-        """The allocation's marks, as one number for each cell. It is zero once that is written."""
-        return self.over(self.allocation.unwritten, _MARKS[self.element.stored.itemsize].dtype)
+        mark = _MARKS[self.element.stored.itemsize]
+        marks, where = self.over(self.allocation.unwritten, mark.dtype)
+        return np.asarray(marks[where]).astype(bool)
 
     def mark(self, unwritten: Any) -> None:
-        self.unwritten()[...] = np.where(unwritten, _MARKS[self.element.stored.itemsize], 0)
+        mark = _MARKS[self.element.stored.itemsize]
+        marks, where = self.over(self.allocation.unwritten, mark.dtype)
+        marks[where] = np.where(unwritten, mark, 0)
 
     def same_cells(self, other: "Buffer") -> bool:
         """Whether each index names the same bytes in both."""
@@ -111,6 +161,7 @@ class Buffer:
             self.allocation is other.allocation
             and (self.shape, self.element) == (other.shape, other.element)
             and self.byte_range() == other.byte_range()
+            and np.array_equal(self.table, other.table)
             and all(n == 1 or a == b for n, a, b in zip(self.shape, self.strides, other.strides))
         )
 
@@ -118,10 +169,12 @@ class Buffer:
         """Both must lie inside a live allocation."""
         if self.allocation is not other.allocation or 0 in self.shape + other.shape:
             return False
-        data = self.allocation.data
-        return np.shares_memory(
-            self.over(data, self.element.stored), other.over(data, other.element.stored)
-        )
+        if self.table is None and other.table is None:
+            return np.shares_memory(self.stored(), other.stored())
+        taken = np.zeros(self.allocation.size, bool)
+        (mine, here), (theirs, there) = self.each_byte(taken), other.each_byte(taken)
+        mine[here] = True
+        return bool(theirs[there].any())
 
 
 def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
@@ -135,66 +188,17 @@ def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     return low, high
 
 
-def row_major(shape: Sequence[int]) -> Sizes:
-    return tuple(prod(shape[dim + 1 :]) for dim in range(len(shape)))
-
-
-@lru_cache(maxsize=256)
-def _map_layout(layout: AffineMapAttr) -> tuple[int | None, ...]:
-    """The offset and the strides of a linear map. Those that depend on a symbol are `None`."""
-    map = layout.data
-    if len(map.results) != 1 or any(
-        isinstance(part, AffineBinaryOpExpr) and part.kind in _DIVISIONS
-        for part in map.results[0].dfs()
-    ):
-        raise CannotRun(f"cannot run on the layout {layout}, which is not strided")
-
-    def sample(symbols: Sequence[int]) -> list[int]:
-        points = np.eye(map.num_dims + 1, map.num_dims, -1, int).tolist()
-        offset, *units = (map.eval(point, symbols)[0] for point in points)
-        return [offset, *(unit - offset for unit in units)]
-
-    first, second = (sample([n ** (k + 1) for k in range(map.num_symbols)]) for n in (2, 101))
-    return tuple(a if a == b else None for a, b in zip(first, second))
-
-
-def claimed_layout(type: Any, shape: Sequence[int]) -> tuple[int | None, ...]:
-    """The offset, then the strides. Those that the type leaves open are `None`."""
-    layout = type.layout if isinstance(type, MemRefType) else NoneAttr()
-    if isinstance(layout, StridedLayoutAttr):
-        return (layout.get_offset(), *layout.get_strides())
-    if isinstance(layout, NoneAttr):
-        return (0, *row_major(shape))
-    if not isinstance(layout, AffineMapAttr):
-        raise CannotRun(f"cannot run on the layout {layout}")
-    if layout.data == layout.data.identity(len(shape)):
-        return (0, *row_major(shape))
-    order = [dim.position for dim in layout.data.results if isinstance(dim, AffineDimExpr)]
-    if len(order) == len(layout.data.results) and sorted(order) == [*range(len(shape))]:
-        # A permutation: the dimensions lie in memory in that order.
-        strides = row_major([shape[dim] for dim in order])
-        return (0, *(strides[order.index(dim)] for dim in range(len(shape))))
-    return _map_layout(layout)
-
-
-def choose_layout(type: Any, shape: Sequence[int], gap: int) -> tuple[int, Sizes]:
-    """A layout that fits the type. Where the type leaves it open, `gap` cells are skipped."""
-    offset, *claimed = claimed_layout(type, shape)
-    span = 1 + sum(abs(stride or 0) * max(size - 1, 0) for size, stride in zip(shape, claimed))
-    strides: list[int] = []
-    for size, stride in zip(reversed(shape), reversed(claimed)):
-        if stride is None:
-            stride = span + gap
-            span += stride * max(size - 1, 0)
-        strides.insert(0, stride)
-    return 3 * gap if offset is None else offset, tuple(strides)
-
-
 def conform(buffer: Buffer, type: Any) -> Buffer:
     """Traps unless the buffer has the shape and layout that compiled code takes from `type`."""
     check_shape(type, buffer.shape)
     if isinstance(type, MemRefType) and 0 not in buffer.shape:
-        offset, *strides = claimed_layout(type, buffer.shape)
+        if (table := position_table(type, buffer.shape)) is not None:
+            if buffer.table is None:
+                raise CannotRun(f"cannot take a buffer with strides for {type}")
+            if not np.array_equal(table, buffer.table):
+                raise undefined_behaviour(f"takes the layout of {buffer.allocation} for {type}")
+            return buffer
+        offset, *strides = claimed_layout(type, buffer.strided().shape)
         if offset not in (None, buffer.offset) or any(
             size > 1 and claim not in (None, stride)
             for size, claim, stride in zip(buffer.shape, strides, buffer.strides)

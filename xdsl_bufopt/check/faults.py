@@ -18,6 +18,8 @@ class FaultKind(Enum):
     WRITE_TO_CONSTANT = "write to constant"
     UNWRITTEN = "unwritten"
     LEAK = "leak"
+    OVERLAP = "overlap"
+    MISALIGNED = "misaligned"
     RACE = "race"
     UNDEFINED_BEHAVIOUR = "undefined behaviour"
 

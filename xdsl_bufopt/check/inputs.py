@@ -81,13 +81,25 @@ class InputMaker:
         ranked = [p.type for p in self._parameters if isinstance(p.type, _RANKED)]
         self._static_extents = sorted({n for t in ranked for n in t.get_shape()} - {DYNAMIC_INDEX})
 
+    def is_at_bounds(self, trial: int, attempt: int) -> bool:
+        """Each combination of flags starts at the bounds, where a place that is too small shows."""
+        is_bounded = any(parameter.max_shape for parameter in self._parameters)
+        return is_bounded and not self._extents and trial < self.combinations and attempt < 2
+
     def make(self, trial: int, attempt: int) -> Input:
         random = np.random.default_rng([self._seed, trial, attempt])
         style = _STYLES[(trial // self.combinations + attempt) % len(_STYLES)]
         flags = self._flag_values(trial, attempt)
         extents = self._dynamic_extents(random, style, attempt)
         rank = 1 + (trial + attempt) % 3
-        shapes = [_shape(parameter.type, extents, rank) for parameter in self._parameters]
+        at_bounds = self.is_at_bounds(trial, attempt)
+        if at_bounds and attempt:
+            # An extent without a bound may have to equal one that has.
+            extents = cycle([n for p in self._parameters for n in _bounds(p).values()][:1] or [1])
+        shapes = [
+            self._bounded(parameter, _shape(parameter.type, extents, rank), at_bounds)
+            for parameter in self._parameters
+        ]
         require_room([p.type for p in self._parameters], shapes, self._memory_bytes)
         values: list[Any] = []
         for parameter, shape in zip(self._parameters, shapes):
@@ -99,6 +111,16 @@ class InputMaker:
                 bounds = _scalar_range(self._arguments[parameter.position], style)
                 values.append(_cells(random, parameter.type, shape, bounds).item())
         return Input(self._parameters, values)
+
+    def _bounded(
+        self, parameter: Parameter, shape: tuple[int, ...], at_bounds: bool
+    ) -> tuple[int, ...]:
+        extents = list(shape)
+        for dim, most in _bounds(parameter).items():
+            if self._extents and extents[dim] > most:
+                raise CannotRun(f"the extents given pass the bufopt.max_shape of {parameter.name}")
+            extents[dim] = most if at_bounds else min(extents[dim], most)
+        return tuple(extents)
 
     def _flag_values(self, trial: int, attempt: int) -> Iterator[bool]:
         """The first flags count through every combination; the rest flip at each odd trial."""
@@ -118,6 +140,17 @@ class InputMaker:
         if style.equal_extents and not (late and attempt % 2):
             return cycle([int(random.choice(choices))])
         return (int(random.choice(choices)) for _ in count())
+
+
+def _bounds(parameter: Parameter) -> dict[int, int]:
+    """For each dynamic dimension that has one."""
+    if not parameter.max_shape:
+        return {}
+    kind = parameter.type
+    if not isinstance(kind, _RANKED) or kind.get_num_dims() != len(parameter.max_shape):
+        raise CannotRun(f"the bufopt.max_shape of {parameter.name} does not have its rank")
+    pairs = enumerate(zip(kind.get_shape(), parameter.max_shape))
+    return {dim: most for dim, (size, most) in pairs if size == DYNAMIC_INDEX and most >= 0}
 
 
 def unwritten(kind: Attribute, shape: Sequence[int], memory_bytes: int) -> np.ma.MaskedArray:

@@ -25,12 +25,11 @@ from xdsl_bufopt.check.ops import (  # noqa: F401
     globals,
     linalg,
     memref,
-    structured,
     tensor,
+    traits,
     vector,
 )
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.structured import Structured
 from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork
 
 _DEFAULT_LIMITS = RunLimits()
@@ -48,8 +47,9 @@ def handler_for(op_type: type[Operation]) -> Handler | None:
         return handler
     if op_type.name.startswith("linalg."):
         dialects.load("linalg")
-    if op_type.has_trait(Structured, value_if_unregistered=False):
-        return structured.run_structured
+    for trait, handler in traits.BY_TRAIT.items():
+        if op_type.has_trait(trait, value_if_unregistered=False):
+            return handler
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage, choose_layout, reach
+from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage, reach
 from xdsl_bufopt.check.faults import (
     CannotRun,
     Counts,
@@ -20,6 +20,8 @@ from xdsl_bufopt.check.faults import (
     name_of,
     undefined_behaviour,
 )
+from xdsl_bufopt.check.layouts import choose_layout, position_table
+from xdsl_bufopt.check.places import OFFSET, Space, space_key, stated
 from xdsl_bufopt.check.races import Access, ParallelRun
 from xdsl_bufopt.check.values import (
     UNDEFINED,
@@ -36,6 +38,7 @@ from xdsl_bufopt.check.values import (
 
 _ELEMENTS_PER_STEP = 4096
 _ALIGNMENT = 4096
+_MALLOC_ALIGNMENT = 16
 # Far from the numbers that programs compute with, so that an address is known when it is passed on.
 _FIRST_ADDRESS = 0x3A7C5000
 
@@ -54,6 +57,7 @@ class Memory:
         self._heap: dict[Allocation, None] = {}
         self._stack: list[Allocation] = []
         self._stored: list[Buffer] = []
+        self._spaces: dict[object, Space] = {}
         self._heap_bytes = 0
         self._live_bytes = 0
 
@@ -96,8 +100,11 @@ class Memory:
         element = buffer_element(type)
         self.admit(shape, element)
         check_shape(type, shape)
-        offset, strides = choose_layout(type, shape, gap)
-        low, high = (0, -offset - 1) if 0 in shape else reach(shape, strides)
+        if (table := position_table(type, shape)) is None:
+            offset, strides = choose_layout(type, shape, gap)
+            low, high = (0, -offset - 1) if 0 in shape else reach(shape, strides)
+        else:
+            offset, strides, low, high = 0, (), 0, int(table.max(initial=-1))
         before = max(0, -offset - low)
         size = (before + offset + high + 1) * element.stored.itemsize
         self._check_room(self._live_bytes + size)
@@ -113,11 +120,51 @@ class Memory:
         elif storage is Storage.STACK:
             self._stack.append(allocation)
         base = before * element.stored.itemsize
-        return Buffer(allocation, element, base, offset, tuple(shape), strides)
+        buffer = Buffer(allocation, element, base, offset, tuple(shape), strides, table)
+        self.align(buffer, stated(self.op, "alignment"))
+        if not name and (address := stated(self.op, OFFSET)) is not None:
+            self._place(buffer, space_key(type.memory_space), address)
+        return buffer
+
+    def align(self, buffer: Buffer, alignment: int | None) -> None:
+        """Gives a new buffer the alignment that MLIR's lowering is sure to give, and no more."""
+        size = buffer.element.stored.itemsize
+        least = alignment or 1 << (size - 1).bit_length()
+        if buffer.allocation.storage is Storage.HEAP:
+            least = max(least, _MALLOC_ALIGNMENT)
+        buffer.allocation.place = least - buffer.base
+
+    def _place(self, buffer: Buffer, key: object, address: int) -> None:
+        allocation, scalar = buffer.allocation, (buffer.element.lane or buffer.element).stored
+        natural = scalar.alignment if allocation.size else 1
+        if address % (needed := max(stated(self.op, "alignment") or 1, natural)):
+            detail = f"lies at address {address}, but needs an alignment of {needed}"
+            raise Trap(FaultKind.MISALIGNED, detail)
+        allocation.place = address
+        allocation.space = self._spaces.setdefault(key, Space(address, self.limits.memory_bytes))
+        allocation.space.add(allocation)
+
+    def check_alignment(self, buffer: Buffer, indices: Sequence[int] | None = None) -> None:
+        """Holds the running op to the alignment that it states for this element, or the first."""
+        if not (alignment := stated(self.op, "alignment")) or not known(buffer).bytes:
+            return
+        if indices is not None:
+            if not all(0 <= known(index) < size for index, size in zip(indices, buffer.shape)):
+                # It is out of bounds or masked, and the access will tell which.
+                return
+            buffer = self.cell(buffer, indices)
+        if rest := (buffer.allocation.place + buffer.first_byte) % alignment:
+            raise Trap(
+                FaultKind.MISALIGNED,
+                f"states an alignment of {alignment}, but its address in {buffer.allocation} "
+                f"may be {rest} past a multiple of that",
+            )
 
     def holding(self, value: Dense, type: Any, storage: Storage, name: str = "") -> Buffer:
         """A new buffer with these contents. An argument gets gaps where its type allows them."""
         buffer = self.allocate(type, value.shape, storage, name, int(storage is Storage.ARGUMENT))
+        # It comes from outside, so any alignment that is stated for its start is believed.
+        buffer.allocation.place = -buffer.first_byte
         self.write(buffer, value)
         return buffer
 
@@ -179,21 +226,29 @@ class Memory:
                     f"{access.value} a cell of {buffer.allocation} "
                     f"that another iteration of {name_of(run.loop)} {earlier.value}",
                 )
+            if buffer.allocation.space and access is not Access.READ:
+                if other := run.rival(buffer.allocation):
+                    self.report(
+                        FaultKind.RACE,
+                        f"writes {buffer.allocation}, which shares its addresses with {other} "
+                        f"of another iteration of {name_of(run.loop)}",
+                    )
         return True
 
     def read(self, buffer: Buffer, access: Access = Access.READ) -> Dense:
         if not self.touch(buffer := known(buffer).in_scalars(), access):
             return Dense.full(buffer.shape, 0, buffer.element)
-        allocation, stored = buffer.allocation, buffer.element.stored
-        return Dense(
-            buffer.element.decode(buffer.over(allocation.data, stored)),
-            buffer.unwritten().astype(bool),
-        )
+        unwritten = buffer.unwritten()
+        if space := buffer.allocation.space:
+            space.require_kept(buffer, "reads", ~unwritten)
+        return Dense(buffer.element.decode(buffer.stored()), unwritten)
 
     def write(self, buffer: Buffer, value: Dense, access: Access = Access.WRITE) -> None:
         if self.touch(buffer := known(buffer).in_scalars(), access):
-            allocation, stored = buffer.allocation, buffer.element.stored
-            buffer.over(allocation.data, stored)[...] = buffer.element.encode(value.data)
+            allocation = buffer.allocation
+            if allocation.space:
+                allocation.space.take(buffer)
+            buffer.put(buffer.element.encode(value.data))
             buffer.mark(value.undefined)
             allocation.holds_buffers |= buffer.element.is_buffer
 

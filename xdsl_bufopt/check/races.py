@@ -27,6 +27,18 @@ class ParallelRun:
     """Allocations from this address on were made by the current iteration."""
     _first: dict[Allocation, dict[Access, Any]] = field(default_factory=dict)
     """For each byte and kind of access, the first iteration that made it, or 0."""
+    _places: dict[tuple[object, int, int], tuple[int, Allocation]] = field(default_factory=dict)
+    """For each range of fixed addresses, the first iteration that wrote a buffer there."""
+
+    def rival(self, allocation: Allocation) -> Allocation | None:
+        """Records a write at a fixed address, and gives another iteration's buffer there."""
+        start, stop = allocation.place, allocation.place + allocation.size
+        self._places.setdefault((allocation.space, start, stop), (self.iteration, allocation))
+        for (space, low, high), (iteration, other) in self._places.items():
+            if space is allocation.space and low < stop and start < high:
+                if iteration != self.iteration and other is not allocation:
+                    return other
+        return None
 
     def conflict(self, buffer: Buffer, access: Access) -> Access | None:
         """Records an access, and gives an earlier iteration's that it races with."""
@@ -37,15 +49,13 @@ class ParallelRun:
         records = self._first.setdefault(allocation, {})
         if access not in records:
             records[access] = np.zeros(allocation.size, np.int32)
-        size = buffer.element.stored.itemsize
-        start = 4 * (buffer.base + buffer.offset * size)
-        strides = [4 * size * stride for stride in buffer.strides] + [4]
         found = None
         for earlier, record in records.items():
-            first = np.ndarray((*buffer.shape, size), np.int32, record, start, strides)
+            bytes, where = buffer.each_byte(record)
+            first = bytes[where]
             clashes = earlier is not access or access is Access.WRITE
             if clashes and ((first != 0) & (first != self.iteration)).any():
                 found = earlier
             if earlier is access:
-                first[first == 0] = self.iteration
+                bytes[where] = np.where(first == 0, self.iteration, first)
         return found

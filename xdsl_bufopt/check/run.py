@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.interpreter import InterpreterFunctions
 from xdsl.ir import Attribute
@@ -116,6 +116,10 @@ def run_in(
     try:
         with np.errstate(all="ignore"), _deep_recursion():
             inputs = tuple(_argument(machine, *each) for each in enumerate(zip(types, arguments)))
+            for value, marks in zip(inputs, function.arg_attrs or ()):
+                alignment = marks.data.get("bufopt.alignment")
+                if isinstance(value, Buffer) and isinstance(alignment, IntegerAttr):
+                    machine.align(value, alignment.value.data)
             return _call(machine, function, inputs)
     except RecursionError:
         raise CannotRun(f"cannot run @{name}: its calls and regions nest too deeply") from None

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    DenseArrayBase,
     IntegerAttr,
     MemRefType,
     TensorType,
@@ -13,9 +14,11 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, BlockArgument, OpResult, SSAValue
 
 from xdsl_bufopt.check.faults import CannotRun
+from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.structured import DestinationStyle
 
 MEMREFS = (MemRefType, UnrankedMemRefType)
 TENSORS = (TensorType, UnrankedTensorType)
@@ -30,6 +33,8 @@ class Parameter:
     is_arena: bool
     """Scratch space that is unwritten on entry and means nothing afterwards."""
     is_read_only: bool
+    max_shape: tuple[int, ...] = ()
+    """The most that each extent may be, if the argument says. A negative entry says nothing."""
 
 
 class Place(NamedTuple):
@@ -50,7 +55,10 @@ def parameters(function: FuncOp) -> list[Parameter]:
         writable = marks.get("bufferization.writable")
         read_only = isinstance(writable, IntegerAttr) and not writable.value.data
         name = f"%{argument.name_hint or f'arg{position}'}"
-        found.append(Parameter(position, name, argument.type, "bufopt.arena" in marks, read_only))
+        stated = marks.get("bufopt.max_shape")
+        most = tuple(map(int, stated.get_values())) if isinstance(stated, DenseArrayBase) else ()
+        is_arena = "bufopt.arena" in marks
+        found.append(Parameter(position, name, argument.type, is_arena, read_only, most))
     return found
 
 
@@ -58,8 +66,11 @@ def inputs_of(function: FuncOp) -> list[Parameter]:
     return [parameter for parameter in parameters(function) if not parameter.is_arena]
 
 
-def readings(before: FuncOp, after: FuncOp) -> list[Reading]:
-    """Every way in which the types allow `after` to deliver the results of `before`."""
+def readings(before: FuncOp, after: FuncOp, *, only_updates: bool = False) -> list[Reading]:
+    """
+    Every way in which the types allow `after` to deliver the results of `before`. With
+    `only_updates`, a result may be left only in an argument of which it is an update.
+    """
     old, new = inputs_of(before), inputs_of(after)
     mismatch = CannotRun(
         f"the signatures do not match: {before.function_type} became {after.function_type}"
@@ -77,7 +88,9 @@ def readings(before: FuncOp, after: FuncOp) -> list[Reading]:
         if outs < len(appended) and _may_hold(appended[outs], result):
             yield Place("out-parameter", appended[outs].position), returns, outs + 1
         if done - returns - outs < absent:
-            for parameter in kept:
+            for parameter, original in zip(kept, old):
+                if only_updates and original.position != _updated_argument(before, done):
+                    continue
                 if _may_hold(parameter, result):
                     yield Place("argument", parameter.position), returns, outs
 
@@ -96,6 +109,32 @@ def readings(before: FuncOp, after: FuncOp) -> list[Reading]:
     if len(found) > MOST_READINGS:
         raise CannotRun(ambiguity(before, after))
     return found
+
+
+def _updated_argument(function: FuncOp, result: int) -> int | None:
+    """The argument at the start of the chain of destinations that ends in this result."""
+    end = function.get_return_op()
+    value: SSAValue | None = end.operands[result] if end else None
+    seen: set[SSAValue] = set()
+    while isinstance(value, OpResult) and value not in seen:
+        seen.add(value)
+        value = _destination(value)
+    if isinstance(value, BlockArgument) and value.block is function.body.first_block:
+        return value.index
+    return None
+
+
+def _destination(result: OpResult) -> SSAValue | None:
+    op = result.op
+    if trait := trait_of(op, DestinationStyle):
+        inits = [op.operands[n] for n in trait.inits(op)]
+    elif op.name in ("tensor.insert", "tensor.insert_slice", "vector.transfer_write"):
+        inits = [op.operands[1]]
+    elif op.name in ("scf.for", "scf.forall", "scf.while", "affine.for"):
+        inits = list(op.operands[-len(op.results) :])
+    else:
+        return None
+    return inits[result.index] if len(inits) == len(op.results) else None
 
 
 def ambiguity(before: FuncOp, after: FuncOp) -> str:

@@ -95,6 +95,14 @@ class Reference:
 
     def compare_with(self, after: FuncOp | None, only: Trial | None = None) -> Verdict:
         """Holds `after` to every trial, or to `only` that one."""
+        verdict = self._compare(after, only, only_updates=False)
+        if after is not None and verdict.result.reason == ambiguity(self.function, after):
+            # The types leave it open, but a caller looks for an update in what was updated.
+            narrowed = self._compare(after, only, only_updates=True)
+            return narrowed if narrowed.result.status == "same" else verdict
+        return verdict
+
+    def _compare(self, after: FuncOp | None, only: Trial | None, *, only_updates: bool) -> Verdict:
         agreed: list[tuple[Counts, Counts]] = []
         notes = dict.fromkeys(self.notes)
 
@@ -106,7 +114,7 @@ class Reference:
             return Verdict(result("unchecked", "the new program does not define this function"))
         obstacle = self.obstacle if only is None else None
         try:
-            alive = possible = readings(self.function, after)
+            alive = possible = readings(self.function, after, only_updates=only_updates)
         except CannotRun as error:
             return Verdict(result("unchecked", obstacle or str(error)))
         try:
@@ -145,10 +153,16 @@ class Reference:
         for number in range(max(settings.trials, maker.combinations)):
             self.settings.progress(f"@{self.name}, original, input {number + 1}")
             for attempt in range(ATTEMPTS):
-                given = maker.make(number, attempt)
-                if (identity := given.identity()) in defined:
+                try:
+                    given = maker.make(number, attempt)
+                    if (identity := given.identity()) in defined:
+                        continue
+                    run = self.run_original(given)
+                except CannotRun as error:
+                    if not maker.is_at_bounds(number, attempt):
+                        raise
+                    self.notes.append(f"an input as large as bufopt.max_shape is left out: {error}")
                     continue
-                run = self.run_original(given)
                 fault = undefined_behaviour(run)
                 defined[identity] = fault is None
                 if fault is None:

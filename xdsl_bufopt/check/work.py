@@ -58,7 +58,7 @@ def works_of(values: Iterable[Any]) -> list[Work]:
 def key_of(value: Any) -> Hashable:
     """A buffer is named by the place of its first element."""
     if isinstance(value, Buffer):
-        return value.allocation, value.base + value.offset * value.element.stored.itemsize
+        return value.allocation, value.first_byte
     return value
 
 

@@ -46,12 +46,14 @@ def _extreme(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("affine.load")
 def _load(machine: Machine, op: Any, args: Values) -> Values:
-    return (machine.load(args[0], _subscripts(op, args[1:])),)
+    machine.check_alignment(args[0], indices := _subscripts(op, args[1:]))
+    return (machine.load(args[0], indices),)
 
 
 @runs("affine.store")
 def _store(machine: Machine, op: Any, args: Values) -> Values:
-    machine.store(args[1], _subscripts(op, args[2:]), args[0])
+    machine.check_alignment(args[1], indices := _subscripts(op, args[2:]))
+    machine.store(args[1], indices, args[0])
     return ()
 
 

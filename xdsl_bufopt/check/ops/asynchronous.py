@@ -115,8 +115,19 @@ def _dma_start(machine: Machine, op: Any, args: Values) -> Values:
     # The stride is that of the slower memory, which has the lower number.
     patterns = [strided or (1, 1), (1, 1)][:: 1 if spaces[0] <= spaces[1] else -1]
 
+    # The engine may write from now on, so no other buffer may have these addresses meanwhile.
+    space, reserved = target[0].allocation.space, []
+    if space and count:
+        machine.spend(count)
+        places = _cells(machine, target, count, *patterns[1])
+        reserved = [machine.cell(target[0], where) for where in places]
+    for cell in reserved:
+        space.take(cell)
+
     def transfer() -> None:
         machine.spend(count)
+        for cell in reserved:
+            space.require_kept(cell, "is still filling")
         if count:
             reads = _cells(machine, source, count, *patterns[0])
             values = [machine.load(source[0], where) for where in reads]

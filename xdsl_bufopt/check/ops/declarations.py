@@ -65,7 +65,7 @@ def _behind(machine: Machine, value: Any) -> tuple[Buffer, int] | None:
         for start, buffer in reversed(machine.exposed.items()):
             end = buffer.byte_range()[1] - buffer.base if buffer.bytes else 1
             if 0 <= value - start < end:
-                return buffer, value - start - buffer.offset * buffer.element.stored.itemsize
+                return buffer, value - start - buffer.first_byte + buffer.base
     return None
 
 

@@ -8,6 +8,7 @@ from xdsl_bufopt.check.buffers import Buffer, Storage
 from xdsl_bufopt.check.constants import constant
 from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap
 from xdsl_bufopt.check.machine import Machine, Values, runs
+from xdsl_bufopt.check.places import stated
 from xdsl_bufopt.check.values import UNDEFINED, Dense
 
 
@@ -23,6 +24,7 @@ def _buffer(machine: Machine, op: Any) -> Buffer:
     if initial is None:
         raise CannotRun(f"{name} is an external global")
     buffer = machine.allocate(op.type, op.type.get_shape(), Storage.GLOBAL, name)
+    machine.align(buffer, stated(op, "alignment"))
     if not isinstance(initial, UnitAttr):
         # No iteration of a parallel loop wrote it.
         runs, machine.parallel_runs = machine.parallel_runs, []

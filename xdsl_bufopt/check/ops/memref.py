@@ -3,8 +3,11 @@
 from math import prod
 from typing import Any
 
-from xdsl_bufopt.check.buffers import Buffer, Storage, claimed_layout, conform, row_major
-from xdsl_bufopt.check.faults import FaultKind, Trap, undefined_behaviour
+from xdsl.dialects.builtin import MemRefType
+
+from xdsl_bufopt.check.buffers import Buffer, Storage, conform
+from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behaviour
+from xdsl_bufopt.check.layouts import choose_layout, claimed_layout, position_table, row_major
 from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops import shapes
 from xdsl_bufopt.check.ops.arithmetic import atomic_kind, combine
@@ -44,11 +47,13 @@ def _alloca_scope(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("memref.load")
 def _load(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[0], args[1:])
     return (machine.load(args[0], args[1:]),)
 
 
 @runs("memref.store")
 def _store(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[1], args[2:])
     machine.store(args[1], args[2:], args[0])
     return ()
 
@@ -81,7 +86,13 @@ def _no_effect(machine: Machine, op: Any, args: Values) -> Values:
     return ()
 
 
-@runs("memref.assume_alignment", "memref.distinct_objects", "memref.memory_space_cast")
+@runs("memref.assume_alignment")
+def _assume_alignment(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[0])
+    return args[: len(op.results)]
+
+
+@runs("memref.distinct_objects", "memref.memory_space_cast")
 def _same_buffers(machine: Machine, op: Any, args: Values) -> Values:
     return args[: len(op.results)]
 
@@ -101,7 +112,7 @@ def _rank(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("memref.extract_strided_metadata")
 def _metadata(machine: Machine, op: Any, args: Values) -> Values:
-    buffer = known(args[0])
+    buffer = known(args[0]).strided()
     return (buffer.view(0, (), ()), buffer.offset, *buffer.shape, *buffer.strides)
 
 
@@ -122,7 +133,7 @@ def _reinterpret(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("memref.subview")
 def _subview(machine: Machine, op: Any, args: Values) -> Values:
-    source, type = known(args[0]), op.results[0].type
+    source, type = known(args[0]).strided(), op.results[0].type
     offsets, sizes, steps = parts = shapes.slice_of(op, args[1:])
     shapes.check_slice(parts, source.shape, source.allocation)
     strides = [stride * step for stride, step in zip(source.strides, steps)]
@@ -149,30 +160,53 @@ def _view(machine: Machine, op: Any, args: Values) -> Values:
     return _result(op, view)
 
 
+@runs("builtin.unrealized_conversion_cast")
+def _lay_out(machine: Machine, op: Any, args: Values) -> Values:
+    """Only from a flat buffer to one with the same elements, a static shape and any layout."""
+    types = [*op.operand_types, *op.result_types]
+    if len(args) != 1 or len(types) != 2 or not all(isinstance(t, MemRefType) for t in types):
+        raise CannotRun("it is no cast from one buffer to another")
+    flat, type = known(args[0]), types[1]
+    if flat.strides != (1,) or types[0].element_type != type.element_type:
+        raise CannotRun("its operand is no flat buffer with the elements of its result")
+    if not type.has_static_shape():
+        raise CannotRun("nothing gives the sizes of its result")
+    machine.admit(shape := type.get_shape(), flat.element)
+    table = position_table(type, shape)
+    offset, strides = choose_layout(type, shape, 0) if table is None else (0, ())
+    view = Buffer(flat.allocation, flat.element, flat.first_byte, offset, shape, strides, table)
+    if view.bytes:
+        start, stop = (byte - flat.first_byte for byte in view.byte_range())
+        if start < 0 or stop > flat.bytes:
+            detail = f"takes bytes {start} to {stop} of {flat.bytes} in {flat.allocation}"
+            raise Trap(FaultKind.OUT_OF_BOUNDS, detail)
+    return (view,)
+
+
 @runs("vector.type_cast")
 def _type_cast(machine: Machine, op: Any, args: Values) -> Values:
-    source, type = known(args[0]), op.results[0].type
-    base, shape = source.base + source.offset * source.element.stored.itemsize, type.get_shape()
+    source, type = known(args[0]).strided(), op.results[0].type
+    base, shape = source.first_byte, type.get_shape()
     return (Buffer(source.allocation, buffer_element(type), base, 0, shape, row_major(shape)),)
 
 
 @runs("memref.transpose")
 def _transpose(machine: Machine, op: Any, args: Values) -> Values:
-    source, map = known(args[0]), op.permutation.data
+    source, map = known(args[0]).strided(), op.permutation.data
     shape, strides = map.eval(source.shape, ()), map.eval(source.strides, ())
     return _result(op, source.view(source.offset, shape, strides))
 
 
 @runs("memref.reshape")
 def _reshape(machine: Machine, op: Any, args: Values) -> Values:
-    source, shape = known(args[0]), listed(machine.read(args[1]))
+    source, shape = known(args[0]).strided(), listed(machine.read(args[1]))
     shapes.check_reshape(source.shape, shape)
     return _result(op, source.view(source.offset, shape, row_major(shape)))
 
 
 @runs("memref.expand_shape")
 def _expand(machine: Machine, op: Any, args: Values) -> Values:
-    source = known(args[0])
+    source = known(args[0]).strided()
     shape = shapes.expanded_shape(op, source.shape, args[1:])
     strides = [
         stride * prod(shape[dim + 1 : group[-1] + 1])
@@ -184,7 +218,7 @@ def _expand(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("memref.collapse_shape")
 def _collapse(machine: Machine, op: Any, args: Values) -> Values:
-    source, strides = known(args[0]), []
+    source, strides = known(args[0]).strided(), []
     for group in shapes.groups_of(op):
         dims = [dim for dim in group if source.shape[dim] != 1] or group[-1:]
         if 0 not in source.shape and any(

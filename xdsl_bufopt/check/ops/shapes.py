@@ -6,8 +6,8 @@ from typing import Any
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
-from xdsl_bufopt.check.buffers import Sizes
 from xdsl_bufopt.check.faults import FaultKind, Trap, undefined_behaviour
+from xdsl_bufopt.check.layouts import Sizes
 from xdsl_bufopt.check.machine import Values
 from xdsl_bufopt.check.values import integers, merged
 

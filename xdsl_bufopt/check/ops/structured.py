@@ -101,7 +101,7 @@ def _fits_lanes(nest: _Nest, args: Values) -> bool:
         if not isinstance(output, Buffer):
             continue
         # The whole buffer is written back, so the op has to write each cell of it.
-        if len(_direct_loops(map)) < len(map.results) or 0 in output.strides:
+        if len(_direct_loops(map)) < len(map.results) or output.repeats_cells:
             return False
         for n in (*nest.read, *nest.inits):
             if n != init and isinstance(args[n], Buffer) and output.overlaps(args[n]):

@@ -87,6 +87,8 @@ def _window(source: Any, shape: Point, start: Values, op: Any = None) -> Any:
     """The cells of a plain access that is wholly in bounds, which then needs no loop over lanes."""
     if op is not None and (op.mask is not None or not _is_minor_identity(op, len(start))):
         return None
+    if isinstance(source, Buffer) and source.table is not None:
+        return None
     sizes = (1,) * (len(start) - len(shape)) + shape
     if len(sizes) != len(start) or not all(
         0 <= known(first) <= extent - size
@@ -144,6 +146,7 @@ def _store(machine: Machine, value: Dense, base: Buffer, start: Values, mask: An
 @runs("vector.load")
 def load_vector(machine: Machine, op: Any, args: Values) -> Values:
     type = op.results[0].type
+    machine.check_alignment(args[0], args[1:])
     if window := _window(args[0], type.get_shape(), args[1:]):
         return (machine.read(window),)
     return _load(machine, machine.tensor(type, type.get_shape()), args[0], args[1:])
@@ -151,6 +154,7 @@ def load_vector(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("vector.store")
 def store_vector(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[1], args[2:])
     if window := _window(args[1], args[0].shape, args[2:]):
         machine.write(window, args[0])
         return ()
@@ -159,11 +163,13 @@ def store_vector(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("vector.maskedload")
 def _masked_load(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[0], args[1:-2])
     return _load(machine, args[-1].copy(), args[0], args[1:-2], args[-2])
 
 
 @runs("vector.maskedstore")
 def _masked_store(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[0], args[1:-2])
     return _store(machine, args[-1], args[0], args[1:-2], args[-2])
 
 
@@ -179,6 +185,7 @@ def _advanced(start: Values, distance: int) -> Point:
 @runs("vector.expandload")
 def _expand_load(machine: Machine, op: Any, args: Values) -> Values:
     base, *start, mask, result = *args[:-1], args[-1].copy()
+    machine.check_alignment(base, start)
     for distance, lane in enumerate(_enabled(machine, mask)):
         result.put(lane, machine.load(base, _advanced(tuple(start), distance)))
     return (result,)
@@ -186,6 +193,7 @@ def _expand_load(machine: Machine, op: Any, args: Values) -> Values:
 
 @runs("vector.compressstore")
 def _compress_store(machine: Machine, op: Any, args: Values) -> Values:
+    machine.check_alignment(args[0], args[1:-2])
     for distance, lane in enumerate(_enabled(machine, args[-2])):
         machine.store(args[0], _advanced(args[1:-2], distance), args[-1].scalar(lane))
     return ()
@@ -198,6 +206,8 @@ def _scattered(machine: Machine, args: Values) -> Iterator[tuple[Point, Point]]:
         for dim in range(len(where) - 1, 0, -1):
             carry, where[dim] = divmod(where[dim], args[0].shape[dim] or 1)
             where[dim - 1] += carry
+        if isinstance(args[0], Buffer):
+            machine.check_alignment(args[0], where)
         yield lane, tuple(where)
 
 
