@@ -122,9 +122,10 @@ def test_buffers_share_bytes_only_when_never_live_together(plan, body, size):
     assert text.count("memref.alloc") == text.count("memref.dealloc") == 1
 
 
+ANY_SIZE = '%any = "test.op"() : () -> index'
 STAYS = {
-    "its size is dynamic": "%a = memref.alloc(%c3) : memref<?xi32>",
-    "it has a layout": "%a = memref.alloc() : memref<4xi32, strided<[2]>>",
+    "its size is dynamic": f"{ANY_SIZE}\n%a = memref.alloc(%any) : memref<?xi32>",
+    "the size of its layout is not known": "%a = memref.alloc()[%c3] : memref<4xi32, strided<[?]>>",
     "it escapes through other.keep": scratch("%a") + f'\n"other.keep"(%a) : ({B}) -> ()',
     "it is carried round a loop by scf.yield": (
         f"%r = scf.for %i = %c0 to %c3 step %c1 iter_args(%m = %out) -> {B} {{"
@@ -135,7 +136,8 @@ STAYS = {
     "it is private to an iteration of scf.forall": f"scf.forall (%i) in (2) {{{scratch('%a')}}}",
     "it shares a free with a buffer that stays": (
         scratch("%a")
-        + f"\n%v = memref.cast %a : {B} to memref<?xi32>\n%d = memref.alloc(%c3) : memref<?xi32>"
+        + f"\n%v = memref.cast %a : {B} to memref<?xi32>\n{ANY_SIZE}"
+        + "\n%d = memref.alloc(%any) : memref<?xi32>"
         + "\n%s = arith.select %c, %v, %d : memref<?xi32>\nmemref.dealloc %s : memref<?xi32>"
     ),
 }

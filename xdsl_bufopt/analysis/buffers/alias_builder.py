@@ -12,6 +12,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, Work, normal
+from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.buffers.summary import Summary
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
@@ -122,12 +123,18 @@ class _Builder:
             for fate in fates:
                 self.aliases.uses[fate].setdefault(value, []).append(op)
 
+    def _assume(self, values: Iterable[SSAValue], alignment: int) -> None:
+        assumed = self.aliases.assumed_alignments
+        assumed.update((value, max(alignment, assumed.get(value, 1))) for value in values)
+
     def _visit(self, op: Operation) -> None:
         operands, results = self._tracked(op.operands), self._tracked(op.results)
         if op.regions and not states_all_edges(op):
             self._enter_opaque_regions(op)
         if not operands and not results and not op.successors:
             return
+        if alignment := stated_alignment(op):
+            self._assume(operands, alignment)
         if is_freed_by_hand(op):
             self._use([*operands, *results], op, Fate.ESCAPES)
         if has(op, FunctionReturn):
@@ -266,6 +273,8 @@ class _Builder:
 
     def _call(self, op: Operation) -> None:
         summary = self.summary_of(op)
+        for index, alignment in summary.alignments:
+            self._assume([op.operands[index]], alignment)
         for index, fate in summary.fates:
             self._use([op.operands[index]], op, fate)
         for index, origin in sorted(summary.origins, key=lambda pair: pair[0]):

@@ -71,6 +71,8 @@ class Aliases:
     """The ops that do something to a value directly."""
     unnamed_users: dict[SSAValue, list[Operation]] = field(default_factory=dict)
     """The ops that need a buffer to exist although it is not among their operands."""
+    assumed_alignments: dict[SSAValue, int] = field(default_factory=dict)
+    """The most that a load, a store or a callee assumes of a value."""
     sources: dict[Origin, dict[SSAValue, None]] = field(
         default_factory=lambda: {origin: {} for origin in Origin}
     )

@@ -1,22 +1,28 @@
 """The bytes and the alignment that a buffer takes."""
 
-from math import prod
+from collections.abc import Sequence
+from math import inf, prod
 
 from xdsl.dialects.builtin import (
     ComplexType,
     FixedBitwidthType,
     IndexType,
     IntegerAttr,
+    MemRefLayoutAttr,
     MemRefType,
     TensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BuiltinAttribute, Operation, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineConstantExpr, AffineDimExpr, AffineExpr
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
+from xdsl_bufopt.analysis.control import intervals
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
+from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.common.formulas import AFFINE_OPERATORS
 from xdsl_bufopt.interfaces.allocation import extents_of
 
 INDEX_BYTES = 8
@@ -36,7 +42,8 @@ def element_bytes(element: Attribute) -> int | None:
         *outer, inner = element.get_shape() or (1,)
         return prod(outer) * _next_power_of_two(inner * lane)
     if isinstance(element, FixedBitwidthType):
-        return _next_power_of_two((element.bitwidth + 7) // 8)
+        is_builtin = isinstance(element, BuiltinAttribute)
+        return _next_power_of_two(element.size) if is_builtin else element.size
     return None
 
 
@@ -48,20 +55,55 @@ def static_bytes(type: Attribute) -> int | None:
     return None if size is None else size * prod(type.get_shape())
 
 
+def spanned_elements(type: MemRefType, extents: Sequence[int]) -> int | None:
+    """How many elements lie from the start of an allocation to the last that its layout reaches."""
+    if has_identity_layout(type) or 0 in extents:
+        return prod(extents)
+    if (layout := layouts.layout_of(type)) is not None:
+        if layout.offset is None or None in layout.strides:
+            return None
+        reaches = [(stride or 0) * (size - 1) for stride, size in zip(layout.strides, extents)]
+        first = layout.offset + sum(reach for reach in reaches if reach < 0)
+        return None if first < 0 else first + sum(map(abs, reaches)) + 1
+    assert isinstance(type.layout, MemRefLayoutAttr)
+    try:
+        addresses = type.layout.get_affine_map()
+    except NotImplementedError:
+        return None
+    if addresses.num_symbols or addresses.num_dims != len(extents):
+        return None
+    indices = [intervals.Interval(0, size - 1) for size in extents]
+    ranges = [_range_of(result, indices) for result in addresses.results]
+    # With several results, the map gives the indices into a larger buffer without gaps.
+    is_inside = all(0 <= low and high < inf for low, high in ranges)
+    return prod(int(high) + 1 for _, high in ranges) if is_inside else None
+
+
+def _range_of(expr: AffineExpr, indices: Sequence[intervals.Interval]) -> intervals.Interval:
+    if isinstance(expr, AffineBinaryOpExpr):
+        left, right = _range_of(expr.lhs, indices), _range_of(expr.rhs, indices)
+        return intervals.apply(AFFINE_OPERATORS[expr.kind], left, right)
+    if isinstance(expr, AffineConstantExpr):
+        return intervals.Interval(expr.value, expr.value)
+    return indices[expr.position] if isinstance(expr, AffineDimExpr) else intervals.ANY
+
+
 def allocated_bytes(buffer: SSAValue, unknown_extent: int | None = None) -> int | None:
     """
     The bytes of the buffer's allocation. Unlike `static_bytes`, this knows sizes that are constant
-    operands, and that a layout may leave gaps. With `unknown_extent` it is an estimate, in which
-    that stands for each size that is not known.
+    operands, and the gaps of a layout. With `unknown_extent` it is an estimate, in which that
+    stands for each size that is not known.
     """
     if not isinstance(type := buffer.type, MemRefType):
         return None
-    element = element_bytes(type.element_type)
     extents = map(integer_of, extents_of(buffer) or type.get_shape())
     sizes = [unknown_extent if size is None or size < 0 else size for size in extents]
-    if unknown_extent is None and (None in sizes or not element or not has_identity_layout(type)):
-        return None
-    return prod(size or 0 for size in sizes) * (element or INDEX_BYTES)
+    known = [size for size in sizes if size is not None]
+    count = spanned_elements(type, known) if known == sizes else None
+    element = element_bytes(type.element_type)
+    if unknown_extent is None:
+        return None if count is None or element is None else count * element
+    return (prod(known) if count is None else count) * (element or INDEX_BYTES)
 
 
 def stated_alignment(op: Operation | Block) -> int:
@@ -78,8 +120,9 @@ def own_alignment(buffer: SSAValue) -> int:
 
 
 def alignments_relied_on(aliases: Aliases) -> dict[SSAValue, int]:
-    """What each buffer needs once the heap no longer provides it. Its views may need more."""
-    return aliases.fold_downstream(own_alignment, max)
+    """What each buffer needs once the heap no longer provides it, also for its views and users."""
+    assumed = aliases.assumed_alignments
+    return aliases.fold_downstream(lambda v: max(own_alignment(v), assumed.get(v, 1)), max)
 
 
 def _next_power_of_two(n: int) -> int:

@@ -7,6 +7,7 @@ from operator import or_
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import argument_attribute
@@ -27,6 +28,8 @@ class Summary:
     """Results that may be the same buffer are connected by these pairs."""
     origins: frozenset[tuple[int, Origin]] = frozenset()
     """Where each result may come from, other than from an argument."""
+    alignments: frozenset[tuple[int, int]] = frozenset()
+    """What it assumes of each argument."""
     is_declared: bool = False
     """Whether the function has no body."""
     kept: frozenset[int] = frozenset()
@@ -77,12 +80,14 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
     reaches = aliases.fold_downstream(lambda v: returned_as.get(v, 0), or_) if returned_as else {}
     kept = (value for value in aliases.sources[Origin.HEAP] if aliases.fate(value, Fate.ESCAPES))
     origins.update((r, Origin.FOREIGN) for value in kept for r in _bits(reaches.get(value, 0)))
+    alignments = alignments_relied_on(aliases) if arguments else {}
     direct = [fate for fate in Fate if fate is not Fate.RETURNED]
     return Summary(
         frozenset((a.index, fate) for a in arguments for fate in direct if aliases.fate(a, fate)),
         frozenset((a.index, result) for a in arguments for result in _bits(reaches.get(a, 0))),
         frozenset(pair for mask in set(reaches.values()) for pair in _both_ways(_bits(mask))),
         frozenset(origins),
+        frozenset((a.index, alignments[a]) for a in arguments),
     )
 
 

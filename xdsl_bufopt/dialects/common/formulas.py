@@ -19,7 +19,7 @@ from xdsl.ir.affine import (
 from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
 from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator
 
-_AFFINE_OPERATORS = {
+AFFINE_OPERATORS = {
     AffineBinaryOpKind.Add: Operator.ADD,
     AffineBinaryOpKind.Mul: Operator.MUL,
     AffineBinaryOpKind.Mod: Operator.MOD,
@@ -74,7 +74,7 @@ def comparison(predicate: str, left: SSAValue, right: SSAValue) -> Formula:
 def affine_formulas(map: AffineMap, operands: Sequence[Formula]) -> list[Formula]:
     def formula(expr: AffineExpr) -> Formula:
         if isinstance(expr, AffineBinaryOpExpr):
-            return Binary(_AFFINE_OPERATORS[expr.kind], formula(expr.lhs), formula(expr.rhs))
+            return Binary(AFFINE_OPERATORS[expr.kind], formula(expr.lhs), formula(expr.rhs))
         if isinstance(expr, AffineConstantExpr):
             return expr.value
         assert isinstance(expr, AffineDimExpr | AffineSymExpr)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -11,19 +13,37 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, find_custody
+from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
-from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on, static_bytes
+from xdsl_bufopt.analysis.buffers.sizes import (
+    alignments_relied_on,
+    element_bytes,
+    spanned_elements,
+)
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.bounds import Bounds
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.control.spans import Interval
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.allocation import Deallocation, is_heap_allocation
+from xdsl_bufopt.interfaces.allocation import (
+    Deallocation,
+    extents_of,
+    is_freed_by_hand,
+    is_heap_allocation,
+)
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.support.errors import BufoptError
 
-_SHARES_A_FREE = "it shares a free with a buffer that stays"
+SizeHook = Callable[[MemRefType], int | None]
+"""Gives the bytes of a buffer of this type, or `None` if it does not know either."""
+
+MOST_BOUNDED_BYTES = 1 << 30
+"""A larger bound says little, like the one that the width of an `i32` gives."""
 
 
 @dataclass(frozen=True)
@@ -37,64 +57,143 @@ class Tenant:
     interval: Interval
 
 
+class Obstacle(NamedTuple):
+    """Why a buffer gets no place."""
+
+    reason: str
+    remedy: str
+
+
+@dataclass
 class Tenancy:
-    def __init__(
-        self, program: Program, body: Body, is_wanted: Callable[[Attribute], bool]
-    ) -> None:
-        self.body = body
-        self._aliases = aliases = program.aliases(body)
+    program: Program
+    body: Body
+    is_wanted: Callable[[Attribute], bool]
+    size_of: SizeHook | None
+    makes_views: bool
+    """False if the allocations and their frees will stay, and only be told their places."""
+
+    def __post_init__(self) -> None:
+        body = self.body
+        self._aliases = aliases = self.program.aliases(body)
         self.liveness = Liveness(body, aliases)
         self._carried = CarriedBuffers(body, aliases)
-        self._alignments = alignments_relied_on(aliases)
+        alignments = alignments_relied_on(aliases)
         buffers = [op.results[0] for op in body.ops if is_heap_allocation(op)]
-        wanted = [buffer for buffer in buffers if is_wanted(memory_space(layouts.type_of(buffer)))]
-        obstacles: dict[SSAValue, str | None] = {b: self._obstacle(b) for b in wanted}
+        sizes: dict[SSAValue, int | Obstacle] = {
+            buffer: self._obstacle(buffer) or self._size(buffer)
+            for buffer in buffers
+            if self.is_wanted(memory_space(layouts.type_of(buffer)))
+        }
         # A free that may meet a buffer which stays on the heap must stay, and so must all others
         # that it may meet.
         custody = find_custody(
             body,
             aliases,
-            lambda result: result in obstacles and obstacles[result] is None,
+            lambda result: isinstance(sizes.get(result), int),
             lambda free: has(free, Deallocation),
         )
-        self.left: dict[SSAValue, str] = {}
-        """The wanted buffers that stay as they are, and why."""
-        self.tenants: list[Tenant] = []
-        for buffer in wanted:
-            if reason := obstacles[buffer] or custody.reasons.get(buffer):
-                shares_free = reason == FREED_BY_PROGRAM
-                self.left[buffer] = _SHARES_A_FREE if shares_free else reason
-            else:
-                self.tenants.append(self._tenant(buffer))
         self.frees = custody.redundant_frees()
+        self.left: dict[SSAValue, Obstacle] = {}
+        """The wanted buffers that stay as they are."""
+        self.tenants: list[Tenant] = []
+        for buffer, size in sizes.items():
+            reason = custody.reasons.get(buffer)
+            interval = self._until_freed(buffer) if reason else self.liveness.of(buffer)
+            if isinstance(size, Obstacle):
+                self.left[buffer] = size
+            elif interval is None:
+                self.left[buffer] = self._left_to_the_program(buffer, reason or "")
+            else:
+                space = memory_space(layouts.type_of(buffer))
+                tenant = Tenant(defining_op(buffer), space, size, alignments[buffer], interval)
+                self.tenants.append(tenant)
 
-    def _tenant(self, buffer: OpResult) -> Tenant:
-        space, size = memory_space(layouts.type_of(buffer)), static_bytes(buffer.type) or 0
+    def _until_freed(self, buffer: SSAValue) -> Interval | None:
+        """Wherever a buffer has escaped to, nothing may use it after a free that surely runs."""
+        frees, other = own_frees(self._aliases, buffer)
+        op = defining_op(buffer)
+        if self.makes_views or other or len(frees) != 1 or frees[0].parent is not op.parent:
+            return None
+        if is_freed_by_hand(op) or is_freed_by_hand(frees[0]):
+            return None
+        return Interval(self.body.position[op], self.body.position[frees[0]] + 1)
+
+    def _left_to_the_program(self, buffer: SSAValue, reason: str) -> Obstacle:
+        if self._aliases.fate(buffer, Fate.ESCAPES):
+            remedy = "give that op its effects, or a wait"
+            return Obstacle(reason, f"{remedy}; under arena=none, a free in its block will do")
+        reason = (
+            "it shares a free with a buffer that stays" if reason == FREED_BY_PROGRAM else reason
+        )
+        return Obstacle(reason, "free it by itself, in the function that allocates it")
+
+    def _size(self, buffer: OpResult) -> int | Obstacle:
+        type = buffer.type
+        extents = self._bounds.extents(buffer) if isinstance(type, MemRefType) else None
+        if not isinstance(type, MemRefType) or extents is None or extents_of(buffer) is None:
+            remedy = "bound it with a minimum, a cf.assert, or bufopt.max_shape on an argument"
+            return Obstacle("its size is dynamic", remedy)
+        count, element = spanned_elements(type, extents), element_bytes(type.element_type)
+        size = self._ask(type, extents) if count is None or element is None else count * element
+        if size is None:
+            unknown = type.element_type if element is None else "its layout"
+            return Obstacle(
+                f"the size of {unknown} is not known", "answer it with size_of in Python"
+            )
+        if not type.has_static_shape():
+            if size > MOST_BOUNDED_BYTES:
+                return Obstacle(f"its size may be {size} bytes", "give it a tighter bound")
+            if self.makes_views and not has_identity_layout(type) and not self._can_view(buffer):
+                return Obstacle("no view has its dynamic size and its layout", "use arena=none")
         # An address that is looked at must differ from those of other live buffers.
-        size = size or int(bool(self._aliases.fate(buffer, Fate.LOCATED)))
-        return Tenant(buffer.op, space, size, self._alignments[buffer], self.liveness.of(buffer))
+        return size or int(bool(self._aliases.fate(buffer, Fate.LOCATED)))
 
-    def _obstacle(self, buffer: OpResult) -> str | None:
-        type, home = buffer.type, self.body.place_of(buffer.op).scope
-        if not isinstance(type, MemRefType) or not type.has_static_shape():
-            return "its size is dynamic"
-        if static_bytes(type) is None:
-            return f"the size of {type.element_type} is not known"
-        if not has_identity_layout(type):
-            return "it has a layout"
-        if self._aliases.fate(buffer, Fate.RETURNED):
-            return "it is returned"
-        if promise := self._aliases.fate(buffer, Fate.SET_APART):
-            return f"{op_name(promise)} promises that it has an allocation of its own"
+    def _ask(self, type: MemRefType, extents: Sequence[int]) -> int | None:
+        largest = MemRefType(type.element_type, extents, type.layout, type.memory_space)
+        size = self.size_of and self.size_of(largest)
+        if size is not None and not (isinstance(size, int) and size >= 0):
+            raise BufoptError(f"size_of must give a number of bytes or None, not {size!r}")
+        return size
+
+    def _can_view(self, buffer: OpResult) -> bool:
+        is_symbol = self._affine.must_stay_as_it_is(buffer.op, buffer.op.parent_op())
+        return static_strides(layouts.type_of(buffer)) is not None and not is_symbol
+
+    def _obstacle(self, buffer: OpResult) -> Obstacle | None:
+        aliases, home = self._aliases, self.body.place_of(buffer.op).scope
+        if aliases.fate(buffer, Fate.RETURNED):
+            return Obstacle("it is returned", "have the caller provide it, as out-params does")
+        if self.makes_views and (promise := aliases.fate(buffer, Fate.SET_APART)):
+            reason = f"{op_name(promise)} promises that it has an allocation of its own"
+            return Obstacle(reason, "use arena=none")
         if (scope := home.unordered) is not None:
-            if scope.runs is Runs.IN_PARALLEL:
-                return f"it is private to an iteration of {scope}"
-            return scope.disorder
+            is_private = scope.runs is Runs.IN_PARALLEL
+            reason = f"it is private to an iteration of {scope}" if is_private else scope.disorder
+            return Obstacle(reason, "allocate it outside, with a part for each run")
         loop = home.loop if self._carried.is_ever_carried(buffer) else None
         while loop is not None:
             if self._carried.is_carried(buffer, loop):
-                return (
-                    f"it is carried round a loop by {op_name(self._carried.carrier(buffer, loop))}"
-                )
+                carrier = op_name(self._carried.carrier(buffer, loop))
+                reason = f"it is carried round a loop by {carrier}"
+                return Obstacle(reason, "allocate two buffers before the loop, and swap them")
             loop = loop.parent and loop.parent.loop
         return None
+
+    @cached_property
+    def _bounds(self) -> Bounds:
+        return Bounds(self.program, self.body)
+
+    @cached_property
+    def _affine(self) -> AffineSizes:
+        return AffineSizes(self.body)
+
+
+def static_strides(type: layouts.BufferType) -> tuple[int, list[int]] | None:
+    """The offset and the strides, if a `memref.reinterpret_cast` can state them as constants."""
+    if not isinstance(type, MemRefType) or element_bytes(type.element_type) is None:
+        return None
+    if (layout := layouts.layout_of(type)) is None or layout.offset is None:
+        return None
+    strides = [stride for stride in layout.strides if stride is not None]
+    return (layout.offset, strides) if len(strides) == len(layout.strides) else None

@@ -14,13 +14,15 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names, body_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.packing import BufferRequest, Packing, busiest_point, pack
-from xdsl_bufopt.passes.static_memory.arenas import Tenancy, Tenant
+from xdsl_bufopt.passes.static_memory.arenas import SizeHook, Tenancy, Tenant
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import on_cycles, reached
 
-ArenaKind = Literal["heap", "global", "argument"]
+ArenaKind = Literal["heap", "global", "argument", "none"]
 Effort = Literal["fast", "thorough"]
 _MOST_LISTED = 20
 _LARGEST_ARENA = 2**63 - 1
@@ -34,6 +36,11 @@ class Arena:
     packing: Packing
     alignment: int
 
+    def places(self) -> Iterator[tuple[Tenant, int]]:
+        """Each allocation with its offset."""
+        pairs = zip(self.tenants, self.packing.offsets)
+        return ((tenant, offset) for tenant, offset in pairs if has(tenant.op, Allocation))
+
 
 @dataclass
 class MemoryPlan:
@@ -43,6 +50,8 @@ class MemoryPlan:
     alignment: int
     capacity: int | None
     effort: Effort
+    base: int = 0
+    size_of: SizeHook | None = None
     tenancies: dict[Operation, Tenancy] = field(default_factory=dict)
     arenas: dict[Operation, list[Arena]] = field(default_factory=dict)
     """For each function, one for each memory space."""
@@ -53,11 +62,18 @@ class MemoryPlan:
             functions = [f for f in group if is_function(f) and has_body(f)]
             # The arena of a recursive call cannot lie inside the caller's, which is as large.
             self.arenas.update({function: self._plan(function) for function in functions})
-        if self.kind == "global":
+        if self.kind in ("global", "none"):
             self._check_one_call_at_a_time()
-        elif self.kind == "argument":
+        if self.nests:
             named = Callers(program).named_by
-            self._refuse_any(named.__contains__, "an op other than a call depends on its type")
+            uses = "may call it" if self.kind == "none" else "depends on its type"
+            why = f"an op other than a call {uses}"
+            self._refuse_any(named.__contains__, why)
+
+    @property
+    def nests(self) -> bool:
+        """Whether the arena of a callee lies within that of its caller."""
+        return self.kind in ("argument", "none")
 
     def needed_by(self, call: Operation) -> list[Arena]:
         """The arenas of the function that the op calls, if it calls one."""
@@ -66,9 +82,10 @@ class MemoryPlan:
 
     def _plan(self, function: Operation) -> list[Arena]:
         body = self.program.body(function)
-        tenancy = self.tenancies[function] = Tenancy(self.program, body, self.is_wanted)
+        tenancy = Tenancy(self.program, body, self.is_wanted, self.size_of, self.kind != "none")
+        self.tenancies[function] = tenancy
         tenants = list(tenancy.tenants)
-        for op in body.ops if self.kind == "argument" else ():
+        for op in body.calls if self.nests else ():
             needed = self.needed_by(op)
             if needed and body.place_of(op).scope.unordered is None:
                 interval = tenancy.liveness.spans.of_op(op)
@@ -85,11 +102,15 @@ class MemoryPlan:
         requests = [
             BufferRequest(*t.interval, t.size, max(t.alignment, self.alignment)) for t in tenants
         ]
-        packing = pack(requests, effort=self.effort, capacity=self.capacity)
-        arena = Arena(space, tenants, packing, max(request.alignment for request in requests))
-        if self.capacity is not None and packing.size > self.capacity:
+        alignment = max(request.alignment for request in requests)
+        padding = -self.base % alignment
+        room = None if self.capacity is None else max(0, self.capacity - padding)
+        arena = Arena(
+            space, tenants, packing := pack(requests, effort=self.effort, capacity=room), alignment
+        )
+        if room is not None and packing.size > room:
             raise BufoptError(self._overflow(function, arena, busiest_point(requests)[1]))
-        if packing.size > _LARGEST_ARENA:
+        if self.base + padding + packing.size > _LARGEST_ARENA:
             raise BufoptError(
                 f"{body_name(function)} needs an arena of {packing.size} bytes, and the limit is "
                 f"{_LARGEST_ARENA}, the largest 64-bit index"
@@ -98,11 +119,11 @@ class MemoryPlan:
 
     def _overflow(self, function: Operation, arena: Arena, live: list[int]) -> str:
         names, packing = Names(function), arena.packing
-        where = "" if isinstance(arena.space, NoneAttr) else f" in memory space {arena.space}"
+        padding, where = -self.base % arena.alignment, in_space(arena.space)
         lines = [
-            f"{body_name(function)} needs {packing.size} bytes{where}, but the capacity is "
-            f"{self.capacity}. The lower bound is {packing.lower_bound} bytes, because these are "
-            "live together:"
+            f"{body_name(function)} needs {padding + packing.size} bytes{where}, but the capacity "
+            f"is {self.capacity}. The lower bound is {packing.lower_bound} bytes, because these "
+            "are live together:"
         ]
         tenants = sorted((arena.tenants[index] for index in live), key=lambda t: -t.size)
         for tenant in tenants[:_MOST_LISTED]:
@@ -114,7 +135,9 @@ class MemoryPlan:
             lines.append(f"  {name}, {tenant.size} bytes")
         if rest := tenants[_MOST_LISTED:]:
             lines.append(f"  and {len(rest)} more, {sum(tenant.size for tenant in rest)} bytes")
-        if self.effort == "fast" and packing.lower_bound <= (self.capacity or 0):
+        if padding:
+            lines.append(f"and {padding} bytes lie between base and the first aligned address")
+        if self.effort == "fast" and padding + packing.lower_bound <= (self.capacity or 0):
             lines.append("effort=thorough may find a packing that fits")
         return "\n".join(lines)
 
@@ -158,3 +181,7 @@ class MemoryPlan:
                 raise BufoptError(
                     f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap"
                 )
+
+
+def in_space(space: Attribute) -> str:
+    return "" if isinstance(space, NoneAttr) else f" in memory space {space}"
