@@ -9,6 +9,7 @@ from programs.borders import (
     shifting_program,
 )
 from programs.hazards import hazard_program
+from programs.pipelined import pipelined_program
 from programs.properties import Line
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
@@ -70,6 +71,7 @@ TABLE = [
     Line(tensor_program, "one-shot-bufferize{unknown-type-conversion=identity-layout-map}"),
     Line(tensor_program, f"{one_shot('dialect-filter=tensor,linalg')},{one_shot('')}"),
     Line(buffer_program, "plan-static-memory{arena=argument}", excuse=USE_HEAP),
+    Line(pipelined_program, "bufopt,plan-static-memory"),
     Line(buffer_program, "plan-static-memory", options={"frees": "all"}),
     Line(tensor_program, "bufopt,plan-static-memory", no_leaks=True),
     Line(tensor_program, "bufopt{explain out-params promote-to-stack}", twins=True),

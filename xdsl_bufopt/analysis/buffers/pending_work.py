@@ -11,26 +11,35 @@ a loop may wait for what its previous iteration has started.
 
 A wait for a counted ticket ends any one piece of work that has it. So pieces whose tickets may be
 equal, and that are pending together, are followed as one until each has had its wait.
+
+Tickets that are equal only by arithmetic are left to `pipelines.py`.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, islice, product
-from typing import NamedTuple
+from typing import cast
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
-from xdsl_bufopt.analysis.control.edges import Edge, edges_from, first_op_of, states_all_edges
+from xdsl_bufopt.analysis.control.edges import (
+    Edge,
+    edges_from,
+    first_op_of,
+    states_all_edges,
+    states_sequence,
+)
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.control_flow import ParallelLoop
-from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.views import base_of, without_casts
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 from xdsl_bufopt.support.graphs import reached
@@ -39,15 +48,6 @@ _MOST_STEPS = 256
 """For one start. Work that takes more to follow counts as never ended, which keeps this linear."""
 _MOST_NAMES = 8
 _MOST_PIECES = 8
-
-
-Names = frozenset[Ticket]
-"""The tickets by which one piece of work goes."""
-
-
-class Work(NamedTuple):
-    pieces: tuple[Names, ...]
-    buffers: frozenset[SSAValue]
 
 
 def normal(ticket: Ticket) -> Ticket:
@@ -113,8 +113,32 @@ class WaitFinder:
         for op, work in starts.items():
             if work.buffers:
                 self._start = op
-                self._follow(work)
+                self._settle(work)
         self._keep_uncountable()
+
+    @cached_property
+    def _pipelines(self) -> Pipelines:
+        def carry(edge: Edge, buffers: Buffers) -> Buffers:
+            return self._cross(edge, Work((), buffers)).buffers
+
+        return Pipelines(self._body, self._starts, self._awaited, carry)
+
+    def _settle(self, work: Work) -> None:
+        """Follows the work by the names of its tickets, and if that fails, by their values."""
+        settled, self.kept = self.kept, {}
+        self._ends: list[tuple[Operation, Buffers]] = []
+        self._follow(work)
+        if by_name := self.kept:
+            self.kept = {}
+            if (ends := self._pipelines.ends(self._start)) is None or self.kept:
+                self.kept = by_name
+            else:
+                self._ends = ends
+        for wait, buffers in self._ends:
+            for buffer in buffers:
+                self.needed.setdefault(buffer, {})[wait] = None
+        kept, self.kept = self.kept, settled
+        self._keep(kept)
 
     def _follow(self, started: Work) -> None:
         steps = [(self._start.next_op, started)]
@@ -177,7 +201,7 @@ class WaitFinder:
             work = self._meet(work, other, self._followed.get(op, set()))
         owner = op if op.next_op is not None else op.parent_op()
         assert owner is not None
-        if op.successors or _states_sequence(owner):
+        if op.successors or states_sequence(owner):
             for edge in edges_from(op):
                 yield first_op_of(edge.target), self._cross(edge, work)
         elif owner is op:
@@ -201,8 +225,7 @@ class WaitFinder:
         yield owner.next_op if goes_on else None, outside
 
     def _end(self, work: Work, wait: Operation) -> None:
-        for buffer in work.buffers:
-            self.needed.setdefault(buffer, {})[wait] = None
+        self._ends.append((wait, work.buffers))
 
     def _meet(self, work: Work, other: Work, followed: set[Ticket]) -> Work:
         if self._are_rivals(work, other):
@@ -238,8 +261,7 @@ class WaitFinder:
                 holders.setdefault(self._aliases.base(sent), receiver)
 
         def spellings(item: Hashable) -> list[Hashable]:
-            parts = item if isinstance(item, tuple) else (item,)
-            stays = all(self._survives(part, edge) for part in parts if isinstance(part, SSAValue))
+            stays = all(self._survives(value, edge) for value in _values_in(item))
             return [*receivers.get(item, ()), *[item] * stays]
 
         def renamed(ticket: Ticket) -> list[Ticket]:
@@ -287,5 +309,11 @@ class WaitFinder:
         )
 
 
-def _states_sequence(op: Operation) -> bool:
-    return bool(op.regions) and states_all_edges(op) and not has(op, ParallelLoop)
+def _values_in(item: Hashable) -> list[SSAValue]:
+    found, pending = list[SSAValue](), [item]
+    for part in pending:
+        if isinstance(part, SSAValue):
+            found.append(part)
+        elif isinstance(part, tuple):
+            pending += cast(tuple[Hashable, ...], part)
+    return found

@@ -13,7 +13,7 @@ from xdsl.traits import (
     RegionBranchTerminatorOpTrait,
 )
 
-from xdsl_bufopt.interfaces.control_flow import BranchOperands, RegionOperands
+from xdsl_bufopt.interfaces.control_flow import BranchOperands, ParallelLoop, RegionOperands
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.work import is_asynchronous
 
@@ -55,6 +55,11 @@ def states_all_edges(op: Operation) -> bool:
     return region_flow(op) is not None and all(
         has(last, RegionBranchTerminatorOpTrait) for region in op.regions for last in exits(region)
     )
+
+
+def states_sequence(op: Operation) -> bool:
+    """Whether the op's regions run one at a time, and only along its edges."""
+    return bool(op.regions) and states_all_edges(op) and not has(op, ParallelLoop)
 
 
 def arms_of(op: Operation) -> Sequence[Region]:

@@ -1,12 +1,12 @@
 """What the DMA ops of `memref` and of `affine` have in common."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
 from xdsl.traits import EffectInstance
 
+from xdsl_bufopt.dialects.common.formulas import affine_formulas
 from xdsl_bufopt.dialects.common.table import Row
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
@@ -21,16 +21,7 @@ def _tag_ticket(op: Operation) -> list[Ticket]:
     map = op.get_attr_or_prop("tag_map")
     if not isinstance(map, AffineMapAttr):
         return [Ticket("dma", (tag, *rest[: len(shape_of(tag))]), is_counted=True)]
-    dims, symbols = map.data.num_dims, map.data.num_symbols
-    indices: list[Hashable] = []
-    for subscript in map.data.results:
-        if isinstance(subscript, AffineConstantExpr):
-            indices.append(subscript.value)
-        elif isinstance(subscript, AffineDimExpr | AffineSymExpr):
-            indices.append(rest[subscript.position + dims * isinstance(subscript, AffineSymExpr)])
-        else:
-            indices.append((subscript, dims, *rest[: dims + symbols]))
-    return [Ticket("dma", (tag, *indices), is_counted=True)]
+    return [Ticket("dma", (tag, *affine_formulas(map.data, rest)), is_counted=True)]
 
 
 class _Transfers(BufferEffects, StartsWork):

@@ -1,0 +1,179 @@
+"""
+Finds the waits of work whose ticket is computed, as in a loop that takes turns on two tags.
+
+    scf.for %i = %c0 to %n step %c1 {
+      scf.if %not_last { memref.dma_start ..., %tags[%next] }    // (%i + 1) mod 2
+      memref.dma_wait %tags[%slot], %size                        // %i mod 2
+    }
+
+The rules are those of `pending_work.py`, but tickets are compared by what they mean on each `Path`,
+and paths that cannot be taken are left out. Paths never join, so this costs more, and is tried only
+for work that would else be kept.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import Edge, edges_from, first_op_of, states_sequence
+from xdsl_bufopt.analysis.control.paths import Instance, Part, Path
+from xdsl_bufopt.analysis.control.terms import Term
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.integers import Asserts
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import base_of
+from xdsl_bufopt.interfaces.work import Ticket
+
+_PERIODS = (2, 3, 4)
+_MOST_STEPS = 256
+_MOST_PIECES = 8
+_MOST_ASSERTS = 8
+
+Names = frozenset[Ticket]
+"""The tickets by which one piece of work goes."""
+Buffers = frozenset[SSAValue]
+_Step = tuple[Operation | None, Path, tuple[Names, ...], Buffers]
+
+
+class Work(NamedTuple):
+    pieces: tuple[Names, ...]
+    buffers: Buffers
+
+
+class Pipelines:
+    def __init__(
+        self,
+        body: Body,
+        starts: Mapping[Operation, Work],
+        waits: Mapping[Operation, Iterable[Ticket]],
+        carry: Callable[[Edge, Buffers], Buffers],
+    ) -> None:
+        """`carry` gives the values that stand for some buffers beyond an edge."""
+        self._body, self._starts, self._waits, self._carry = body, starts, waits, carry
+        self._awaited_kinds = {ticket.kind for tickets in waits.values() for ticket in tickets}
+        self._asserts = [n for n, op in enumerate(body.ops) if has(op, Asserts)]
+        self._events: dict[str, list[int]] = {}
+        for position, op in enumerate(body.ops):
+            for ticket in (*waits.get(op, ()), *(starts[op].pieces[0] if op in starts else ())):
+                self._events.setdefault(ticket.kind, []).append(position)
+
+    def ends(self, start: Operation) -> list[tuple[Operation, Buffers]] | None:
+        """The waits that end the work, each with its buffers there, if every path has one."""
+        if all(t.kind not in self._awaited_kinds for t in self._starts[start].pieces[0]):
+            return None
+        asserted = self._asserted_before(start)
+        for period in _PERIODS if self._body.place_of(start).scope.loop else _PERIODS[:1]:
+            ends: list[tuple[Operation, Buffers]] = []
+            paths = asserted.into(start, period)
+            if paths and all(self._follow(start, path, ends) for path in paths):
+                return ends
+        return None
+
+    def _asserted_before(self, op: Operation) -> Path:
+        body, path = self._body, Path()
+        stop = bisect_left(self._asserts, body.position[op])
+        for position in self._asserts[max(0, stop - _MOST_ASSERTS) : stop]:
+            if body.place_of(check := body.ops[position]).contains(body.place_of(op)):
+                path = path.assuming(check.operands[0], True) or path
+        return path
+
+    def _follow(self, start: Operation, path: Path, ends: list[tuple[Operation, Buffers]]) -> bool:
+        started = self._starts[start]
+        kinds = {ticket.kind for ticket in started.pieces[0]}
+        is_counted = any(ticket.is_counted for ticket in started.pieces[0])
+        steps: list[_Step] = [
+            (start.next_op, path, (_meant(path, started.pieces[0]),), started.buffers)
+        ]
+        for op, path, pieces, buffers in steps:
+            if op is None or len(steps) > _MOST_STEPS or len(pieces) > _MOST_PIECES:
+                return False
+            op = self._next_event(op, kinds)
+            if not (pieces := _after_wait(path, pieces, _meant(path, self._waits.get(op, ())))):
+                ends.append((op, buffers))
+                continue
+            if (other := self._starts.get(op)) is not None:
+                names = _meant(path, other.pieces[0])
+                if any(_are_rivals(path, piece, names) for piece in pieces):
+                    if any(ticket.kind not in kinds for ticket in names):
+                        return False
+                    pieces, buffers = (*pieces, names), buffers | other.buffers
+            owner = op if op.next_op is not None else op.parent_op()
+            if op.successors or owner is None or owner is self._body.root:
+                return False
+            if states_sequence(owner):
+                steps += (
+                    (first_op_of(edge.target), beyond, pieces, self._carry(edge, buffers))
+                    for edge in edges_from(op)
+                    if (beyond := path.along(edge))
+                )
+            elif owner is op and not (op.regions and is_counted):
+                steps.append((op.next_op, path, pieces, buffers))
+            else:
+                return False
+        return True
+
+    def _next_event(self, op: Operation, kinds: Iterable[str]) -> Operation:
+        body = self._body
+        assert op.parent is not None and op.parent.last_op is not None
+        found = body.position[op.parent.last_op]
+        for positions in map(self._events.__getitem__, kinds):
+            if (index := bisect_left(positions, body.position[op])) < len(positions):
+                found = min(found, positions[index])
+        return body.leading_to(body.ops[found], body.place_of(op))
+
+
+def _meant(path: Path, tickets: Iterable[Ticket]) -> Names:
+    return frozenset(t._replace(key=t.key and tuple(map(path.meaning, t.key))) for t in tickets)
+
+
+def _after_wait(path: Path, pieces: Sequence[Names], awaited: Names) -> tuple[Names, ...]:
+    left = [piece for piece in pieces if all(Ticket(own.kind) not in awaited for own in piece)]
+    for piece in left:
+        if any(_are_same(path, own, theirs) for own in piece for theirs in awaited):
+            left.remove(piece)
+            break
+    return tuple(left)
+
+
+def _are_same(path: Path, first: Ticket, second: Ticket) -> bool:
+    if first.key is None or second.key is None or len(first.key) != len(second.key):
+        return False
+    is_alike = first._replace(key=None) == second._replace(key=None)
+    return is_alike and all(map(path.are_same, first.key, second.key))
+
+
+def _are_rivals(path: Path, piece: Names, other: Names) -> bool:
+    return any(
+        own.is_counted and own.kind == theirs.kind and not _surely_differ(path, own, theirs)
+        for own in piece
+        for theirs in other
+    )
+
+
+def _surely_differ(path: Path, first: Ticket, second: Ticket) -> bool:
+    for own, theirs in zip(first.key or (), second.key or ()):
+        if own != theirs and isinstance(own, Instance | Part):
+            # Indices into two buffers say nothing, since those may overlap.
+            return _are_apart(path, own, theirs)
+        if path.are_unequal(own, theirs):
+            return True
+    return False
+
+
+def _are_apart(path: Path, first: Hashable, second: Hashable) -> bool:
+    if isinstance(first, Part) and isinstance(second, Part) and first.whole == second.whole:
+        dims = zip(first.offsets, second.offsets, first.sizes, second.sizes)
+        return any(m == n == Term(1) and path.are_unequal(a, b) for a, b, m, n in dims)
+    while isinstance(first, Part):
+        first = first.whole
+    while isinstance(second, Part):
+        second = second.whole
+    if not (isinstance(first, Instance) and isinstance(second, Instance)):
+        return False
+    return is_buffer(first.value.type) and are_distinct(base_of(first.value), base_of(second.value))
