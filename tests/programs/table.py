@@ -11,6 +11,7 @@ from programs.borders import (
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
+from programs.tiles import tile_program
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
 IDENTITY = "function-boundary-type-conversion=identity-layout-map"
@@ -105,6 +106,8 @@ TABLE = [
     Line(shifting_program, "bufopt", no_leaks=True),
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
+    Line(tile_program, "bufopt", no_leaks=True),
+    Line(tile_program, "bufopt,plan-static-memory", no_leaks=True),
     Line(hazard_program, FREE, options={"about": "frees"}),
     Line(hazard_program, "buffer-hoisting,buffer-loop-hoisting", options={"about": "moves"}),
     Line(hazard_program, "plan-static-memory", options={"about": "arenas"}),

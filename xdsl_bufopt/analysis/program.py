@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from weakref import ref
 
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.traits import CallableOpInterface, IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
@@ -15,9 +15,11 @@ from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
+from xdsl_bufopt.analysis.control.intervals import Interval
 from xdsl_bufopt.analysis.control.safety import may_stop
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
+from xdsl_bufopt.interfaces.extents import Extent
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.work import WaitsForWork
@@ -37,6 +39,8 @@ class Program:
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
         self._verdicts: dict[object, dict[Operation, bool]] = {}
+        self.passed_bounds: dict[SSAValue | Extent, Interval] | None = None
+        """Kept here for `Bounds`: what the callers of private functions pass."""
 
     def bodies(self) -> Iterator[Body]:
         return map(self.body, isolated_ops(self.module))

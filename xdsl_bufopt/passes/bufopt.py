@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.passes.bufferize import (
@@ -18,7 +19,7 @@ from xdsl_bufopt.passes.bufferize import (
     pad_in_place,
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
-from xdsl_bufopt.passes.placement import hoist_buffers_from_loops, promote_buffers, reuse_buffers
+from xdsl_bufopt.passes.placement import hoist_buffers_and_tiles, promote_buffers, reuse_buffers
 from xdsl_bufopt.passes.signatures import results_to_out_params
 from xdsl_bufopt.passes.unobserved import remove_unobserved
 from xdsl_bufopt.rewriting.base import BufferPass
@@ -56,6 +57,9 @@ class BufoptPass(BufferPass):
     def run(self, module: ModuleOp) -> None:
         has_hooks = any((self.allocate, self.deallocate, self.copy))
         program, ops = Program(module), BufferOps(uses_clone=not has_hooks)
+        for body in program.bodies():
+            # Refuses a malformed one before anything changes.
+            max_shapes(body.root)
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
@@ -71,7 +75,7 @@ class BufoptPass(BufferPass):
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
         reuse_buffers(program)
         # Before the frees exist, which would otherwise have to move too.
-        rewrite_bodies(program, hoist_buffers_from_loops, explain=False)
+        rewrite_bodies(program, hoist_buffers_and_tiles, explain=False)
         if self.promote_to_stack:
             # After hoisting, since a buffer that is still in a loop must stay on the heap.
             promote_buffers(program, self.max_alloc_size_in_bytes, explain=self.explain)

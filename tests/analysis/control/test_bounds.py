@@ -220,3 +220,40 @@ def test_an_open_end_covers_every_closed_one(kind):
         assert all(isinstance(end, int) or abs(end) == inf for end in found)
         closed = apply(kind, *(side.meet(Interval(-99, 99)) for side in (a, b)))
         assert found.hull(closed) == found, (a, b)
+
+
+@pytest.mark.parametrize(
+    ("visibility", "extra", "expected"),
+    [
+        ("private", "", [8, 5]),
+        ("", "", None),
+        ("private", "func.call @g(%n, %in) : TYPE", None),
+        ("private", "%g = func.constant @g : TYPE", None),
+        ("private", "func.call @again(%c1, %in) : TYPE", None),
+    ],
+)
+def test_callers_bound_a_private_function(parse, visibility, extra, expected):
+    text = f"""
+    func.func {visibility} @g(%n: index, %in: memref<?x?xi8>) {{
+      %c1 = arith.constant 1 : index
+      %d = memref.dim %in, %c1 : memref<?x?xi8>
+      %asked = memref.alloc(%n, %d) : memref<?x?xi8>
+      return
+    }}
+    func.func private @again(%n: index, %in: memref<?x?xi8>) {{
+      {"func.call @g(%n, %in) : TYPE" * ("again" in extra)}
+      {TWICE}
+      func.call @again(%s, %in) : TYPE
+      return
+    }}
+    func.func private @between(%n: index, %in: memref<?x?xi8>) {{
+      func.call @g(%n, %in) : TYPE
+      return
+    }}
+    {HEAD}
+      func.call @g(%c4, %in) : TYPE
+      scf.if %fits {{ func.call @between(%n, %in) : TYPE }}
+      {extra}
+      return
+    }}"""
+    assert all_extents(parse(text.replace("TYPE", "(index, memref<?x?xi8>) -> ()"))) == [expected]

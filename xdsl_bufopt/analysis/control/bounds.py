@@ -17,6 +17,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, TensorType, i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
+from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import arms_of
@@ -37,6 +38,7 @@ from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
 from xdsl_bufopt.interfaces.buffers import SelectsOperand, YieldsExtent
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, ParallelLoop
 from xdsl_bufopt.interfaces.extents import Extent, ResultExtents
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
 from xdsl_bufopt.interfaces.integers import (
     Asserts,
     Binary,
@@ -84,7 +86,7 @@ class _Fact(NamedTuple):
 class Bounds:
     def __init__(self, program: Program, body: Body) -> None:
         self.program, self.body = program, body
-        self._stated = max_shapes(body.root)
+        max_shapes(body.root)  # Refuses a malformed one, also if no bound is asked for.
 
     def extents(self, buffer: SSAValue) -> list[int] | None:
         """The most that each dimension of the buffer can be, if all of them have a bound."""
@@ -98,24 +100,56 @@ class Bounds:
 
     @cached_property
     def _walk(self) -> _Walk:
-        webs = Webs(self.body, lambda type: _is_integer(type) or _is_dynamic(type))
+        if not is_private(self.body.root):
+            return _settled(self.body, {})
+        if self.program.passed_bounds is None:
+            self.program.passed_bounds = _passed_bounds(self.program)
+        return _settled(self.body, self.program.passed_bounds)
 
-        def walk(guesses: dict[_Join, Interval] | None) -> _Walk:
-            return _Walk(self.body, self._stated, webs, guesses)
 
-        guesses: dict[_Join, Interval] = {}
-        for attempt in range(_GUESSES):
-            last = walk(guesses)
-            actual = {join: last.fed(join, inf) for join in last.assumed}
-            wider = {join: last.assumed[join].hull(actual[join]) for join in actual}
-            if wider == last.assumed:
-                # Guesses that hold prove `actual`, which may be tighter.
-                return last if actual == wider else walk(actual)
-            guesses = {
-                join: _widened(last.assumed[join], new) if attempt else new
-                for join, new in wider.items()
-            }
-        return walk(None)
+def _passed_bounds(program: Program) -> dict[_Quantity, Interval]:
+    """For the arguments of the functions whose every call is in sight."""
+    callers, recursive = Callers(program), program.recursive_functions()
+    passed: dict[_Quantity, Interval] = {}
+    for root in (root for group in reversed(program.callees_first()) for root in group):
+        walk, body = None, program.body(root)
+        for call in body.calls:
+            if (callee := program.callee(call)) is None or not has_body(callee):
+                continue
+            if not is_private(callee) or callee in callers.named_by or callee in recursive:
+                continue
+            walk = walk or _settled(body, passed)
+            for argument, value in zip(callee.regions[0].blocks[0].args, call.operands):
+                for quantity in _quantities(argument):
+                    found = walk.at(call)(_same_of(value, quantity))
+                    passed[quantity] = passed.get(quantity, found).hull(found)
+    return passed
+
+
+def _settled(body: Body, passed: dict[_Quantity, Interval]) -> _Walk:
+    arguments = [value for block in body.places for value in block.args if is_parameter(value)]
+    given = {q: passed[q] for value in arguments for q in _quantities(value) if q in passed}
+    for value, shape in max_shapes(body.root).items():
+        for dim, most in enumerate(shape):
+            given[Extent(value, dim)] = Interval(0, most).meet(given.get(Extent(value, dim), ANY))
+    webs = Webs(body, lambda type: _is_integer(type) or _is_dynamic(type))
+
+    def walk(guesses: dict[_Join, Interval] | None) -> _Walk:
+        return _Walk(body, given, webs, guesses)
+
+    guesses: dict[_Join, Interval] = {}
+    for attempt in range(_GUESSES):
+        last = walk(guesses)
+        actual = {join: last.fed(join, inf) for join in last.assumed}
+        wider = {join: last.assumed[join].hull(actual[join]) for join in actual}
+        if wider == last.assumed:
+            # Guesses that hold prove `actual`, which may be tighter.
+            return last if actual == wider else walk(actual)
+        guesses = {
+            join: _widened(last.assumed[join], new) if attempt else new
+            for join, new in wider.items()
+        }
+    return walk(None)
 
 
 class _Walk:
@@ -124,18 +158,14 @@ class _Walk:
     def __init__(
         self,
         body: Body,
-        stated: dict[SSAValue, tuple[int, ...]],
+        given: dict[_Quantity, Interval],
         webs: Webs,
         guesses: dict[_Join, Interval] | None,
     ) -> None:
         self._body, self._webs, self._guesses = body, webs, guesses
         self.assumed: dict[_Join, Interval] = {}
         self._joined: dict[_Join, Interval] = {}
-        self._intervals: dict[_Quantity, Interval] = {
-            Extent(value, dim): Interval(0, most)
-            for value, shape in stated.items()
-            for dim, most in enumerate(shape)
-        }
+        self._intervals = dict(given)
         self._terms: dict[_Quantity, _Term] = {}
         self._number: dict[_Quantity, int] = {}
         self._facts: dict[_Quantity, list[_Fact]] = {}
@@ -160,7 +190,7 @@ class _Walk:
         """All that the ops before a position pass to a web."""
         web, dim = join
         found = [
-            self._at(slot.op)(slot.value if dim is None else Extent(slot.value, dim))
+            self.at(slot.op)(slot.value if dim is None else Extent(slot.value, dim))
             for slot in web.slots
             if self._body.position[slot.op] < before
         ]
@@ -174,7 +204,7 @@ class _Walk:
             loop = trait_of(entry, CountedLoop)
             for counter in loop.counters(entry) if loop else ():
                 if counter.value.owner is block:
-                    self._intervals[counter.value] = self._counted(counter, self._at(entry))
+                    self._intervals[counter.value] = self._counted(counter, self.at(entry))
             if block.parent in (arms := arms_of(entry)) and arms[0] is not arms[1]:
                 self._assume(entry.operands[0], block.parent is arms[0], first)
         elif (branch := trait_of(entry, BranchOperands)) and place.parent is not None:
@@ -207,16 +237,15 @@ class _Walk:
                 if (term := _definition(result, quantity)) is not None:
                     self._terms[quantity], self._number[quantity] = term, len(self._number)
                     afresh = self._facts and has(op, Allocation)
-                    read = self._afresh(quantity, op) if afresh else self._at(op)
+                    read = self._afresh(quantity, op) if afresh else self.at(op)
                     self._intervals[quantity] = self._computed(quantity, read)
                 elif (select := trait_of(op, SelectsOperand)) is not None:
                     self._intervals[quantity] = self._selected(quantity, select, op)
 
     def _selected(self, quantity: _Quantity, select: SelectsOperand, op: Operation) -> Interval:
-        read, found = self._at(op), list[Interval]()
+        read, found = self.at(op), list[Interval]()
         for n, index in enumerate(select.candidates):
-            value = op.operands[index]
-            arm = Extent(value, quantity.dim) if isinstance(quantity, Extent) else value
+            arm = _same_of(op.operands[index], quantity)
             condition = None if select.condition is None else op.operands[select.condition]
             implied = {} if condition is None else self._implied(condition, n == 0, read)
             found.append(implied.get(arm) or read(arm))
@@ -280,7 +309,7 @@ class _Walk:
                 return added.high if fits(apply(Operator.ADD, read(base), added), _INDEX) else inf
         return inf
 
-    def _at(self, op: Operation) -> _Read:
+    def at(self, op: Operation) -> _Read:
         def read(quantity: _Quantity) -> Interval:
             fact = self._fact(quantity, op)
             return self.known(quantity) if fact is None else fact.interval
@@ -295,7 +324,7 @@ class _Walk:
                 if leaf in self._terms and leaf not in seen:
                     seen.add(leaf)
                     inputs.append(leaf)
-        before, again = self._at(op), dict[_Quantity, Interval]()
+        before, again = self.at(op), dict[_Quantity, Interval]()
 
         def read(quantity: _Quantity) -> Interval:
             return again.get(quantity) or before(quantity)
@@ -317,7 +346,7 @@ class _Walk:
 
     def _assume(self, condition: SSAValue, holds: bool, op: Operation) -> None:
         place = self._body.place_of(op)
-        for quantity, interval in self._implied(condition, holds, self._at(op)).items():
+        for quantity, interval in self._implied(condition, holds, self.at(op)).items():
             if (outer := self._fact(quantity, op)) is not None and outer.place is place:
                 outer = outer.outer
             fact = _Fact(self._body.position[op], place, interval, outer)
@@ -409,6 +438,10 @@ def _is_integer(type: Attribute) -> bool:
 
 def _is_dynamic(type: Attribute) -> bool:
     return isinstance(type, MemRefType | TensorType) and not type.has_static_shape()
+
+
+def _same_of(value: SSAValue, like: _Quantity) -> _Quantity:
+    return Extent(value, like.dim) if isinstance(like, Extent) else value
 
 
 def _quantities(value: SSAValue) -> list[_Quantity]:

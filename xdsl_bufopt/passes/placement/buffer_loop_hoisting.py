@@ -3,17 +3,20 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.bounds import Bounds
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.clamping import move_allocation
 from xdsl_bufopt.passes.placement.loop_exits import LoopHoist, LoopHoistPlanner
+from xdsl_bufopt.passes.placement.tiles import allocate_at_bound, may_be_tile, type_at_bound
 from xdsl_bufopt.rewriting.blocks import BranchEdge, interpose_block, point_on_edge
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern
 from xdsl_bufopt.rewriting.explanation import Explanation
@@ -22,9 +25,35 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 def hoist_buffers_from_loops(
     program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
 ) -> None:
-    planner = LoopHoistPlanner(program, body)
+    _hoist(body, _plans(LoopHoistPlanner(program, body)), rewriter, explanation)
+
+
+def hoist_buffers_and_tiles(
+    program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
+) -> None:
+    """Also takes out, at its bound, a buffer that only its dynamic size holds in a loop."""
+    planner, bounds = LoopHoistPlanner(program, body), Bounds(program, body)
+    plans, tiles = _plans(planner), dict[int, MemRefType]()
+    for n, plain in enumerate(plans):
+        op = plain.hoisted.allocation
+        if may_be_tile(op) and (plan := planner.plan_at_bound(plain)):
+            if (type := type_at_bound(op, bounds)) is not None:
+                plans[n], tiles[n] = plan, type
+    for n, type in tiles.items():
+        hoisted = plans[n].hoisted
+        hoisted.allocation = allocate_at_bound(rewriter, hoisted.allocation, type)
+    _hoist(body, plans, rewriter, explanation)
+
+
+def _plans(planner: LoopHoistPlanner) -> list[LoopHoist]:
+    return [planner.plan(op) for op in planner.body.ops if has(op, Allocation)]
+
+
+def _hoist(
+    body: Body, all_plans: list[LoopHoist], rewriter: PatternRewriter, explanation: Explanation
+) -> None:
     by_loop: dict[Scope, list[LoopHoist]] = {}
-    for plan in [planner.plan(op) for op in body.ops if has(op, Allocation)]:
+    for plan in all_plans:
         verdict = "stays" if plan.loop is None else f"moves before {plan.loop}"
         explanation.tell(plan.hoisted.allocation.results[0], verdict, plan.held)
         if plan.loop is not None:

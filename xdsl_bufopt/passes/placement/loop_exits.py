@@ -57,8 +57,19 @@ class LoopHoistPlanner:
                 return LoopHoist(plan.hoisted, held=CLAMPED_SYMBOL)
         return plan
 
-    def _climb(self, op: Operation) -> LoopHoist:
-        plan = LoopHoist(Speculation(self.body, self._stops, op))
+    def plan_at_bound(self, plain: LoopHoist) -> LoopHoist | None:
+        """The plan for a static buffer in its stead, if that would leave more loops."""
+        op = plain.hoisted.allocation
+        plan = self._climb(op, at_bound=True)
+        if plan.loop is None or plain.loop is not None and plain.loop.depth <= plan.loop.depth:
+            return None
+        # A view that is returned would need a copy, and the size of a view is no affine symbol.
+        if self._outlives(op.results[0], plan.loop):
+            return None
+        return None if self._affine.must_stay_as_it_is(op, op.parent_op()) else plan
+
+    def _climb(self, op: Operation, at_bound: bool = False) -> LoopHoist:
+        plan = LoopHoist(Speculation(self.body, self._stops, op, at_bound))
         place = self.body.place_of(op)
         scope = place.scope
         if scope.loop is None:

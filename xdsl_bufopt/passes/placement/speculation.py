@@ -36,6 +36,8 @@ class Speculation:
     body: Body
     stops: Stops
     allocation: Operation
+    at_bound: bool = False
+    """Whether its sizes are going to be static."""
     guards: list[Guard] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -43,13 +45,14 @@ class Speculation:
         most = MOST_SPECULATED_STACK_BYTES if on_stack else MOST_SPECULATED_HEAP_BYTES
         size = allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0
         self.too_large = max(size, stated_alignment(self.allocation)) > most
-        self.risky_sizes = [s for s in self.allocation.operands if not _is_harmless(s, on_stack)]
+        sizes = [] if self.at_bound else list(self.allocation.operands)
+        self.risky_sizes = [s for s in sizes if not _is_harmless(s, on_stack)]
         self._position = self.body.position[self.allocation]
         """That of the op before which the allocation now stands."""
         self.floor = 0
         """The depth of the deepest block that defines something that the allocation needs."""
         self.deepest_input: SSAValue | None = None
-        self._require(list(self.allocation.operands))
+        self._require(sizes)
 
     @property
     def is_harmless(self) -> bool:
