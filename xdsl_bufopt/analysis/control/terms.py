@@ -27,6 +27,9 @@ class Unknown:
     low: int = field(compare=False)
     high: int = field(compare=False)
 
+    def most(self, factor: int) -> int:
+        return factor * (self.high if factor > 0 else self.low)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -59,7 +62,7 @@ class Term:
         return gcd(*(factor for _, factor in self.parts))
 
     def most(self) -> int:
-        return self.constant + sum(n * (u.high if n > 0 else u.low) for u, n in self.parts)
+        return self.constant + sum(unknown.most(factor) for unknown, factor in self.parts)
 
 
 class Facts:
@@ -67,6 +70,7 @@ class Facts:
 
     def __init__(self, limits: Mapping[Term, int] | None = None) -> None:
         self._limits = limits or {}
+        self._ranges: dict[Term, tuple[int, int]] = {}
 
     def with_order(self, less: Term, more: Term) -> Facts | None:
         """These facts and `less <= more`, or `None` if that cannot be."""
@@ -96,7 +100,9 @@ class Facts:
     def range(self, term: Term) -> tuple[int, int]:
         if not term.parts:
             return term.constant, term.constant
-        return -self._most(term * -1), self._most(term)
+        if term not in self._ranges:
+            self._ranges[term] = -self._most(term * -1), self._most(term)
+        return self._ranges[term]
 
     def number(self, term: Term) -> int | None:
         low, high = self.range(term)
@@ -142,16 +148,22 @@ class Facts:
         return operator
 
     def _most(self, term: Term) -> int:
-        factors = {1, term.common_factor()}
-        through_facts = (
-            limit * factor + (term - limited * factor).most()
-            for limited, limit in self._limits.items()
-            for factor in factors
-        )
-        return min([term.most(), *through_facts])
+        plain, own, scales = term.most(), dict(term.parts), {1, term.common_factor()}
+        most = plain
+        for limited, limit in self._limits.items():
+            for scale in scales:
+                # The term is `scale * limited` and a rest, which differs only in these unknowns.
+                through_fact = plain + limit * scale
+                for unknown, factor in limited.parts:
+                    had = own.get(unknown, 0)
+                    through_fact += unknown.most(had - factor * scale) - unknown.most(had)
+                most = min(most, through_fact)
+        return most
 
     def _quotient(self, term: Term, divisor: int) -> Term:
         """Splits the term into a multiple of the divisor and a rest that has just one quotient."""
+        if divisor == 1:
+            return term
         for rest in (Term(), *self._limits):
             if (multiple := term - rest).common_factor() % divisor == 0:
                 low, high = self.range(rest + term.constant)
