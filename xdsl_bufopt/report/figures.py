@@ -1,6 +1,6 @@
 """What a memory report holds. Plain data: `dataclasses.asdict` makes JSON of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -62,7 +62,7 @@ class Box:
     start: int
     stop: int
     offset: int | None
-    """`None` if its size is unknown."""
+    """`None` if its size is unknown and the program gives it no place."""
     in_arena: bool = False
     """Whether the offset is the program's own, and not one that the packer proposes."""
 
@@ -77,13 +77,46 @@ class ArenaUsage:
 
 
 @dataclass(frozen=True)
+class Placed:
+    """The stretch of a memory space that the allocations with a `bufopt.offset` use."""
+
+    first_address: int
+    size: Amount
+
+    @staticmethod
+    def hull(parts: Sequence["Placed"]) -> "Placed | None":
+        if not parts:
+            return None
+        first = min(part.first_address for part in parts)
+        end = max(part.first_address + part.size.at_least for part in parts)
+        is_all = all(part.size.bytes is not None for part in parts)
+        return Placed(first, Amount.of(end - first, is_all=is_all))
+
+
+@dataclass(frozen=True)
 class Layout:
-    """The buffers of one memory space. Arenas lie one above the other, below the rest."""
+    """The buffers of one memory space. From below: those with addresses, arenas, the rest."""
 
     memory_space: str | None
     arenas: tuple[ArenaUsage, ...]
     boxes: tuple[Box, ...]
     lower_bound: Amount
+    placed: Placed | None = None
+
+
+@dataclass(frozen=True)
+class SpaceUsage:
+    """A function's figures for one memory space. A copy counts in the space that it writes."""
+
+    memory_space: str | None
+    allocations: Tally
+    copies: Tally
+    heap_peak: Peak
+    lower_bound: Amount
+    stack: Amount
+    globals: Amount
+    placed: Placed | None
+    """Those of its callees included."""
 
 
 @dataclass(frozen=True)
@@ -101,3 +134,5 @@ class FunctionUsage:
     tensor_peak: Peak | None
     """The tensor values that are live at once, if the function computes any."""
     tensors: Layout | None
+    spaces: tuple[SpaceUsage, ...] = ()
+    """Each memory space in which it or a callee has a buffer, or to which it copies."""

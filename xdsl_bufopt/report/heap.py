@@ -11,7 +11,6 @@ from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
-from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program
@@ -22,7 +21,7 @@ from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, has_bod
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.report.figures import Amount, Buffer, Peak
 from xdsl_bufopt.report.paths import Fact, Held, Path, Paths
-from xdsl_bufopt.report.storage import computed_tensors, described, largest_first
+from xdsl_bufopt.report.storage import Within, computed_tensors, described, largest_first
 
 
 class Exit(NamedTuple):
@@ -35,8 +34,11 @@ class Exit(NamedTuple):
 class Heap:
     """`callees` has those functions that cannot call this one back."""
 
-    def __init__(self, program: Program, body: Body, callees: Mapping[Operation, Heap]) -> None:
-        self._program, self._callees = program, callees
+    def __init__(
+        self, program: Program, body: Body, callees: Mapping[Operation, Heap], within: Within
+    ) -> None:
+        self.within = within
+        self.program, self._callees = program, callees
         self.body = body
         self.aliases = program.aliases(body)
         self.liveness = Liveness(body, self.aliases)
@@ -52,7 +54,7 @@ class Heap:
         self._top: tuple[Path, Operation | None] = Path({}, 0, None), None
         if computed_tensors(body):
             self.unknown["tensors have no buffers yet"] = None
-        self._paths = Paths(body, self.aliases, self.liveness.spans)
+        self._paths = Paths(body, self.aliases, self.liveness.spans, within)
         self._paths.follow(self._run)
         if self._paths.grows:
             self.unknown["a loop may allocate more than it frees"] = None
@@ -63,7 +65,8 @@ class Heap:
         while event is not None:
             counts[event.held] += event.sign
             event = event.previous
-        buffers = [described(self.names, held.value, held.size) for held in counts.elements()][::-1]
+        held = [each for each in counts.elements() if self.within(each.value)]
+        buffers = [described(self.names, each.value, each.size) for each in held[::-1]]
         rest = path.level - sum(buffer.bytes or 0 for buffer in buffers)
         if rest > 0:
             buffers.append(Buffer("left by calls", "", rest))
@@ -90,10 +93,11 @@ class Heap:
             self.unknown["the callee of an indirect call is not known"] = None
         for value in op.results:
             if value in self.aliases.sources[Origin.HEAP]:
-                if (size := allocated_bytes(value)) is None:
+                if (held := self._paths.allocation(value)).size is None:
                     self.unknown[f"the size of {self.names.of(value)} is not known"] = None
-                path = path.after(Held(value, size, True), +1)
-                self._reach(op, path, None)
+                path = path.after(held, +1)
+                if self.within(value):
+                    self._reach(op, path, None)
         if has(op, Deallocation) or has(op, Reallocation):
             return [self._free(self._paths.fact(op.operands[0], path), path)]
         if (trait := trait_of(op, ConditionalFrees)) is not None:
@@ -137,11 +141,11 @@ class Heap:
         return path.knowing(op.results, [owns if held in owned else False for held in retained])
 
     def _call(self, op: Operation, path: Path) -> list[Path]:
-        callee = self._program.callee(op)
+        callee = self.program.callee(op)
         if callee is None or (inner := self._callees.get(callee)) is None:
             if callee is not None and has_body(callee):
                 self.unknown["it is recursive"] = None
-            elif any(is_buffer(type) for type in op.result_types):
+            elif any(is_buffer(value.type) and self.within(value) for value in op.results):
                 self.unknown["a function without a body returns a buffer"] = None
             return [path]
         if inner.unknown:

@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import MemRefType, NoneAttr, i8
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr, i8
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.analysis.buffers.aliases import Origin
-from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, own_alignment, static_bytes
+from xdsl_bufopt.analysis.buffers.sizes import (
+    allocated_bytes,
+    element_bytes,
+    own_alignment,
+    static_bytes,
+)
+from xdsl_bufopt.analysis.control.bounds import Bounds
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, argument_attribute, is_parameter
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.views import BufferView
+from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.interfaces.views import BufferView, shown_part
 from xdsl_bufopt.packing import BufferRequest, busiest_point, pack
-from xdsl_bufopt.report.figures import Amount, ArenaUsage, Box, Layout, Peak
+from xdsl_bufopt.report.figures import Amount, ArenaUsage, Box, Layout, Peak, Placed
 from xdsl_bufopt.report.heap import Heap
-from xdsl_bufopt.report.storage import computed_tensors, described, largest_first
+from xdsl_bufopt.report.storage import computed_tensors, described, largest_first, space_name
 
 
 class _Arena(NamedTuple):
@@ -39,21 +48,41 @@ def _needed(boxes: Sequence[Box]) -> Amount:
 class Layouts:
     def __init__(self, heap: Heap) -> None:
         self._heap = heap
+        self._bounds = Bounds(heap.program, heap.body)
         self.on_heap: list[Box] = []
         """The heap's buffers, with those of an arena in its place."""
         arenas: dict[str | None, list[_Arena]] = {}
         loose: dict[str | None, list[tuple[Box, int]]] = {}
+        placed: dict[str | None, list[Box]] = {}
         for value, kind, size in self._storage():
-            if arena := self._arena(value, kind):
-                arenas.setdefault(_space(value), []).append(arena)
+            if not heap.within(value):
+                continue
+            space = space_name(value)
+            if (address := _address(value)) is not None:
+                self.on_heap.append(box := self._box(value, size))
+                largest = replace(box.buffer, bytes=self._most_bytes(value))
+                box = replace(box, buffer=largest, offset=address, in_arena=True)
+                placed.setdefault(space, []).append(box)
+            elif arena := self._arena(value, kind):
+                arenas.setdefault(space, []).append(arena)
                 self.on_heap += arena.boxes if kind == "heap" else []
             elif kind == "heap":
                 self.on_heap.append(box := self._box(value, size))
-                loose.setdefault(_space(value), []).append((box, own_alignment(value)))
+                loose.setdefault(space, []).append((box, own_alignment(value)))
         self.by_space = tuple(
-            _layout(space, arenas.get(space, []), loose.get(space, []))
-            for space in {**arenas, **loose}
+            _layout(space, placed.get(space, []), arenas.get(space, []), loose.get(space, []))
+            for space in {**placed, **arenas, **loose}
         )
+
+    def _most_bytes(self, buffer: SSAValue) -> int | None:
+        """With each dynamic size at its bound, as it is planned."""
+        type = buffer.type
+        if (size := allocated_bytes(buffer)) is not None or not isinstance(type, MemRefType):
+            return size
+        extents, element = self._bounds.extents(buffer), element_bytes(type.element_type)
+        if extents is None or element is None or not isinstance(type.layout, NoneAttr):
+            return None
+        return prod(extents) * element
 
     def _storage(self) -> Iterator[tuple[SSAValue, str, int | None]]:
         heap = self._heap
@@ -77,7 +106,7 @@ class Layouts:
         return Box(described(heap.names, value, size), start, stop, None)
 
     def _arena(self, value: SSAValue, kind: str) -> _Arena | None:
-        """An array of bytes that is used only through static views at constant offsets."""
+        """An array of bytes that is used only through views at constant offsets."""
         type, position = value.type, self._heap.body.position
         if not isinstance(type, MemRefType) or type.element_type != i8:
             return None
@@ -90,10 +119,10 @@ class Layouts:
                 shift := view.byte_offset(user)
             ):
                 return None
-            offset, size = integer_of(shift), static_bytes(user.results[0].type)
-            if offset is None or size is None or offset < 0:
+            if (offset := integer_of(shift)) is None or offset < 0:
                 return None
-            boxes.append(replace(self._box(user.results[0], size), offset=offset, in_arena=True))
+            box = self._box(_with_layout(user.results[0]), self._most_bytes(user.results[0]))
+            boxes.append(replace(box, offset=offset, in_arena=True))
         if not boxes or (size := static_bytes(type)) is None:
             return None
         # Views of a hand-written program may name the same bytes twice.
@@ -113,20 +142,23 @@ def tensor_values(heap: Heap) -> tuple[Peak, Layout] | tuple[None, None]:
             boxes.append(Box(buffer, start, stop, None))
     if not boxes:
         return None, None
-    layout = _layout(None, [], [(box, 1) for box in boxes])
+    layout = _layout(None, [], [], [(box, 1) for box in boxes])
     live = busiest_point([request_for(box) for box in boxes])[1]
     return Peak(layout.lower_bound, largest_first(boxes[n].buffer for n in live)), layout
 
 
-def _layout(space: str | None, arenas: list[_Arena], loose: list[tuple[Box, int]]) -> Layout:
-    boxes, base = list[Box](), 0
+def _layout(
+    space: str | None, placed: list[Box], arenas: list[_Arena], loose: list[tuple[Box, int]]
+) -> Layout:
+    used = Placed.hull([Placed(b.offset or 0, Amount.total([b.buffer.bytes])) for b in placed])
+    boxes, base = list(placed), 0 if used is None else used.first_address + used.size.at_least
     for arena in arenas:
         boxes += [replace(box, offset=base + (box.offset or 0)) for box in arena.boxes]
         base += arena.usage.bytes
     packing = pack([request_for(box)._replace(alignment=alignment) for box, alignment in loose])
     for (box, _), offset in zip(loose, packing.offsets):
         boxes.append(box if box.buffer.bytes is None else replace(box, offset=base + offset))
-    return Layout(space, tuple(arena.usage for arena in arenas), tuple(boxes), _needed(boxes))
+    return Layout(space, tuple(arena.usage for arena in arenas), tuple(boxes), _needed(boxes), used)
 
 
 def _fills(op: Operation) -> bool:
@@ -134,6 +166,19 @@ def _fills(op: Operation) -> bool:
     return not (has(op, Allocation) or has(op, BufferView))
 
 
-def _space(value: SSAValue) -> str | None:
-    space = value.type.memory_space if isinstance(value.type, MemRefType) else NoneAttr()
-    return None if isinstance(space, NoneAttr) else str(space)
+def _address(value: SSAValue) -> int | None:
+    if isinstance(op := value.owner, Operation) and has(op, Allocation):
+        if isinstance(stated := op.attributes.get("bufopt.offset"), IntegerAttr):
+            return stated.value.data
+    return None
+
+
+def _with_layout(view: SSAValue) -> SSAValue:
+    """What a flat view stands for, if it only serves to be cast to a layout."""
+    user = view.get_user_of_unique_use()
+    if user is None or len(user.results) != 1 or own_effects(user):
+        return view
+    cast = user.results[0]
+    has_layout = isinstance(cast.type, MemRefType) and not isinstance(cast.type.layout, NoneAttr)
+    is_whole = not isinstance(shown_part(cast), Slice) and not has(user, DirectCall)
+    return cast if has_layout and is_whole else view

@@ -32,6 +32,7 @@ from xdsl_bufopt.interfaces.buffers import BooleanLogic, selection_of
 from xdsl_bufopt.interfaces.control_flow import BranchOperands
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.report.storage import Within
 
 _MOST_PATHS = 48
 _MOST_FACTS = 32
@@ -72,7 +73,8 @@ class Path(NamedTuple):
 
 
 class Paths:
-    def __init__(self, body: Body, aliases: Aliases, spans: Spans) -> None:
+    def __init__(self, body: Body, aliases: Aliases, spans: Spans, within: Within) -> None:
+        self._within = within
         self.body, self.aliases, self.spans = body, aliases, spans
         self.grows = False
         """Whether some loop may hold more after an iteration than before it."""
@@ -104,8 +106,11 @@ class Paths:
             return Held(base, None, False)
         is_result = isinstance(base.owner, Operation) and has(base.owner, DirectCall)
         if base in self.aliases.sources[Origin.HEAP] and not is_result:
-            return Held(base, allocated_bytes(base), True)
+            return self.allocation(base)
         return path.facts.get(base)
+
+    def allocation(self, value: SSAValue) -> Held:
+        return Held(value, allocated_bytes(value) if self._within(value) else 0, True)
 
     def _arrive(self, origin: int, op: Operation, path: Path) -> None:
         position = self.body.position[op]

@@ -47,8 +47,9 @@ class _Panel:
         self.group, self.function, self.layout = group, function, layout
         ends = [(box.offset or 0) + (box.buffer.bytes or 0) for box in layout.boxes]
         self.arena_bytes = sum(arena.bytes for arena in layout.arenas)
-        self.top = max(1, self.arena_bytes, layout.lower_bound.at_least, *ends)
-        self.unsized = [box for box in layout.boxes if box.offset is None]
+        self.origin = 0 if layout.placed is None else layout.placed.first_address
+        self.top = max(1, self.arena_bytes, layout.lower_bound.at_least, max(ends) - self.origin)
+        self.unsized = [box for box in layout.boxes if box.buffer.bytes is None]
         self.floor = _HEADER + (_PLOT_HEIGHT if len(self.unsized) < len(layout.boxes) else 0)
 
     def draw(self) -> int:
@@ -57,8 +58,9 @@ class _Panel:
         if self.floor > _HEADER:
             self._offset_axis()
         for n, box in enumerate(self.layout.boxes):
-            if box.offset is not None:
-                top, bottom = self._y(box.offset + (box.buffer.bytes or 0)), self._y(box.offset)
+            if box.offset is not None and box.buffer.bytes is not None:
+                offset = box.offset - self.origin
+                top, bottom = self._y(offset + box.buffer.bytes), self._y(offset)
                 colours = _PLANNED if box.in_arena else _PROPOSED
                 self._box(box, top, bottom - top, fill=colours[n % len(colours)])
         for n, box in enumerate(self.unsized):
@@ -85,9 +87,18 @@ class _Panel:
         layout, title = self.layout, self.function.name
         if layout.memory_space is not None:
             title += f", memory space {layout.memory_space}"
+        elif len(self.function.layouts) > 1 and layout is not self.function.tensors:
+            title += ", default memory space"
         if layout is self.function.tensors:
             title += ", tensor values"
             legend = ["Not bufferized: each value is drawn where the packer would put it."]
+        elif layout.placed is not None:
+            size, first = layout.placed.size, layout.placed.first_address
+            legend = [f"Blue and green: real places, in {size} bytes from address {first:,}."]
+            if layout.arenas:
+                legend.append("Arenas are stacked above.")
+            if any(not box.in_arena for box in layout.boxes):
+                legend.append("Orange: other allocations, packed above.")
         elif not layout.arenas:
             legend = ["Not planned: the offsets are those that the packer would give."]
         else:
@@ -110,7 +121,8 @@ class _Panel:
             self._text(f"{tick:,}", _LEFT - 8, y + 4, text_anchor="end")
         self._line(_LEFT, _HEADER, _LEFT, self.floor, stroke=_FAINT)
         turn = f"translate(22 {self.floor - _PLOT_HEIGHT // 2}) rotate(-90)"
-        self._text(f"offset ({_UNITS[power]})", 0, 0, text_anchor="middle", transform=turn)
+        start = f" from {self.origin:,}" if self.origin else ""
+        self._text(f"offset{start} ({_UNITS[power]})", 0, 0, text_anchor="middle", transform=turn)
 
     def _op_axis(self, y: int) -> None:
         self._line(_LEFT, y, _LEFT + _PLOT_WIDTH, y, stroke=_FAINT)

@@ -1,7 +1,8 @@
 """What single ops and values say about memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from xdsl.dialects.builtin import NoneAttr
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.sizes import static_bytes
@@ -9,8 +10,23 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names
 from xdsl_bufopt.interfaces.allocation import Reallocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer, is_tensor
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.report.figures import Buffer
+
+Within = Callable[[SSAValue], bool]
+"""Whether a buffer counts towards the figures that are being worked out."""
+
+
+def space_name(buffer: SSAValue) -> str | None:
+    space = getattr(buffer.type, "memory_space", NoneAttr())
+    return None if isinstance(space, NoneAttr) else str(space)
+
+
+def copy_destination(op: Operation) -> SSAValue:
+    copy = trait_of(op, BufferCopy)
+    return (
+        op.results[0] if copy is None or copy.destination is None else op.operands[copy.destination]
+    )
 
 
 def is_copy(op: Operation) -> bool:

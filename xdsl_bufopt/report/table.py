@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl_bufopt.report.figures import Amount, Buffer, FunctionUsage, Peak, Tally
+from xdsl_bufopt.report.figures import Amount, Buffer, FunctionUsage, Peak, SpaceUsage, Tally
 
 _MOST_LISTED = 8
 
@@ -32,9 +32,20 @@ def size_of(buffer: Buffer) -> str:
 
 def _function(name: str, stages: list[str], usages: dict[str, FunctionUsage]) -> Iterator[str]:
     columns = [_cells(usages[stage]) if stage in usages else {} for stage in stages]
-    labels = dict.fromkeys(label for column in columns for label in column)
-    rows = [(name, *stages)]
-    rows += [(f"  {label}", *(column.get(label, "-") for column in columns)) for label in labels]
+    rows = [(name, *stages), *_rows("  ", columns)]
+    spaces = [
+        {each.memory_space: _space_cells(usages[stage], each) for each in usages[stage].spaces}
+        if stage in usages
+        else {}
+        for stage in stages
+    ]
+    names = dict.fromkeys(space for column in spaces for space in column)
+    # The figures of the default space alone are those above.
+    if any(names) or any(each.placed for usage in usages.values() for each in usage.spaces):
+        for space in names:
+            title = "default memory space" if space is None else f"memory space {space}"
+            rows.append((f"  {title}", *[""] * len(stages)))
+            rows += _rows("    ", [column.get(space, {}) for column in spaces])
     yield from _aligned(rows)
     for stage, usage in usages.items():
         when = f" {stage}" if stage else ""
@@ -47,9 +58,21 @@ def _function(name: str, stages: list[str], usages: dict[str, FunctionUsage]) ->
             yield f"  note{when}: and {len(rest)} more"
 
 
-def _cells(usage: FunctionUsage) -> dict[str, str]:
-    is_partial = usage.tensor_peak is not None
-    cells = {
+def _rows(indent: str, columns: list[dict[str, str]]) -> list[tuple[str, ...]]:
+    labels = dict.fromkeys(label for column in columns for label in column)
+    return [(indent + label, *(column.get(label, "-") for column in columns)) for label in labels]
+
+
+def _space_cells(usage: FunctionUsage, space: SpaceUsage) -> dict[str, str]:
+    cells = _common_cells(space, is_partial=usage.tensor_peak is not None)
+    if space.placed is not None:
+        cells["first address"] = f"{space.placed.first_address:,}"
+        cells["bytes used from there"] = str(space.placed.size)
+    return cells
+
+
+def _common_cells(usage: FunctionUsage | SpaceUsage, is_partial: bool) -> dict[str, str]:
+    return {
         **_tally("allocations", "allocated bytes", usage.allocations, is_partial),
         **_tally("copies", "copied bytes", usage.copies, is_partial),
         "heap peak, bytes": str(usage.heap_peak.size),
@@ -57,6 +80,10 @@ def _cells(usage: FunctionUsage) -> dict[str, str]:
         "stack bytes": str(usage.stack),
         "global bytes": str(usage.globals),
     }
+
+
+def _cells(usage: FunctionUsage) -> dict[str, str]:
+    cells = _common_cells(usage, is_partial=usage.tensor_peak is not None)
     if usage.tensor_peak is not None:
         cells["peak of tensor values, bytes"] = str(usage.tensor_peak.size)
     for layout in usage.layouts:
