@@ -10,17 +10,18 @@ from xml.etree import ElementTree
 import pytest
 from folders import ROOT
 from programs import buffer_program, tensor_program
+from programs.own_ops import OwnOps, context
 from xdsl.traits import SymbolTable
 
 from xdsl_bufopt import RunLimits, report_memory
 from xdsl_bufopt.check.trials import Reference, Settings
 from xdsl_bufopt.cli.main import main
-from xdsl_bufopt.reading import new_context, read_module, read_pipeline
+from xdsl_bufopt.reading import read_module, read_pipeline
 
 NET = str(ROOT / "examples" / "convnet.mlir")
 PLAN = "bufopt,plan-static-memory"
 SVG = "{http://www.w3.org/2000/svg}"
-CTX = new_context()
+CTX = context()
 
 
 def transformed(text, pipeline=""):
@@ -147,7 +148,9 @@ def test_an_arena_is_looked_through(kind):
 def measured_peaks(module):
     """One for each input. `check_program` gives only their sum."""
     entry = SymbolTable.lookup_symbol(module, "main")
-    reference = Reference("main", entry, Settings(0, 4, (), False, RunLimits(), (), lambda _: None))
+    reference = Reference(
+        "main", entry, Settings(0, 4, (), False, RunLimits(), [OwnOps()], lambda _: None)
+    )
     reference.record()
     return [trial.run.counts.peak_bytes for trial in reference.trials]
 
@@ -162,6 +165,9 @@ def test_no_run_holds_more_than_the_peak(generator, pipeline):
         module = transformed(generator(random.Random(seed)), pipeline)
         found = next(each for each in report_memory(module) if each.name == "@main")
         assert found.lower_bound.at_least <= found.heap_peak.size.at_least
+        peaks = [space.heap_peak.size.at_least for space in found.spaces]
+        if found.heap_peak.size.bytes is not None:
+            assert max(peaks, default=0) <= found.heap_peak.size.bytes <= sum(peaks)
         if (peak := found.heap_peak.size.bytes) is not None:
             measured = max(measured_peaks(module), default=0)
             assert measured <= peak, f"seed {seed}:\n{module}"

@@ -1,9 +1,12 @@
 """The figures and the picture of each memory space."""
 
 import json
+import re
 from xml.etree import ElementTree
 
-from xdsl_bufopt import report_memory
+from xdsl.context import Context
+
+from xdsl_bufopt import PlanStaticMemoryPass, report_memory
 from xdsl_bufopt.report.json import as_json
 from xdsl_bufopt.report.picture import as_svg
 from xdsl_bufopt.report.table import as_table
@@ -55,6 +58,18 @@ def test_the_picture_shows_the_recorded_places(parse):
     assert "32 bytes at offset 4,160" in rest.findtext(f"{SVG}title")
     rects = [box.find(f"{SVG}rect") for box in (tile, rest)]
     assert [(r.get("y"), r.get("height")) for r in rects] == [("184.0", "200.0"), ("84.0", "100.0")]
+
+
+def test_the_report_agrees_with_the_planner(parse):
+    gaps = 'memref<?xi8, strided<[2]>, "L1">'
+    text = re.sub(r" \{bufopt.offset = \d+\}", "", KERNEL).replace('memref<?xi8, "L1">', gaps)
+    again = 'memref.store %x, %tile[%n] : memref<64xi8, "L1">'
+    module = parse(text.replace("func.call @inner() : () -> ()", again))
+    PlanStaticMemoryPass(arena="none", memory_space="L1", base=512, alignment=1).apply(
+        Context(), module
+    )
+    placed = report_memory(module)[1].spaces[1].placed
+    assert (placed.first_address, placed.size.bytes) == (512, 64 + 63)
 
 
 ARENA = """

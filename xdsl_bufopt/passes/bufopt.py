@@ -20,7 +20,7 @@ from xdsl_bufopt.passes.bufferize import (
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
 from xdsl_bufopt.passes.placement import hoist_buffers_and_tiles, promote_buffers, reuse_buffers
-from xdsl_bufopt.passes.signatures import results_to_out_params
+from xdsl_bufopt.passes.signatures import drop_results, results_to_out_params
 from xdsl_bufopt.passes.unobserved import remove_unobserved
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.body_rewrite import rewrite_bodies
@@ -47,7 +47,10 @@ class BufoptPass(BufferPass):
     allocate: AllocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     deallocate: DeallocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
-    default_memory_space: MemorySpace = field(default=None, metadata=PYTHON_ONLY)
+    default_memory_space: MemorySpace = None
+    """For the buffers of tensors that name no space."""
+    drop_equivalent_results: bool = False
+    """Update a returned argument in place and drop that result, also in a public function."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +66,9 @@ class BufoptPass(BufferPass):
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
+        if self.drop_equivalent_results:
+            # Before out-parameters, so that an updated argument does not get one.
+            drop_results(program, ops, modify_public_functions=True, only_buffers=True)
         if self.out_params:
             # Before reuse, so that a result is computed where the caller wants it.
             results_to_out_params(
@@ -83,7 +89,10 @@ class BufoptPass(BufferPass):
 
     def _bufferize(self, program: Program) -> list[Operation]:
         settings = Settings(
-            function_boundaries=True, allow_unknown_ops=self.allow_unknown_ops, short_lives=True
+            function_boundaries=True,
+            allow_unknown_ops=self.allow_unknown_ops,
+            short_lives=True,
+            drops_returned_arguments=self.drop_equivalent_results,
         )
         space = space_attribute(self.default_memory_space)
         target = Target(at_boundaries="identity-layout-map", default_space=space)

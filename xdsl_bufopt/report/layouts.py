@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr, i8
@@ -14,6 +13,7 @@ from xdsl_bufopt.analysis.buffers.sizes import (
     allocated_bytes,
     element_bytes,
     own_alignment,
+    spanned_elements,
     static_bytes,
 )
 from xdsl_bufopt.analysis.control.bounds import Bounds
@@ -80,9 +80,8 @@ class Layouts:
         if (size := allocated_bytes(buffer)) is not None or not isinstance(type, MemRefType):
             return size
         extents, element = self._bounds.extents(buffer), element_bytes(type.element_type)
-        if extents is None or element is None or not isinstance(type.layout, NoneAttr):
-            return None
-        return prod(extents) * element
+        count = None if extents is None else spanned_elements(type, extents)
+        return None if count is None or element is None else count * element
 
     def _storage(self) -> Iterator[tuple[SSAValue, str, int | None]]:
         heap = self._heap
@@ -110,6 +109,8 @@ class Layouts:
         type, position = value.type, self._heap.body.position
         if not isinstance(type, MemRefType) or type.element_type != i8:
             return None
+        if (size := static_bytes(type)) is None:
+            return None
         users = [use.operation for use in value.uses if use.operation in position]
         boxes: list[Box] = []
         for user in sorted(users, key=position.__getitem__):
@@ -121,9 +122,12 @@ class Layouts:
                 return None
             if (offset := integer_of(shift)) is None or offset < 0:
                 return None
-            box = self._box(_with_layout(user.results[0]), self._most_bytes(user.results[0]))
+            # A bound past the arena's end says nothing.
+            most = self._most_bytes(flat := user.results[0])
+            fits = most is not None and offset + most <= size
+            box = self._box(_with_layout(flat), most if fits else allocated_bytes(flat))
             boxes.append(replace(box, offset=offset, in_arena=True))
-        if not boxes or (size := static_bytes(type)) is None:
+        if not boxes:
             return None
         # Views of a hand-written program may name the same bytes twice.
         bound = min(_needed(boxes).at_least, size)

@@ -6,6 +6,7 @@ from typing import Self
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
@@ -32,7 +33,9 @@ class BufferPass(ModulePass):
     def spec(self, *, include_default: bool = False) -> ArgSpec:
         options = option_types(type(self))
         given = super().spec(include_default=include_default).parameters
-        return ArgSpec(self.name, {name: given[name] for name in given if name in options})
+        # A pipeline's text cannot hold an attribute.
+        names = (n for n in given if n in options and not isinstance(getattr(self, n), Attribute))
+        return ArgSpec(self.name, {name: given[name] for name in names})
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         dialects.complete(nested_ops(op))

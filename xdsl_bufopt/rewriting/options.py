@@ -86,7 +86,8 @@ def _convert(values: ParameterListType, hint: Any) -> ParameterListType | None:
 def _describe(hint: Any) -> str:
     origin, members = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
-        return " or ".join(_describe(member) for member in members if member is not NoneType)
+        written = (member for member in members if member not in (NoneType, Attribute))
+        return " or ".join(map(_describe, written))
     if origin is tuple:
         return f"a list, each item {_describe(members[0])}"
     if origin is Literal:

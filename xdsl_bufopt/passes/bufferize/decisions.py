@@ -76,7 +76,8 @@ class Decisions:
             choices = [choice for choice in choices if not _is_copied_on_request(choice)]
         else:
             self._move_uncontested()
-        if settings.short_lives and not is_private(graph.body.root):
+        returns_cost = not settings.drops_returned_arguments and not is_private(graph.body.root)
+        if settings.short_lives and returns_cost:
             self._spare_returned_arguments()
         for choice in self._in_order([c for c in choices if not c.in_place], settings):
             self._decide(choice)

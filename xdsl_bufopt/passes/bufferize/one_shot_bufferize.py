@@ -47,7 +47,7 @@ class OneShotBufferizePass(BufferPass):
     explain: bool = False
     allocate: AllocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
-    default_memory_space: MemorySpace = field(default=None, metadata=PYTHON_ONLY)
+    default_memory_space: MemorySpace = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -49,6 +49,8 @@ class RewritePlan:
     """Fills that every user does again."""
     repeating: set[Slot] = field(default_factory=set)
     """The slots that hand a loop the buffer which it already has."""
+    relied_on: set[Slot] = field(default_factory=set)
+    """The destinations that must get their dying input's buffer for those slots to do so."""
     strided: set[Slot] = field(default_factory=set)
     """Those that may hand it one with another layout than the identity. It is only a guess."""
     promised: set[Slot] = field(default_factory=set)
@@ -121,6 +123,12 @@ def _plan_loops_and_calls(
                 plan.repeating.add(slot)
             elif use.tensor in strided:
                 plan.strided.add(slot)
+    repeated = {same[graph.of_value[slot.value]] for slot in plan.repeating}
+    for choice in graph.choices if repeated else ():
+        use = choice.use
+        if choice.donors and use.target and same[use.target] in repeated:
+            if graph.body.place_of(use.anchor).scope.loop is not None:
+                plan.relied_on.add(Slot(use.op, use.index))
 
 
 def _starts_strided(

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import and_, or_
 
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Attribute, Operation, OpResult
 
 from xdsl_bufopt.analysis.buffers.external import frees_tensor
 from xdsl_bufopt.analysis.control.scopes import Scope
@@ -49,9 +49,15 @@ class TensorReads:
         self._ignored: dict[Tensor, Bits] = {}
         offers = [choice for choice in graph.choices if choice.donors]
         partial = _not_whole(graph) if offers else {}
+        spaces = _in_stated_spaces(graph) if offers else []
         for choice in offers:
             donors = () if choice.use.tensor in partial else choice.donors
-            choice.donors = tuple(use for use in donors if use.tensor not in partial)
+            choice.donors = tuple(
+                use
+                for use in donors
+                if use.tensor not in partial
+                and all((use.tensor in space) == (choice.use.tensor in space) for space in spaces)
+            )
         if self.parts.has_slices:
             for tensor in reversed(graph.tensors):
                 uses = [use for use in tensor.uses if use.needs_contents and _counts(use)]
@@ -192,6 +198,20 @@ class TensorReads:
     def _surrounds(self, loop: Scope, tensor: Tensor) -> bool:
         assert tensor.value is not None
         return loop.contains(self.graph.body.definition_of(tensor.value).scope)
+
+
+def _in_stated_spaces(graph: TensorGraph) -> list[dict[Tensor, Tensor]]:
+    """The tensors of each space that an op names. A new buffer lies where its destination does."""
+
+    def followers(tensor: Tensor) -> list[Tensor]:
+        return [*tensor.sinks, *(use.target for use in tensor.uses if use.target)]
+
+    starts: dict[Attribute, list[Tensor]] = {}
+    for tensor in graph.tensors:
+        if isinstance(tensor.value, OpResult):
+            if (space := tensor.value.op.properties.get("memory_space")) is not None:
+                starts.setdefault(space, []).append(tensor)
+    return [reached(tensors, followers) for tensors in starts.values()]
 
 
 def _not_whole(graph: TensorGraph) -> dict[Tensor, Tensor]:

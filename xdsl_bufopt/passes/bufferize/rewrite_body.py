@@ -121,9 +121,13 @@ class BodyRewriter:
     def _operand(self, slot: Slot) -> SSAValue:
         """The buffer that the operand gets: its tensor's, a dying input's, or a new one."""
         replacement = self.plan.replaced.pop(slot, None)
-        if isinstance(replacement, int):
-            return self._buffer(slot.op.operands[replacement])
         buffer = self._buffer(slot.value)
+        if isinstance(replacement, int):
+            # The rewrite of a user's op may choose a space that the analysis could not know.
+            dying = self._buffer(slot.op.operands[replacement])
+            if layouts.space_of(dying) == layouts.space_of(buffer) or slot in self.plan.relied_on:
+                return dying
+            replacement = NewBuffer.EMPTY
         if replacement is None:
             return buffer
         if replacement is NewBuffer.EMPTY:

@@ -10,20 +10,29 @@ from xdsl_bufopt.analysis.buffers.equivalence import originals
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.function_edits import remove_results
 
 
 def drop_equivalent_results(
-    program: Program, ops: BufferOps, *, modify_public_functions: bool = False
+    program: Program,
+    ops: BufferOps,
+    *,
+    modify_public_functions: bool = False,
+    only_buffers: bool = False,
 ) -> None:
     callers = Callers(program)
     passed: dict[SSAValue, SSAValue] = {}
     dropped: dict[Operation, dict[int, int]] = {}
     for function in filter(has_body, callers.functions):
-        if not (positions := _returned_arguments(program, function, passed)):
+        positions = _returned_arguments(program, function, passed)
+        if only_buffers:
+            outputs = signature_of(function).outputs.data
+            positions = {r: a for r, a in positions.items() if is_buffer(outputs[r])}
+        if not positions:
             continue
         for call in callers.calls[function]:
             passed.update((call.results[r], call.operands[a]) for r, a in positions.items())
