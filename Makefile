@@ -1,7 +1,7 @@
 PYTHON ?= python3
 MINUTES ?= 10
 
-.PHONY: bench ops-page demo test fuzz exhaust coverage lint
+.PHONY: bench ops-page demo test fuzz exhaust mutate coverage lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
@@ -19,10 +19,14 @@ fuzz: .venv/installed
 coverage: .venv/installed
 	PYTHONPATH=tests .venv/bin/python -m programs.reach $(SEEDS:%=--seeds %) $(JOBS:%=--jobs %)
 
-# JOBS=N processes, ONLY=TEXT for some families, SAMPLE=N [SEED=N] for a part, PROGRAM=NAME for one.
+# JOBS=N processes, ONLY=TEXT for some families, SAMPLE=N [SEED=N] of each, PROGRAM=NAME for one.
 exhaust: .venv/installed
 	PYTHONPATH=tests .venv/bin/python -m programs.exhaust --only '$(ONLY)' $(JOBS:%=--jobs %) \
 		$(SAMPLE:%=--sample %) $(SEED:%=--seed %) $(PROGRAM:%=--program %)
+
+# ONLY='NAME ...' keeps to some conditions, or to some files. RECORD=1 notes what caught each.
+mutate: .venv/installed
+	PYTHONPATH=tests .venv/bin/python -m programs.mutate $(ONLY) $(RECORD:%=--record)
 
 # Rewrites the tables of docs/benchmarks.md.
 bench: .venv/installed

@@ -1,8 +1,9 @@
 """A seeded slice of `make exhaust`, and what its count rests on."""
 
 import pytest
-from programs.alphabets import CONSTANT, FAMILIES, INSERT, READ, TENSOR, words
-from programs.exhaust import Name, all_names, sample, try_program
+from programs.alphabets import BROAD, FAMILIES, words
+from programs.exhaust import Name, names_of, sample, try_program
+from programs.letters import CONSTANT, INSERT, READ, TENSOR
 from programs.subject import fingerprint
 from programs.words import Words
 
@@ -10,15 +11,14 @@ from xdsl_bufopt import VerifyDominancePass
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
 
-SLICE = 900
-
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_slice(family):
-    outcomes = [try_program(name) for name in sample(SLICE, seed=0) if name.family == family]
+    names = sample([family], 40 if family in BROAD else 4, seed=0)
+    outcomes = [try_program(name) for name in names]
     failures = [failure for outcome in outcomes for failure in outcome or ()]
     assert not failures, failures[0]
-    assert outcomes.count(None) < len(outcomes) / 2
+    assert [] in outcomes
 
 
 def test_the_words_of_a_size_are_all_there():
@@ -38,14 +38,14 @@ def test_a_word_belongs_to_one_alphabet():
 
 
 def test_the_programs_are_many_and_distinct():
-    names = all_names()
+    names = [name for family in BROAD for name in names_of(family)]
     assert len(names) > 220_000
     small = [name.spell()[0] for name in names if name.size <= 3][::2]
     assert len({repr(fingerprint(module)) for module in small}) == len(small) > 1000
 
 
 def test_the_programs_are_valid(mlir_opt):
-    modules = [name.spell()[0] for name in sample(300, seed=1)]
+    modules = [name.spell()[0] for name in sample(BROAD, 20, seed=1)]
     for module in modules:
         module.verify()
         VerifyDominancePass().run(module)

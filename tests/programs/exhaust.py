@@ -13,32 +13,30 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from programs.alphabets import FAMILIES, words
+from programs.alphabets import BROAD, FAMILIES, words
+from programs.letters import DEALLOCATE, EARLY, PLAN, bufferize
 from programs.properties import context, pipeline
 from programs.spelling import spell
 from programs.subject import Subject, Wrong, fingerprint
+from xdsl_bufopt import BufoptError
 
-_BUFFERIZE = "one-shot-bufferize{{bufferize-function-boundaries {}}}".format
 _IDENTITY = "function-boundary-type-conversion=identity-layout-map"
-_FREE = "buffer-deallocation-pipeline"
-_EARLY = "optimize-allocation-liveness"
-_PLAN = "plan-static-memory"
-_FREEING = ("bufopt", _FREE)
+_FREEING = ("bufopt", DEALLOCATE)
 
 # A chain is a list of pipelines, each run on the output of the one before and checked in turn.
-FIRST_CHAIN = {"T": ("bufopt",), "M": ("bufopt", f"{_EARLY},{_PLAN}")}
+FIRST_CHAIN = {"T": ("bufopt",), "M": ("bufopt", f"{EARLY},{PLAN}")}
 OTHER_CHAINS = {
     "T": (
-        (_BUFFERIZE(""), _FREE, _PLAN),
-        (f"eliminate-empty-tensors,{_BUFFERIZE(f'analysis-heuristic=top-down {_IDENTITY}')}",),
+        (bufferize(""), DEALLOCATE, PLAN),
+        (f"eliminate-empty-tensors,{bufferize(f'analysis-heuristic=top-down {_IDENTITY}')}",),
         ("control-flow-sink,execute-region-forwarding-eliminator", "one-shot-bufferize"),
         ("bufopt{out-params promote-to-stack}",),
     ),
     "M": (
-        ("control-flow-sink,buffer-hoisting", "buffer-loop-hoisting", _FREE),
-        (_FREE, _EARLY, "buffer-loop-hoisting", "promote-buffers-to-stack"),
-        (_EARLY, "promote-buffers-to-stack", f"{_PLAN}{{arena=argument}}"),
-        ("execute-region-forwarding-eliminator,lower-execute-region", _PLAN),
+        ("control-flow-sink,buffer-hoisting", "buffer-loop-hoisting", DEALLOCATE),
+        (DEALLOCATE, EARLY, "buffer-loop-hoisting", "promote-buffers-to-stack"),
+        (EARLY, "promote-buffers-to-stack", f"{PLAN}{{arena=argument}}"),
+        ("execute-region-forwarding-eliminator,lower-execute-region", PLAN),
         ("bufopt{out-params promote-to-stack}",),
     ),
 }
@@ -58,9 +56,14 @@ class Name(NamedTuple):
         word = words(self.family, self.size)[self.number]
         return spell(word, FAMILIES[self.family].kind)
 
+    def subject(self):
+        return Subject(*self.spell(), FAMILIES[self.family].leaks)
+
     def chains(self, every_chain):
         """At a family's largest size, the programs take turns at all chains but the first."""
         family = FAMILIES[self.family]
+        if family.chains:
+            return family.chains
         others = OTHER_CHAINS[family.kind]
         if not every_chain and self.size >= family.size:
             turn = random.Random(str(self)).randrange(_SHARE_OF_OTHERS * len(others))
@@ -86,36 +89,38 @@ class Failure(NamedTuple):
         )
 
 
-def all_names():
-    return [
-        Name(name, size, number)
-        for name, family in FAMILIES.items()
-        for size in range(1, family.size + 1)
-        for number in range(len(words(name, size)))
-    ]
+def names_of(family):
+    sizes = range(1, FAMILIES[family].size + 1)
+    return [Name(family, size, n) for size in sizes for n in range(len(words(family, size)))]
 
 
-def sample(count, seed):
-    """As many from each family, so that the small ones are not drowned."""
-    rng, names = random.Random(seed), []
-    for name, family in FAMILIES.items():
-        total = len(words(name, family.size))
-        numbers = rng.sample(range(total), min(total, count // len(FAMILIES)))
-        names += [Name(name, family.size, number) for number in numbers]
+def sample(families, count, seed):
+    """As many of the largest size from each family, so that the small families are not drowned."""
+    names = []
+    for family in families:
+        size = FAMILIES[family].size
+        total = len(words(family, size))
+        numbers = random.Random(f"{family} {seed}").sample(range(total), min(total, count))
+        names += [Name(family, size, number) for number in numbers]
     return names
 
 
 def stages(module, chain):
     """Changes the module. After each pipeline, gives all so far, and whether that frees all."""
     for count, spec in enumerate(chain, start=1):
-        for step in pipeline(spec).passes:
-            step.apply(context(), module)
+        try:
+            for step in pipeline(spec).passes:
+                step.apply(context(), module)
+        except BufoptError as refusal:
+            if "cannot have arena=" in str(refusal):
+                return
+            raise
         yield ",".join(chain[:count]), any(each.startswith(_FREEING) for each in chain[:count])
 
 
 def try_program(name, every_chain=False):
     """The failures, or None if the program itself is undefined on some path."""
-    subject = Subject(*name.spell())
+    subject = name.subject()
     if not subject.is_defined:
         return None
     failures, held = [], [(fingerprint(subject.module), False)]
@@ -142,7 +147,7 @@ def _try_chunk(job):
 
 def _load():
     """Loads everything, and takes it out of the sight of the garbage collector."""
-    for name in sample(2 * len(FAMILIES), seed=0):
+    for name in sample(BROAD, 1, seed=0):
         try_program(name, every_chain=True)
     gc.freeze()
     gc.set_threshold(20_000)
@@ -165,9 +170,10 @@ def search(names, jobs, every_chain):
     return tried, kinds
 
 
-def _name(text):
+def parse_name(text):
     family, size, number = text.split(":")
-    if family not in FAMILIES or not 0 <= int(number) < len(words(family, int(size))):
+    is_known = family in FAMILIES and 0 < int(size) <= FAMILIES[family].size
+    if not is_known or not 0 <= int(number) < len(words(family, int(size))):
         raise ValueError(text)
     return Name(family, int(size), int(number))
 
@@ -176,16 +182,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--only", default="", help="only the families that contain this text")
-    parser.add_argument("--sample", type=int, help="only about this many programs")
+    parser.add_argument("--sample", type=int, help="only this many programs of each family")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
-    parser.add_argument("--program", type=_name, help="only this one, as FAMILY:SIZE:NUMBER")
+    parser.add_argument("--program", type=parse_name, help="only this one, as FAMILY:SIZE:NUMBER")
     parser.add_argument("--every-chain", action="store_true", help="at the largest sizes too")
     options = parser.parse_args()
     if options.program:
         print(options.program.spell()[0])
         names = [options.program]
+    elif options.sample is None:
+        names = [name for family in FAMILIES for name in names_of(family)]
     else:
-        names = all_names() if options.sample is None else sample(options.sample, options.seed)
+        names = sample(FAMILIES, options.sample, options.seed)
     if not (names := [name for name in names if options.only in name.family]):
         parser.error("no program is chosen")
     tried, kinds = search(names, options.jobs, options.every_chain or bool(options.program))
@@ -193,9 +201,10 @@ def main():
         print(f"\n{first}\n{len(others)} more programs fail in this way")
     for family, count in tried.items():
         print(f"{count:9,} {family}")
-    print(
-        f"{tried.total():9,} programs, and {len(names) - tried.total():,} undefined ones left out"
-    )
+    broad = sum(tried[family] for family in BROAD)
+    print(f"{broad:9,} distinct programs in the broad families")
+    print(f"{tried.total() - broad:9,} programs in the themes, which may repeat those")
+    print(f"{len(names) - tried.total():9,} left out, since they fault on some path")
     print(f"{len(kinds):9,} kinds of failure")
     sys.exit(bool(kinds))
 

@@ -13,6 +13,7 @@ from coverage import Coverage
 from xdsl.parser import Parser
 
 import xdsl_bufopt
+from programs.alphabets import FAMILIES
 from programs.exhaust import sample
 from programs.properties import Line, context, transform
 from programs.table import TABLE
@@ -20,7 +21,7 @@ from programs.table import TABLE
 PACKAGE = Path(xdsl_bufopt.__file__).parent
 PARTS = ("analysis", "rewriting", "passes")
 GOAL = 90
-ENUMERATED_PER_SEED = 5
+SEEDS_PER_ENUMERATED = 10
 
 
 def _run(job):
@@ -37,7 +38,7 @@ def _run(job):
         module = name.spell()[0]
         for chain in name.chains(every_chain=True):
             copy = module.clone()
-            with coverage.collect():
+            with coverage.collect(), suppress(xdsl_bufopt.BufoptError):
                 transform(Line(None, ",".join(chain)), copy)
     coverage.save()
     return len(cases) + len(names)
@@ -53,7 +54,8 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder, Pool(arguments.jobs) as pool:
-        seeds, names = range(arguments.seeds), sample(ENUMERATED_PER_SEED * arguments.seeds, seed=0)
+        seeds = range(arguments.seeds)
+        names = sample(FAMILIES, arguments.seeds // SEEDS_PER_ENUMERATED, seed=0)
         parts = [slice(n, None, arguments.jobs) for n in range(arguments.jobs)]
         jobs = [(f"{folder}/{part.start}", seeds[part], names[part]) for part in parts]
         programs = sum(pool.map(_run, jobs))

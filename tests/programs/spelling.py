@@ -3,9 +3,10 @@
 import re
 from functools import cache
 from itertools import count, product
+from pathlib import Path
 
 import numpy as np
-from xdsl.dialects import arith, cf, func, scf
+from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.dialects.builtin import IndexType, ModuleOp, i1, i32
 from xdsl.ir import Block, Region
 from xdsl.parser import Parser
@@ -17,11 +18,8 @@ TYPES = {
     "T": "tensor<4xi32>",
     "t": "tensor<2xi32>",
     "M": "memref<4xi32>",
-    "m": "memref<2xi32, strided<[1], offset: 1>>",
     "D": "memref<1xi32>",
-}
-GLOBALS = {
-    "@table": 'memref.global "private" @table : memref<4xi32> = dense<[5, 6, 7, 8]>',
+    "B": "memref<memref<4xi32>>",
 }
 _INDICES = {"zero": 0, "one": 1, "four": 4}
 
@@ -31,9 +29,20 @@ def _type(kind):
     return Parser(context(), TYPES[kind]).parse_type()
 
 
-@cache
 def _parsed(text):
-    return Parser(context(), text).parse_module().body.block.first_op
+    text = re.sub(r"\$(\w)", lambda match: TYPES[match[1]], text)
+    return Parser(context(), text).parse_module().body.block
+
+
+@cache
+def _symbols():
+    ops = _parsed(Path(__file__).with_name("symbols.mlir").read_text()).ops
+    return {op.sym_name.data: op for op in ops}
+
+
+@cache
+def _forall():
+    return _parsed("scf.forall (%i) in (2) {}").first_op
 
 
 @cache
@@ -42,9 +51,9 @@ def _prototype(letter):
     types = {name: TYPES[kind] for name, kind in zip("ab", letter.takes)}
     scalars = {"v": "i32", "c": "i1", **dict.fromkeys(_INDICES, "index")}
     types |= {name: scalars[name] for name in scalars if re.search(rf"%{name}\b", letter.text)}
-    text = re.sub(r"\$(\w)", lambda match: TYPES[match[1]], letter.text)
     arguments = ", ".join(f"%{name}: {kind}" for name, kind in types.items())
-    block = _parsed(f"func.func @letter({arguments}) {{\n{text}\nfunc.return\n}}").body.block
+    text = f"func.func @letter({arguments}) {{\n{letter.text}\nfunc.return\n}}"
+    block = _parsed(text).first_op.body.block
     ops = list(block.ops)[:-1]
     results = [result for op in ops for result in op.results if result.name_hint == "r"]
     return ops, dict(zip(block.args, types)), results
@@ -133,10 +142,10 @@ class _Speller:
         self._counters = counters
         return yielded
 
-    def _region(self, block, values=(), counter=None):
+    def _region(self, block, values=(), counter=None, end=scf.YieldOp):
         home, region = self._block, Region(block)
         yielded = self._inside(block, values, counter)
-        self._add(scf.YieldOp(*yielded))
+        self._add(end.create(operands=yielded))
         self._block = home
         return region, [value.type for value in yielded]
 
@@ -150,9 +159,9 @@ class _Speller:
         mapped = {old: given.get(name) or self._scalar(name) for old, name in names.items()}
         for op in ops:
             self._add(op.clone(mapped))
-        for name, text in GLOBALS.items():
-            if name in letter.text and name not in self._symbols:
-                self._symbols[name] = _parsed(text).clone()
+        for name in re.findall(r"@(\w+)", letter.text):
+            if name not in self._symbols:
+                self._symbols[name] = _symbols()[name].clone()
         return [mapped[result] for result in results]
 
     def _bounds(self):
@@ -188,6 +197,19 @@ class _Speller:
         region, types = self._region(Block())
         op = scf.ExecuteRegionOp.create(result_types=types, regions=[region])
         return self._add(op).results
+
+    def _scf_forall(self, _):
+        op, home = self._add(_forall().clone()), self._block
+        block = self._block = op.regions[0].block
+        last = block.detach_op(block.last_op)
+        self._inside(block, (), self._add(arith.IndexCastOp(block.args[0], i32)).result)
+        block.add_op(last)
+        self._block = home
+        return op.results
+
+    def _memref_alloca_scope(self, _):
+        region, types = self._region(Block(), end=memref.AllocaScopeReturnOp)
+        return self._add(memref.AllocaScopeOp.create(result_types=types, regions=[region])).results
 
     def _new_block(self, types=()):
         self._block.parent.add_block(block := Block(arg_types=types))
