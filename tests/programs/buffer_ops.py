@@ -295,6 +295,11 @@ class _BufferOps(Work):
         call = self.let(f"func.call {name}({operands}) : ({DYNAMIC}, index, i1, i32) -> {type}")
         made = self.cast(Value(type, call), DYNAMIC if type == UNRANKED else type)
         self.observe(scope, made)
+        if type == STRIDED and self.chance(50):
+            base, *numbers = (self.fresh() for _ in range(4))
+            text = f"extract_strided_metadata {typed([made])} -> memref<i32>, index, index, index"
+            self.emit(f"{base}, {commas(numbers)} = memref.{text}")
+            self.mix(scope, self.let(f"arith.index_cast {numbers[2]} : index to i32"))
 
     # What the passes cannot see through
 

@@ -41,7 +41,7 @@ class _RareOps(TensorOps):
         rare += [self.shaped, self.pack, self.by_shape, self.gather_scatter, self.masked]
         rare += [self.repeated, self.poison, self.discard, self.loop_over_extent]
         rare += [self.padded_result, self.padded_result, self.state, self.state, self.library_call]
-        rare += [self.from_buffer, self.to_buffer, self.into_buffer] * 2
+        rare += [self.from_buffer, self.to_buffer, self.into_buffer, self.round_trip] * 2
         return super().rare_statements() + rare + [self.unknown_op] * 8 * self.unknown
 
     def _structured(self, scope, op, ins, out, attributes="", tail=None):
@@ -249,9 +249,19 @@ class _RareOps(TensorOps):
         slot = tensor(self.shape)
         self._tensor_of(scope, self._buffer(scope, slot), slot)
 
-    def to_buffer(self, scope):
+    def round_trip(self, scope):
+        slot = tensor(self.shape)
+        if self.chance(50):
+            return self.to_buffer(scope, self._tensor_of(scope, self._buffer(scope, slot), slot))
+        text = f"{self.like(scope, slot)} read_only : {slot.type} to {_memref(slot)}"
+        buffer = self.let(f"bufferization.to_buffer {text}")
+        text = f"{buffer} restrict : {_memref(slot)} to {slot.type}"
+        self.define(scope, slot, f"bufferization.to_tensor {text}")
+
+    def to_buffer(self, scope, source=None):
         """The buffer is read after another statement, which may update the tensor."""
-        source, is_written = self.static(scope, self.any(scope)), self.chance(40)
+        is_written = source is None and self.chance(40)
+        source = source or self.static(scope, self.any(scope))
         text = f"{source}{' read_only' * (not is_written)} : {source.type} to {_memref(source)}"
         buffer = self.let(f"bufferization.to_buffer {text}")
         cell = f"{buffer}[{self.position(scope, source)}] : {_memref(source)}"
@@ -263,7 +273,7 @@ class _RareOps(TensorOps):
     def into_buffer(self, scope):
         slot = tensor(self.shape)
         buffer, source = self._buffer(scope, slot), self.like(scope, slot)
-        if self.chance(60):
+        if self.chance(75):
             source = self.filled(
                 scope, replace(slot, name=self.let(f"tensor.empty() : {slot.type}"))
             )

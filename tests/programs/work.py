@@ -92,8 +92,15 @@ class Work(Buffers):
 
     def _dma(self, scope, source, target):
         dialect = self.rng.choice(["memref", "affine"])
-        tag = f"{self._tag()}[{self.symbol(scope, 0, 1) if self.chance(30) else self.constant(1)}]"
+        tags, is_fixed = self._tag(), self.chance(70)
+        tag = f"{tags}[{self.constant(1) if is_fixed else self.symbol(scope, 0, 1)}]"
         self._start_dma(dialect, source, target, tag)
+        if is_fixed and self.chance(40):
+            # The wait for the other cell of the tag says nothing about this transfer.
+            other, cell = self._hidden(scope), f"{tags}[{self.constant(0)}]"
+            self._start_dma(dialect, source, other, cell)
+            self.emit(f"{dialect}.dma_wait {cell}, {self.constant(4)} : {TAG}")
+            self._reveal(scope, other)
         return f"{dialect}.dma_wait {tag}, {self.constant(4)} : {TAG}"
 
     def _async(self, scope, source, target):
@@ -163,8 +170,11 @@ class Work(Buffers):
 
     def _library(self, scope, source, target):
         self.declare(f"func.func private @send({STATIC} {KEEPS}, {STATIC} {KEEPS})")
-        self.declare("func.func private @barrier() attributes {bufopt.waits}")
         self.emit(f"func.call @send({source}, {target}) : ({STATIC}, {STATIC}) -> ()")
+        return self._barrier()
+
+    def _barrier(self):
+        self.declare("func.func private @barrier() attributes {bufopt.waits}")
         return "func.call @barrier() : () -> ()"
 
     def _toy(self, scope, source, target):
@@ -230,7 +240,13 @@ class Work(Buffers):
         address = self.let(f"memref.extract_aligned_pointer_as_index {typed([value])} -> index")
         bits = self.let(f"arith.index_cast {address} : index to i64")
         pointer = self.let(f"llvm.inttoptr {bits} : i64 to !llvm.ptr")
+        if is_kept := self.chance(40):
+            self.declare(f"func.func private @send_from(!llvm.ptr {KEEPS})")
+            self.emit(f"func.call @send_from({pointer}) : (!llvm.ptr) -> ()")
         self.observe(scope, self.allocate(scope, STATIC))
-        self.declare("func.func private @sum(!llvm.ptr) -> i32")
-        self.mix(scope, self.let(f"func.call @sum({pointer}) : (!llvm.ptr) -> i32"))
+        if is_kept:
+            self.emit(self._barrier())
+        else:
+            self.declare("func.func private @sum(!llvm.ptr) -> i32")
+            self.mix(scope, self.let(f"func.call @sum({pointer}) : (!llvm.ptr) -> i32"))
         self._reveal(scope, value)
