@@ -10,6 +10,10 @@ MOST_DEPTH = 3
 DIGEST = Value("i32")
 COUNTER = Value("index")
 FLAG = Value("i1")
+INDEX_OPS = (
+    "add sub mul divs divu ceildivs ceildivu floordivs rems remu maxu mins minu shl shrs shru "
+    "and or xor"
+).split()
 
 
 class ControlFlow(Writer, ABC):
@@ -61,7 +65,7 @@ class ControlFlow(Writer, ABC):
 
     def rare_statements(self):
         """A program uses few of these, but those as often as the common ones."""
-        return [self.assertion, self.assertion, self.show]
+        return [self.assertion, self.assertion, self.show, self.index_arithmetic]
 
     def rare_regions(self):
         own = [self.affine_if, self.toy_region, self.plain_if]
@@ -166,6 +170,17 @@ class ControlFlow(Writer, ABC):
             self.emit("ub.unreachable")
             return self.block(onward)
         self.emit(f'cf.assert {holds}, "guard"')
+
+    def index_arithmetic(self, scope):
+        """A new counter, from a chain of `index` ops."""
+        value, one = self.symbol(scope, 2, 3), self.let("index.constant 1")
+        for _ in range(3):
+            value = self.let(f"index.{self.rng.choice(INDEX_OPS)} {value}, {self.number(scope, 1)}")
+            value = self.let(f"index.maxs {value}, {one}")
+        cast = self.rng.choice(["casts", "castu"])
+        self.mix(scope, self.let(f"index.{cast} {value} : index to i32"))
+        is_one = self.let(f"index.cmp eq({value}, {one})")
+        scope.counters.append(self.either(is_one, 1, 0))
 
     def show(self, scope):
         self.emit(f"vector.print {scope.digest} : i32")
