@@ -103,6 +103,8 @@ TABLE = [
         excuse=USE_HEAP,
     ),
     Line(buffer_program, "plan-static-memory{memory-space=1 explain}"),
+    Line(buffer_program, "plan-static-memory{arena=none base=4096}", excuse=USE_HEAP),
+    Line(buffer_program, "plan-static-memory{plan-all}", excuse="has no place"),
     Line(given_buffer_program, "bufopt"),
     Line(freed_tensor_program, "bufopt", no_leaks=True),
     Line(freed_tensor_program, f"eliminate-empty-tensors,{one_shot(IDENTITY)}", no_leaks=True),
