@@ -52,6 +52,13 @@ class Space:
         writers, where = self._writers_of(buffer)
         writers[where] = self._numbers[buffer.allocation]
 
+    def reserve(self, buffer: Buffer) -> None:
+        """Takes the cells without writing them, so those that were overwritten stay lost."""
+        writers, where = self._writers_of(buffer)
+        lost = (writers[where] != self._numbers[buffer.allocation]).any(axis=-1)
+        buffer.mark(buffer.unwritten() | lost)
+        self.take(buffer)
+
     def require_kept(self, buffer: Buffer, verb: str, needed: Any = True) -> None:
         """Traps if another buffer was the last to write one of the `needed` cells."""
         allocation = buffer.allocation

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import MemoryEffectKind
 
 from xdsl_bufopt.check.buffers import Buffer, Storage
 from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, name_of, undefined_behaviour
@@ -17,6 +18,7 @@ from xdsl_bufopt.check.ops.affine import apply_maps
 from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.values import UNDEFINED, Dense, all_known, integers, known, merged
 from xdsl_bufopt.check.work import Label, Token, Work, key_of, works_of
+from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 
@@ -393,12 +395,17 @@ def run_own_op(machine: Machine, op: Operation, args: Values, run: Callable[[Val
         parts = (
             part if isinstance(part, int)
             else values[part] if part in values
-            else machine.interpreter.get_values([part])[0]
+            else machine.interpreter.get_values([cast(SSAValue, part)])[0]
             for part in ticket.key
         )  # fmt: skip
         return ticket.kind, tuple(map(key_of, parts))
 
+    reserved: list[Buffer] = []
+
     def action() -> Any:
+        for buffer in reserved:
+            if space := buffer.allocation.space:
+                space.require_kept(buffer, "is still filling")
         with schedule.scope(op.name, waits.joined(op) if waits else ()):
             return run(tuple(arg.value if _has_arrived(arg) else arg for arg in args))
 
@@ -410,6 +417,8 @@ def run_own_op(machine: Machine, op: Operation, args: Values, run: Callable[[Val
     if (tickets := starts.tickets(op) if starts else None) is None:
         schedule.finish(after)
         return action()
+    if not after:
+        reserved += _reserve_outputs(machine, op, values)
     work = schedule.start(_later(machine, op, action), after)
     for result in op.results:
         if not any(result in (ticket.key or ()) for ticket in tickets):
@@ -418,6 +427,22 @@ def run_own_op(machine: Machine, op: Operation, args: Values, run: Callable[[Val
         values[result] = work.number if is_number else Token([work], result.index)
     schedule.label(work, [*map(label, tickets)])
     return tuple(values[result] for result in op.results)
+
+
+def _reserve_outputs(machine: Machine, op: Operation, values: dict[Any, Any]) -> list[Buffer]:
+    """Work may write from its start on, so the fixed addresses that it only writes are its own."""
+    effects = own_effects(op) or ()
+    read = {each.value for each in effects if each.kind is MemoryEffectKind.READ}
+    reserved: list[Buffer] = []
+    for each in effects:
+        if each.kind is not MemoryEffectKind.WRITE or each.value in read:
+            continue
+        buffer = values.get(each.value)
+        if isinstance(buffer, Buffer) and buffer.bytes and (space := buffer.allocation.space):
+            machine.check(buffer := buffer.in_scalars(), Access.WRITE)
+            space.reserve(buffer)
+            reserved.append(buffer)
+    return reserved
 
 
 def _has_arrived(value: Any) -> bool:
