@@ -11,6 +11,7 @@ from programs.borders import (
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
+from programs.scratchpads import scratchpad_program
 from programs.tiles import tile_program
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
@@ -119,4 +120,15 @@ TABLE = [
     Line(hazard_program, "buffer-hoisting,buffer-loop-hoisting", options={"about": "moves"}),
     Line(hazard_program, "plan-static-memory", options={"about": "arenas"}),
     Line(hazard_program, OUT_PARAMS, options={"about": "results"}),
+    Line(scratchpad_program, "plan-static-memory{plan-all}"),
+    Line(scratchpad_program, "plan-static-memory{arena=global alignment=8 plan-all}"),
+    Line(scratchpad_program, "plan-static-memory{arena=argument plan-all}"),
+    Line(scratchpad_program, "plan-static-memory{arena=none base=4099 plan-all explain}"),
+    Line(
+        scratchpad_program,
+        "plan-static-memory{arena=none memory-space=1 base=100 alignment=32 capacity=400}",
+        excuse="the capacity is 400",
+    ),
+    Line(scratchpad_program, "bufopt,plan-static-memory{plan-all}", True, {"frees": False}),
+    Line(scratchpad_program, "bufopt,plan-static-memory{arena=none plan-all}", no_leaks=True),
 ]
