@@ -76,6 +76,7 @@ class InputMaker:
         self._parameters = inputs_of(function)
         self._arguments = function.body.blocks[0].args
         self._seed, self._extents, self._memory_bytes = seed, extents, memory_bytes
+        self.tries_bounds = not extents and any(p.max_shape for p in self._parameters)
         self.flags = [parameter for parameter in self._parameters if parameter.type == i1]
         self.combinations = 2 ** min(len(self.flags), MOST_COMBINED_FLAGS)
         ranked = [p.type for p in self._parameters if isinstance(p.type, _RANKED)]
@@ -83,8 +84,7 @@ class InputMaker:
 
     def is_at_bounds(self, trial: int, attempt: int) -> bool:
         """Each combination of flags starts at the bounds, where a place that is too small shows."""
-        is_bounded = any(parameter.max_shape for parameter in self._parameters)
-        return is_bounded and not self._extents and trial < self.combinations and attempt < 2
+        return self.tries_bounds and trial < self.combinations and attempt < 2
 
     def make(self, trial: int, attempt: int) -> Input:
         random = np.random.default_rng([self._seed, trial, attempt])

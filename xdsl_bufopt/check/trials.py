@@ -161,6 +161,7 @@ class Reference:
                 except CannotRun as error:
                     if not maker.is_at_bounds(number, attempt):
                         raise
+                    maker.tries_bounds = False
                     self.notes.append(f"an input as large as bufopt.max_shape is left out: {error}")
                     continue
                 fault = undefined_behaviour(run)
