@@ -89,6 +89,12 @@ CASES = {
         )
     ],
     "branch_weights": [inside("cf.cond_br %c weights([1, 9]), ^a, ^a\n^a:", "weights")],
+    "implied_segments": [
+        inside(
+            '"gpu.dealloc"(%m) : (memref<4xf32>) -> ()',
+            "gpu.dealloc",
+        )
+    ],
     "signed_integer_switch": [
         inside(
             "%s = builtin.unrealized_conversion_cast %n : i32 to si32\n"

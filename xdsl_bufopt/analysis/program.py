@@ -15,7 +15,7 @@ from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
-from xdsl_bufopt.analysis.control.intervals import Interval
+from xdsl_bufopt.analysis.control.ranges import Range
 from xdsl_bufopt.analysis.control.safety import may_stop
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
@@ -39,7 +39,7 @@ class Program:
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
         self._verdicts: dict[object, dict[Operation, bool]] = {}
-        self.passed_bounds: dict[SSAValue | Extent, Interval] | None = None
+        self.passed_bounds: dict[SSAValue | Extent, Range] | None = None
         """Kept here for `Bounds`: what the callers of private functions pass."""
 
     def bodies(self) -> Iterator[Body]:

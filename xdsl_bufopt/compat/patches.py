@@ -94,6 +94,7 @@ PATCHES = {
         Patch("func.signatures:function_attributes", "FuncOp"),
         Patch("func.signatures:call_attributes", "CallOp"),
     ),
+    "gpu": (Patch("gpu:implied_segments", "DeallocOp MemcpyOp"),),
     "linalg": (
         Patch("linalg.generic:generic_results", "GenericOp"),
         Patch("linalg.named:named_ops", "*Op NamedOperation"),

@@ -24,6 +24,7 @@ NAMES = (
     "bufferization",
     "cf",
     "func",
+    "gpu",
     "index",
     "linalg",
     "math",
@@ -36,7 +37,7 @@ NAMES = (
 )
 NEW_NAMES = ("index",)
 """Those that only `compat` defines. Anyone else's dialect of such a name takes precedence."""
-DESCRIBED_NAMES = ("acc", "async", "gpu", "llvm", "omp")
+DESCRIBED_NAMES = ("acc", "async", "llvm", "omp")
 """Dialects that keep xDSL's ops and syntax. They get their traits when a pass first meets them."""
 
 

@@ -8,7 +8,7 @@ from math import inf
 import pytest
 
 from xdsl_bufopt.analysis.control.bounds import Bounds
-from xdsl_bufopt.analysis.control.intervals import Interval, apply
+from xdsl_bufopt.analysis.control.ranges import Range, apply
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.integers import Operator
 from xdsl_bufopt.support.errors import BufoptError
@@ -214,11 +214,11 @@ def test_no_run_exceeds_a_bound(parse):
 def test_an_open_end_covers_every_closed_one(kind):
     ends = [-inf, -3, 0, 1, 4, inf]
     pairs = itertools.combinations_with_replacement(ends, 2)
-    intervals = [Interval(low, high) for low, high in pairs if low < inf and high > -inf]
+    intervals = [Range(low, high) for low, high in pairs if low < inf and high > -inf]
     for a, b in itertools.product(intervals, repeat=2):
         found = apply(kind, a, b)
         assert all(isinstance(end, int) or abs(end) == inf for end in found)
-        closed = apply(kind, *(side.meet(Interval(-99, 99)) for side in (a, b)))
+        closed = apply(kind, *(side.meet(Range(-99, 99)) for side in (a, b)))
         assert found.hull(closed) == found, (a, b)
 
 

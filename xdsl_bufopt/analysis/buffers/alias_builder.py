@@ -11,7 +11,8 @@ from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, Work, normal
+from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, normal
+from xdsl_bufopt.analysis.buffers.pipelines import Work
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.buffers.summary import Summary
 from xdsl_bufopt.analysis.control.body import Body

@@ -18,7 +18,7 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineConstantExpr, AffineDimExpr
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
-from xdsl_bufopt.analysis.control import intervals
+from xdsl_bufopt.analysis.control import ranges
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
@@ -72,20 +72,20 @@ def spanned_elements(type: MemRefType, extents: Sequence[int]) -> int | None:
         return None
     if addresses.num_symbols or addresses.num_dims != len(extents):
         return None
-    indices = [intervals.Interval(0, size - 1) for size in extents]
-    ranges = [_range_of(result, indices) for result in addresses.results]
+    indices = [ranges.Range(0, size - 1) for size in extents]
+    reached = [_range_of(result, indices) for result in addresses.results]
     # With several results, the map gives the indices into a larger buffer without gaps.
-    is_inside = all(0 <= low and high < inf for low, high in ranges)
-    return prod(int(high) + 1 for _, high in ranges) if is_inside else None
+    is_inside = all(0 <= low and high < inf for low, high in reached)
+    return prod(int(high) + 1 for _, high in reached) if is_inside else None
 
 
-def _range_of(expr: AffineExpr, indices: Sequence[intervals.Interval]) -> intervals.Interval:
+def _range_of(expr: AffineExpr, indices: Sequence[ranges.Range]) -> ranges.Range:
     if isinstance(expr, AffineBinaryOpExpr):
         left, right = _range_of(expr.lhs, indices), _range_of(expr.rhs, indices)
-        return intervals.apply(AFFINE_OPERATORS[expr.kind], left, right)
+        return ranges.apply(AFFINE_OPERATORS[expr.kind], left, right)
     if isinstance(expr, AffineConstantExpr):
-        return intervals.Interval(expr.value, expr.value)
-    return indices[expr.position] if isinstance(expr, AffineDimExpr) else intervals.ANY
+        return ranges.Range(expr.value, expr.value)
+    return indices[expr.position] if isinstance(expr, AffineDimExpr) else ranges.ANY
 
 
 def allocated_bytes(buffer: SSAValue, unknown_extent: int | None = None) -> int | None:

@@ -1,8 +1,8 @@
 """
 The most that a dynamic size can be.
 
-One walk over the body gives each integer, and each dimension of each buffer, an interval. An
-assertion or a condition narrows intervals in the code that it dominates. What loops carry is
+One walk over the body gives each integer, and each dimension of each buffer, a range. An
+assertion or a condition narrows ranges in the code that it dominates. What loops carry is
 guessed, and the walk is repeated a few times until the guesses hold.
 """
 
@@ -21,17 +21,17 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import arms_of
-from xdsl_bufopt.analysis.control.intervals import (
+from xdsl_bufopt.analysis.control.max_shapes import max_shapes
+from xdsl_bufopt.analysis.control.ranges import (
     ANY,
     NATURAL,
-    Interval,
+    Range,
     all_of,
     apply,
     compared,
     fits,
     wrapped,
 )
-from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
@@ -60,7 +60,7 @@ _VAGUE = 1 << 24
 _INDEX = IndexType()
 
 _Quantity = SSAValue | Extent
-_Read = Callable[[_Quantity], Interval]
+_Read = Callable[[_Quantity], Range]
 _Join = tuple[Web, int | None]
 
 
@@ -78,7 +78,7 @@ _Term = Formula | Extent | _Operation
 class _Fact(NamedTuple):
     position: int
     place: Place
-    interval: Interval
+    values: Range
     outer: _Fact | None
     """The one before it that holds in a block above."""
 
@@ -107,10 +107,10 @@ class Bounds:
         return _settled(self.body, self.program.passed_bounds)
 
 
-def _passed_bounds(program: Program) -> dict[_Quantity, Interval]:
+def _passed_bounds(program: Program) -> dict[_Quantity, Range]:
     """For the arguments of the functions whose every call is in sight."""
     callers, recursive = Callers(program), program.recursive_functions()
-    passed: dict[_Quantity, Interval] = {}
+    passed: dict[_Quantity, Range] = {}
     for root in (root for group in reversed(program.callees_first()) for root in group):
         walk, body = None, program.body(root)
         for call in body.calls:
@@ -126,18 +126,18 @@ def _passed_bounds(program: Program) -> dict[_Quantity, Interval]:
     return passed
 
 
-def _settled(body: Body, passed: dict[_Quantity, Interval]) -> _Walk:
+def _settled(body: Body, passed: dict[_Quantity, Range]) -> _Walk:
     arguments = [value for block in body.places for value in block.args if is_parameter(value)]
     given = {q: passed[q] for value in arguments for q in _quantities(value) if q in passed}
     for value, shape in max_shapes(body.root).items():
         for dim, most in enumerate(shape):
-            given[Extent(value, dim)] = Interval(0, most).meet(given.get(Extent(value, dim), ANY))
+            given[Extent(value, dim)] = Range(0, most).meet(given.get(Extent(value, dim), ANY))
     webs = Webs(body, lambda type: _is_integer(type) or _is_dynamic(type))
 
-    def walk(guesses: dict[_Join, Interval] | None) -> _Walk:
+    def walk(guesses: dict[_Join, Range] | None) -> _Walk:
         return _Walk(body, given, webs, guesses)
 
-    guesses: dict[_Join, Interval] = {}
+    guesses: dict[_Join, Range] = {}
     for attempt in range(_GUESSES):
         last = walk(guesses)
         actual = {join: last.fed(join, inf) for join in last.assumed}
@@ -158,14 +158,14 @@ class _Walk:
     def __init__(
         self,
         body: Body,
-        given: dict[_Quantity, Interval],
+        given: dict[_Quantity, Range],
         webs: Webs,
-        guesses: dict[_Join, Interval] | None,
+        guesses: dict[_Join, Range] | None,
     ) -> None:
         self._body, self._webs, self._guesses = body, webs, guesses
-        self.assumed: dict[_Join, Interval] = {}
-        self._joined: dict[_Join, Interval] = {}
-        self._intervals = dict(given)
+        self.assumed: dict[_Join, Range] = {}
+        self._joined: dict[_Join, Range] = {}
+        self._ranges = dict(given)
         self._terms: dict[_Quantity, _Term] = {}
         self._number: dict[_Quantity, int] = {}
         self._facts: dict[_Quantity, list[_Fact]] = {}
@@ -176,17 +176,17 @@ class _Walk:
                 self._join(op.prev_op.results, op)
             self._visit(op)
 
-    def known(self, quantity: _Quantity) -> Interval:
+    def known(self, quantity: _Quantity) -> Range:
         """What holds wherever it is defined."""
         if not isinstance(quantity, Extent):
-            return self._intervals.get(quantity) or all_of(quantity.type)
+            return self._ranges.get(quantity) or all_of(quantity.type)
         value, dim = quantity
         shape = shape_of(value) if isinstance(value.type, MemRefType | TensorType) else ()
         if 0 <= dim < len(shape) and shape[dim] >= 0:
-            return Interval(shape[dim], shape[dim])
-        return self._intervals.get(quantity, NATURAL)
+            return Range(shape[dim], shape[dim])
+        return self._ranges.get(quantity, NATURAL)
 
-    def fed(self, join: _Join, before: float) -> Interval:
+    def fed(self, join: _Join, before: float) -> Range:
         """All that the ops before a position pass to a web."""
         web, dim = join
         found = [
@@ -194,7 +194,7 @@ class _Walk:
             for slot in web.slots
             if self._body.position[slot.op] < before
         ]
-        return reduce(Interval.hull, found) if found else ANY
+        return reduce(Range.hull, found) if found else ANY
 
     def _enter(self, first: Operation) -> None:
         place = self._body.place_of(first)
@@ -204,7 +204,7 @@ class _Walk:
             loop = trait_of(entry, CountedLoop)
             for counter in loop.counters(entry) if loop else ():
                 if counter.value.owner is block:
-                    self._intervals[counter.value] = self._counted(counter, self.at(entry))
+                    self._ranges[counter.value] = self._counted(counter, self.at(entry))
             if block.parent in (arms := arms_of(entry)) and arms[0] is not arms[1]:
                 self._assume(entry.operands[0], block.parent is arms[0], first)
         elif (branch := trait_of(entry, BranchOperands)) and place.parent is not None:
@@ -227,7 +227,7 @@ class _Walk:
                         found = ANY if self._guesses is None else self._guesses.get(join, found)
                         self.assumed[join] = found
                     self._joined[join] = found
-                self._intervals[quantity] = self.known(quantity).meet(self._joined[join])
+                self._ranges[quantity] = self.known(quantity).meet(self._joined[join])
 
     def _visit(self, op: Operation) -> None:
         if has(op, Asserts):
@@ -238,44 +238,44 @@ class _Walk:
                     self._terms[quantity], self._number[quantity] = term, len(self._number)
                     afresh = self._facts and has(op, Allocation)
                     read = self._afresh(quantity, op) if afresh else self.at(op)
-                    self._intervals[quantity] = self._computed(quantity, read)
+                    self._ranges[quantity] = self._computed(quantity, read)
                 elif (select := trait_of(op, SelectsOperand)) is not None:
-                    self._intervals[quantity] = self._selected(quantity, select, op)
+                    self._ranges[quantity] = self._selected(quantity, select, op)
 
-    def _selected(self, quantity: _Quantity, select: SelectsOperand, op: Operation) -> Interval:
-        read, found = self.at(op), list[Interval]()
+    def _selected(self, quantity: _Quantity, select: SelectsOperand, op: Operation) -> Range:
+        read, found = self.at(op), list[Range]()
         for n, index in enumerate(select.candidates):
             arm = _same_of(op.operands[index], quantity)
             condition = None if select.condition is None else op.operands[select.condition]
             implied = {} if condition is None else self._implied(condition, n == 0, read)
             found.append(implied.get(arm) or read(arm))
-        return reduce(Interval.hull, found)
+        return reduce(Range.hull, found)
 
-    def _counted(self, counter: Counter, read: _Read) -> Interval:
+    def _counted(self, counter: Counter, read: _Read) -> Range:
         type = counter.value.type
         start, stop, step = (self._evaluate(term, type, read) for term in counter[1:])
         low, high = start.low, stop.high - 1
-        if not fits(Interval(high, high + step.high), type):
+        if not fits(Range(high, high + step.high), type):
             low = -inf
         elif start.low == start.high and step.low == step.high > 0 and high < inf:
             high -= (high - low) % step.low
-        return all_of(type).meet(Interval(low, high))
+        return all_of(type).meet(Range(low, high))
 
-    def _computed(self, quantity: _Quantity, read: _Read) -> Interval:
+    def _computed(self, quantity: _Quantity, read: _Read) -> Range:
         term = self._terms[quantity]
         if isinstance(quantity, Extent):
             low, high = self._evaluate(term, _INDEX, read)
-            return Interval(max(low, 0), max(high, 0))
+            return Range(max(low, 0), max(high, 0))
         low, high = found = self._evaluate(term, quantity.type, read)
         source = term.left if isinstance(term, Binary) else term
         if quantity.type == _INDEX and isinstance(source, SSAValue) and source.type != _INDEX:
             if low < high:
-                return Interval(low if low > -_VAGUE else -inf, high if high < _VAGUE else inf)
+                return Range(low if low > -_VAGUE else -inf, high if high < _VAGUE else inf)
         return found
 
-    def _evaluate(self, term: _Term, type: Attribute, read: _Read, depth: int = 0) -> Interval:
+    def _evaluate(self, term: _Term, type: Attribute, read: _Read, depth: int = 0) -> Range:
         if isinstance(term, int):
-            return wrapped(Interval(term, term), type)
+            return wrapped(Range(term, term), type)
         if not isinstance(term, Binary | _Operation):
             return wrapped(read(term), type)
         if depth > _REACH or type == i1:
@@ -289,7 +289,7 @@ class _Walk:
         )
         exact = apply(term.operator, left, right)
         if type == _INDEX and fits(exact, type) and (taken := _subtrahend(term)) is not None:
-            exact = exact.meet(Interval(-inf, self._excess(term.left, taken, read)))
+            exact = exact.meet(Range(-inf, self._excess(term.left, taken, read)))
         return wrapped(exact, type)
 
     def _excess(self, term: _Term, base: SSAValue, read: _Read, depth: int = 0) -> float:
@@ -310,9 +310,9 @@ class _Walk:
         return inf
 
     def at(self, op: Operation) -> _Read:
-        def read(quantity: _Quantity) -> Interval:
+        def read(quantity: _Quantity) -> Range:
             fact = self._fact(quantity, op)
-            return self.known(quantity) if fact is None else fact.interval
+            return self.known(quantity) if fact is None else fact.values
 
         return read
 
@@ -324,9 +324,9 @@ class _Walk:
                 if leaf in self._terms and leaf not in seen:
                     seen.add(leaf)
                     inputs.append(leaf)
-        before, again = self.at(op), dict[_Quantity, Interval]()
+        before, again = self.at(op), dict[_Quantity, Range]()
 
-        def read(quantity: _Quantity) -> Interval:
+        def read(quantity: _Quantity) -> Range:
             return again.get(quantity) or before(quantity)
 
         for quantity in sorted(inputs[1:], key=self._number.__getitem__):
@@ -346,13 +346,13 @@ class _Walk:
 
     def _assume(self, condition: SSAValue, holds: bool, op: Operation) -> None:
         place = self._body.place_of(op)
-        for quantity, interval in self._implied(condition, holds, self.at(op)).items():
+        for quantity, values in self._implied(condition, holds, self.at(op)).items():
             if (outer := self._fact(quantity, op)) is not None and outer.place is place:
                 outer = outer.outer
-            fact = _Fact(self._body.position[op], place, interval, outer)
+            fact = _Fact(self._body.position[op], place, values, outer)
             self._facts.setdefault(quantity, []).append(fact)
 
-    def _implied(self, condition: SSAValue, holds: bool, read: _Read) -> dict[_Quantity, Interval]:
+    def _implied(self, condition: SSAValue, holds: bool, read: _Read) -> dict[_Quantity, Range]:
         claims, comparisons = [(condition, holds)], list[tuple[Operator, bool, list[SSAValue]]]()
         for value, truth in claims:
             if not isinstance(term := self._terms.get(value), Binary) or len(claims) > _REACH:
@@ -367,7 +367,7 @@ class _Walk:
                         claims.append((side, truth != bool(flips)))
             else:
                 comparisons.append((term.operator, truth, sides))
-        found: dict[_Quantity, Interval] = {}
+        found: dict[_Quantity, Range] = {}
         # Twice, for `a <= b and b <= 8`.
         for operator, truth, sides in comparisons * 2:
             before = [found.get(side) or read(side) for side in sides]
@@ -427,9 +427,9 @@ def _leaves(term: _Term) -> Iterator[_Quantity]:
             yield term
 
 
-def _widened(old: Interval, new: Interval) -> Interval:
+def _widened(old: Range, new: Range) -> Range:
     low = old.low if new.low == old.low else 0 if new.low >= 0 else -inf
-    return Interval(low, old.high if new.high == old.high else inf)
+    return Range(low, old.high if new.high == old.high else inf)
 
 
 def _is_integer(type: Attribute) -> bool:

@@ -13,7 +13,7 @@ from xdsl.utils.mlir_lexer import MLIRToken
 from xdsl_bufopt.compat import journal
 from xdsl_bufopt.support.errors import TooLarge
 
-DEEPEST = 250
+DEEPEST = 325
 _KINDS = {kind.get_token(): kind for kind in AffineBinaryOpKind}
 _combine_affine = AffineParser._create_binop_expr
 
