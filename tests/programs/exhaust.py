@@ -40,6 +40,7 @@ OTHER_CHAINS = {
         ("bufopt{out-params promote-to-stack}",),
     ),
 }
+_LARGEST_WITH_EVERY_CHAIN = 3
 _SHARE_OF_OTHERS = 16
 _CHUNK = 100
 
@@ -60,12 +61,12 @@ class Name(NamedTuple):
         return Subject(*self.spell(), FAMILIES[self.family].leaks)
 
     def chains(self, every_chain):
-        """At a family's largest size, the programs take turns at all chains but the first."""
+        """The larger programs take turns at all chains but the first."""
         family = FAMILIES[self.family]
         if family.chains:
             return family.chains
         others = OTHER_CHAINS[family.kind]
-        if not every_chain and self.size >= family.size:
+        if not every_chain and self.size > _LARGEST_WITH_EVERY_CHAIN:
             turn = random.Random(str(self)).randrange(_SHARE_OF_OTHERS * len(others))
             others = others[turn : turn + 1]
         return FIRST_CHAIN[family.kind], *others
@@ -185,7 +186,7 @@ def main():
     parser.add_argument("--sample", type=int, help="only this many programs of each family")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
     parser.add_argument("--program", type=parse_name, help="only this one, as FAMILY:SIZE:NUMBER")
-    parser.add_argument("--every-chain", action="store_true", help="at the largest sizes too")
+    parser.add_argument("--every-chain", action="store_true", help="for the larger programs too")
     options = parser.parse_args()
     if options.program:
         print(options.program.spell()[0])
