@@ -41,7 +41,6 @@ MAY_NAME_OPS = {
     "passes/execute_region/forwarding.py",
     "passes/execute_region/inlining.py",
     "passes/execute_region/lowering.py",
-    "passes/placement/tiles.py",
     "passes/round_trips.py",
     "rewriting/hooks.py",
 }

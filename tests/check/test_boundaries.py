@@ -1,4 +1,4 @@
-"""Declarations, pointers, lent buffers and globals."""
+"""Declarations, pointers, given buffers and globals."""
 
 import pytest
 
@@ -80,7 +80,7 @@ def test_a_pointer_stands_for_its_buffer():
     differs(right, right.replace("%p[1]", "%p[2]"), "argument 0 of @sum")
 
 
-def lending(body, result=""):
+def giving(body, result=""):
     return f"""
     func.func @f(%m: {M}, %x: f32) -> ({result and "f32"}) {{
       %c0 = arith.constant 0 : index
@@ -89,7 +89,7 @@ def lending(body, result=""):
     }}"""
 
 
-LEND = f"""
+GIVE = f"""
   %t = bufferization.to_tensor %m restrict writable : {M} to {T}
   %u = linalg.fill ins(%x : f32) outs(%t : {T}) -> {T}
 """
@@ -97,16 +97,16 @@ IN_PLACE = FILL.replace("%a", "%m")
 
 
 def test_a_writable_buffer_may_be_overwritten_or_not():
-    text = lending(LEND + f"%r = tensor.extract %u[%c0] : {T}", "%r")
-    assert check_program(text, lending(IN_PLACE, "%x"))
-    assert check_program(text, lending("", "%x"))
-    differs(text.replace(" writable", ""), lending(IN_PLACE, "%x"), "argument %m")
+    text = giving(GIVE + f"%r = tensor.extract %u[%c0] : {T}", "%r")
+    assert check_program(text, giving(IN_PLACE, "%x"))
+    assert check_program(text, giving("", "%x"))
+    differs(text.replace(" writable", ""), giving(IN_PLACE, "%x"), "argument %m")
 
 
-def test_a_write_with_no_other_purpose_must_reach_the_lent_buffer():
-    assert check_program(lending(LEND), lending(LEND))
-    assert check_program(lending(LEND), lending(IN_PLACE))
-    differs(lending(LEND), lending(""), "argument %m")
+def test_a_write_with_no_other_purpose_must_reach_the_given_buffer():
+    assert check_program(giving(GIVE), giving(GIVE))
+    assert check_program(giving(GIVE), giving(IN_PLACE))
+    differs(giving(GIVE), giving(""), "argument %m")
 
 
 def test_an_ml_program_global_compares_with_a_buffer(parse):

@@ -69,7 +69,7 @@ class Buffers(ControlFlow):
         values = {n: self.give_away(scope) for n, slot in enumerate(slots) if slot.owned}
         for n, slot in enumerate(slots):
             if not slot.owned:
-                values[n] = self._lend(scope, slot, closing)
+                values[n] = self._borrowed(scope, slot, closing)
         if closing:
             self.observe_rest(scope, values.values())
             kept = roots_of(values.values())
@@ -91,7 +91,7 @@ class Buffers(ControlFlow):
         self.forget(scope, [value])
         return replace(value, owned=True)
 
-    def _lend(self, scope, slot, closing):
+    def _borrowed(self, scope, slot, closing):
         must_free = closing and self.frees == "all"
         ending = roots_of(scope.owned if must_free else [])
         ending |= scope.stack if closing and scope.ends_stack else set()

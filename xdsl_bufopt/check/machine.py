@@ -53,7 +53,7 @@ class Machine(Memory):
         """The buffers whose address was taken, by that address."""
         self.is_original = False
         """The run is one that others are held to, so what a pass may change becomes undefined."""
-        self.lent: dict[Operation, Buffer] = {}
+        self.awaited_writes: dict[Operation, Buffer] = {}
         """The ops on tensors whose result the caller expects in a buffer."""
 
     def region(self, region: Region, arguments: Iterable[Any] = ()) -> Values:

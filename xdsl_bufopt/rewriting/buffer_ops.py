@@ -225,3 +225,9 @@ class BufferOps:
         flat = self.allocate_buffer(MemRefType(element, [DYNAMIC_INDEX], NoneAttr(), space), total)
         type = layouts.identity_type(buffer.type, space)
         return self.insert(ReshapeOp(flat, shape.memref, type)).results[0]
+
+
+def own_attributes(allocation: Operation) -> dict[str, Attribute]:
+    """Those that another allocation op takes over, which leaves out what it defines itself."""
+    inherent = ("alignment", "operandSegmentSizes")
+    return {name: value for name, value in allocation.attributes.items() if name not in inherent}

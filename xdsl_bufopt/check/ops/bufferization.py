@@ -41,7 +41,7 @@ def run_with_tensors_in_buffers(
             if value.at_risk and op.name not in _ONLY_LOOKING:
                 machine.forget(value.at_risk.pop())
     results = handler(machine, op, args)
-    if buffer := machine.lent.pop(op, None):
+    if buffer := machine.awaited_writes.pop(op, None):
         machine.write(buffer, results[0])
     return results
 
@@ -96,7 +96,7 @@ def _to_tensor(machine: Machine, op: Any, args: Values) -> Values:
     machine.has_tensors_in_buffers = True
     is_writable = op.get_attr_or_prop("writable") is not None
     if is_writable and op.get_attr_or_prop("restrict") is not None and (last := _last_write(op)):
-        machine.lent[last] = args[0]
+        machine.awaited_writes[last] = args[0]
     at_risk = [args[0]] if is_writable and machine.is_original else []
     return (TensorInBuffer(cells.data, cells.undefined, args[0], at_risk),)
 

@@ -13,10 +13,9 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation
 from xdsl_bufopt.passes.placement.stack_slots import SlotPlanner, StackSlot
 from xdsl_bufopt.rewriting.base import BufferPass
+from xdsl_bufopt.rewriting.buffer_ops import own_attributes
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.support.errors import OptionError
-
-_INHERENT = ("alignment", "operandSegmentSizes")
 
 
 def promote_buffers(
@@ -51,9 +50,7 @@ def _promote(op: Operation, slot: StackSlot) -> None:
     buffer = op.results[0]
     sizes = [size for size in extents_of(buffer) or () if isinstance(size, SSAValue)]
     on_stack = memref.AllocaOp.build(operands=[sizes, []], result_types=[buffer.type])
-    on_stack.attributes = {
-        name: value for name, value in op.attributes.items() if name not in _INHERENT
-    }
+    on_stack.attributes = own_attributes(op)
     if stated_alignment(op) or slot.alignment > own_alignment(buffer):
         on_stack.alignment = IntegerAttr(slot.alignment, i64)
     on_stack.location, on_stack.memref.name_hint = op.location, buffer.name_hint
