@@ -1,6 +1,6 @@
 """Small programs in which it matters which buffer is behind a tensor."""
 
-from programs.writer import Writer
+from programs.writer import FATAL, Writer
 
 HEAD = "%c: i1, %x: i32, %y: i32"
 
@@ -180,4 +180,85 @@ def broadcast_program(rng):
         if w.chance(30):
             view = w.let(f"memref.subview {view}[0] [{size}] [1] : {vague} to {vague}")
         w.emit(f"return {w.update(w.to_tensor(view, vague, size), size)} : {tensor(size)}")
+    return w.module()
+
+
+def far_buffer_program(rng, reverses=False):
+    """A tensor is stored to its own buffer, and the two reach that place by different ways."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    whole = size if reverses else size + rng.randrange(1, 3)
+    type, all, part = memref(whole), tensor(whole), tensor(size)
+    cells = [w.literal() for _ in range(whole)]
+    w.declare(f'memref.global "private" @g : {type} = dense<{cells}>')
+    is_global, flags = w.chance(60), rng.choice(["", "restrict"])
+
+    def buffer():
+        return w.let(f"memref.get_global @g : {type}") if is_global and w.chance(50) else "%m"
+
+    with w.function(f"private @get(%m: {type}) -> {all}"):
+        w.emit(f"return {w.to_tensor(buffer(), type, whole, flags)} : {all}")
+    with w.function(f"private @step(%t: {all}, %m: {type}, %n: {type})"):
+        way = rng.choice(["argument", "result", *["buffer", "other"] * (not reverses)])
+        source = "%t"
+        if way == "result":
+            source = w.let(f"func.call @get(%m) : ({type}) -> {all}")
+        elif way != "argument":
+            source = w.to_tensor("%n" if way == "other" else buffer(), type, whole, flags)
+        into, view = buffer(), type
+        if reverses:
+            maps = f"affine_map<(i) -> ({size - 1} - i)>, affine_map<(i) -> (i)>"
+            source = w.let(
+                f'linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}} '
+                f"ins({source} : {all}) outs({w.let(f'tensor.empty() : {all}')} : {all}) "
+                f"{{ ^bb0(%p: i32, %q: i32): linalg.yield %p : i32 }} -> {all}"
+            )
+        else:
+            source, view = w.slice(source, size, whole), memref(size, "strided<[1], offset: ?>")
+            bounds = f"[{w.cell(whole - size + 1)}] [{size}] [1] : {type} to {view}"
+            into = w.let(f"memref.subview {into}{bounds}")
+        op, promise = "bufferization.materialize_in_destination", "restrict " * reverses
+        w.emit(f"{op} {source} in {promise}writable {into} : ({part}, {view}) -> ()")
+        w.emit("return")
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        own = w.let(f"memref.get_global @g : {type}") if is_global else "%m"
+        if w.chance(50):
+            given = w.to_tensor(own, type, whole, flags)
+        else:
+            given = w.let(f"func.call @get({own}) : ({type}) -> {all}")
+        w.emit(f"func.call @step({given}, {own}, {own}) : ({all}, {type}, {type}) -> ()")
+        w.finish([w.let(f"memref.load {own}[{w.constant(n)}] : {type}") for n in range(whole)])
+    return w.module()
+
+
+def guarded_size_program(rng):
+    """One of a chain of functions asserts that the size of their result is not negative."""
+    w, depth, type = Borders(rng), rng.randrange(1, 4), memref("?")
+    guarded, signature = rng.randrange(depth), f"(index) -> {type}"
+    with w.function("private @check(%ok: i1)"):
+        w.emit('cf.assert %ok, "guard"')
+        w.emit("return")
+    for level in range(depth):
+        with w.function(f"private @make{level}(%n: index) -> {type}"):
+            if level == guarded:
+                ok = w.let(f"arith.cmpi sge, %n, {w.constant(0)} : index")
+                ways = [f'cf.assert {ok}, "guard"', f"func.call @check({ok}) : (i1) -> ()"]
+                if w.chance(40):
+                    targets = w.shuffled(["^good", "^bad"])
+                    is_first = w.let(
+                        f"arith.xori {ok}, {w.constant(int(targets[0] == '^bad'), 'i1')} : i1"
+                    )
+                    w.emit(f"cf.cond_br {is_first}, {', '.join(targets)}")
+                    w.block("^bad")
+                    w.emit(rng.choice(ways))
+                    w.emit("cf.br ^bad")
+                    w.block("^good")
+                else:
+                    w.emit(rng.choice(ways))
+            call = f"func.call @make{level - 1}(%n) : {signature}"
+            w.emit(f"return {w.let(call if level else f'memref.alloc(%n) : {type}')} : {type}")
+    with w.function("@main(%c: i1, %d: i1, %x: i32) -> index"):
+        is_fatal = w.let(f"arith.cmpi eq, %x, {w.constant(FATAL, 'i32')} : i32")
+        size = w.either(is_fatal, -1, rng.randrange(4))
+        made = w.let(f"func.call @make{depth - 1}({size}) : {signature}")
+        w.emit(f"return {w.let(f'memref.dim {made}, {w.constant(0)} : {type}')} : index")
     return w.module()

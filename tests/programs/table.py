@@ -3,8 +3,10 @@
 from programs import buffer_program, tensor_program
 from programs.borders import (
     broadcast_program,
+    far_buffer_program,
     freed_tensor_program,
     given_buffer_program,
+    guarded_size_program,
     shared_output_program,
     shifting_program,
 )
@@ -114,6 +116,9 @@ TABLE = [
     Line(shifting_program, "bufopt", no_leaks=True),
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
+    Line(far_buffer_program, "bufopt", no_leaks=True),
+    Line(far_buffer_program, "bufopt", no_leaks=True, options={"reverses": True}),
+    Line(guarded_size_program, OUT_PARAMS),
     Line(tile_program, "bufopt", no_leaks=True),
     Line(tile_program, "bufopt,plan-static-memory", no_leaks=True),
     Line(hazard_program, FREE, options={"about": "frees"}),

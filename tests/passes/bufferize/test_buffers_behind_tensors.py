@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from programs.borders import given_buffer_program
-from programs.properties import context, parse, pipeline
-from programs.table import IDENTITY, one_shot
+from programs.borders import far_buffer_program, given_buffer_program, guarded_size_program
+from programs.properties import Line, context, hold, parse, pipeline
+from programs.table import IDENTITY, OUT_PARAMS, one_shot
 
 from xdsl_bufopt import check_program
 
@@ -55,3 +55,28 @@ def test_a_slice_is_not_freed():
       return
     }}"""
     assert "memref.dealloc" not in run(text, "bufopt")
+
+
+@pytest.mark.parametrize("reverses", [False, True])
+@pytest.mark.parametrize("seed", range(15))
+def test_a_buffer_is_known_behind_a_tensor_from_another_function(seed, reverses):
+    hold(Line(far_buffer_program, "bufopt"), far_buffer_program(random.Random(seed), reverses))
+
+
+def test_a_called_kernel_computes_in_its_destination():
+    text = f"""func.func private @kernel(%t: {T}, %m: {M}) {{
+      %e = tensor.empty() : {T}
+      %r = linalg.add ins(%t, %t : {T}, {T}) outs(%e : {T}) -> {T}
+      bufferization.materialize_in_destination %r in restrict writable %m : ({T}, {M}) -> ()
+      return
+    }}
+    func.func @f(%t: {T}, %m: {M}) {{
+      func.call @kernel(%t, %m) : ({T}, {M}) -> ()
+      return
+    }}"""
+    assert "memref.alloc" not in (output := run(text, "bufopt")) and "memref.copy" not in output
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_caller_allocates_no_size_ahead_of_its_guard(seed):
+    hold(Line(guarded_size_program, OUT_PARAMS), guarded_size_program(random.Random(seed)))

@@ -1,19 +1,26 @@
 """
 The tensors that may stand for a buffer which the program has given to them, as `to_tensor restrict
 writable` does. A write into one can be seen through that buffer, even if its result is unused.
-Also those whose buffer the program may free itself.
+Also those whose buffer the program may free itself, and those that bring a buffer of the program's
+from another function.
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
+from itertools import repeat
 
+from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, Retention, Wrapper
-from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body
+from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -32,6 +39,69 @@ def external_tensors(program: Program) -> Set[SSAValue]:
         return (heir for heir in found if heir is not None and is_tensor(heir.type))
 
     return reached(starts, heirs).keys()
+
+
+def imported_tensors(program: Program) -> Set[SSAValue]:
+    """The parameters and results of calls that may stand for a buffer of the program's."""
+    ops = [op for body in program.bodies() for op in body.ops]
+    starts = [r for op in ops for r in op.results if is_tensor(r.type) and _shows_buffer(op)]
+    if not starts:
+        return set()
+    crossings = _crossings(program, ops)
+
+    def heirs(value: SSAValue | None) -> Iterator[SSAValue | None]:
+        yield from crossings.get(value, ())
+        if value is not None:
+            yield from _local_heirs(program, value)
+
+    found = (heir for value in reached(starts, heirs) for heir in crossings.get(value, ()))
+    return {value for value in found if value is not None}
+
+
+def with_local_heirs(program: Program, tensors: Iterable[SSAValue]) -> Set[SSAValue]:
+    return reached(tensors, lambda value: _local_heirs(program, value)).keys()
+
+
+def _shows_buffer(op: Operation) -> bool:
+    if has(op, AccessesGlobal):
+        return True
+    is_open = bridges_tensor_and_buffer(op) or model_of(op) is None and not has(op, DirectCall)
+    return is_open and any(is_buffer(operand.type) for operand in op.operands)
+
+
+def _crossings(
+    program: Program, ops: list[Operation]
+) -> dict[SSAValue | None, list[SSAValue | None]]:
+    """Where calls and returns take each tensor. All calls of function values meet in `None`."""
+    found: dict[SSAValue | None, list[SSAValue | None]] = {}
+
+    def add(givers: Iterable[SSAValue | None], takers: Iterable[SSAValue | None]) -> None:
+        for giver, taker in zip(givers, takers):
+            if all(value is None or is_tensor(value.type) for value in (giver, taker)):
+                found.setdefault(giver, []).append(taker)
+
+    for op in ops:
+        if (callee := program.callee(op)) is not None and has_body(callee):
+            add(op.operands, callee.regions[0].blocks[0].args)
+            for end in program.body(callee).returns:
+                add(end.operands, op.results)
+        elif callee is not None:
+            for operand in op.operands:
+                add(repeat(operand), op.results)
+        elif op.operands and isinstance(op.operands[0].type, FunctionType):
+            add(op.operands, repeat(None))
+            add(repeat(None), op.results)
+        for function in filter(has_body, functions_given_by(program, op)):
+            add(repeat(None), function.regions[0].blocks[0].args)
+            for end in program.body(function).returns:
+                add(end.operands, repeat(None))
+    return found
+
+
+def _local_heirs(program: Program, value: SSAValue) -> Iterator[SSAValue]:
+    uses = (use for use in value.uses if program.callee(use.operation) is None)
+    found = (heir for use in uses for heir in _heirs(program, use.operation, use.index))
+    return (heir for heir in found if heir is not None and is_tensor(heir.type))
 
 
 def frees_tensor(op: Operation, index: int) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors
+from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors, imported_tensors
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
@@ -38,6 +38,8 @@ class TensorAnalysis:
         self.globals = Globals(program, settings)
         self._external, self._freed = external_tensors(program), freed_tensors(program)
         roots = isolated_ops(program.module)
+        self._imported = imported_tensors(program)
+        self._called = {program.callee(op) for root in roots for op in program.body(root).calls}
         self.converted = self._converted_functions(roots)
         """The functions whose signature will have buffers in place of tensors."""
         callees = {root: self._converted_callees(program.body(root)) for root in roots}
@@ -88,6 +90,8 @@ class TensorAnalysis:
         converts, settings = root in self.converted, self.settings
         builder = GraphBuilder(self.program.body(root), settings, self.summary_of, converts)
         builder.graph.external, builder.graph.freed = self._external, self._freed
+        builder.graph.imported = self._imported
+        builder.graph.is_called = root in self._called
         self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
         decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)

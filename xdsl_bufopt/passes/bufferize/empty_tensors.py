@@ -20,7 +20,12 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors
+from xdsl_bufopt.analysis.buffers.external import (
+    external_tensors,
+    freed_tensors,
+    imported_tensors,
+    with_local_heirs,
+)
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail
@@ -45,7 +50,8 @@ _MOST_MOVED = 16
 
 def eliminate_empty_tensors(program: Program) -> None:
     external, freed = set(external_tensors(program)), freed_tensors(program)
-    program.edit_each(lambda body: _Eliminator(program, body, external, freed).run())
+    imported = with_local_heirs(program, imported_tensors(program))
+    program.edit_each(lambda body: _Eliminator(program, body, external, freed, imported).run())
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -102,9 +108,14 @@ def _may_pass_elsewhere(op: Operation) -> bool:
 
 class _Eliminator:
     def __init__(
-        self, program: Program, body: Body, external: set[SSAValue], freed: Set[SSAValue]
+        self,
+        program: Program,
+        body: Body,
+        external: set[SSAValue],
+        freed: Set[SSAValue],
+        imported: Set[SSAValue],
     ) -> None:
-        self._external, self._freed = external, freed
+        self._external, self._freed, self._imported = external, freed, imported
         self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
         self._first_versions: dict[SSAValue, Slot | None] = {}
@@ -214,6 +225,8 @@ class _Eliminator:
         """The versions of the source, if they can be kept in the program's buffer unnoticed."""
         if is_buffer(copy.operands[1].type) and not self._can_become_tensor(copy):
             return None
+        if is_buffer(copy.operands[1].type) and self._position(user) <= self._last_imported_use:
+            return None
         if self._accesses[self._position(user)] != self._accesses[self._position(copy)]:
             return None
         # No version may be looked at later, when the buffer can have changed.
@@ -234,6 +247,13 @@ class _Eliminator:
         ]
         is_known = all("restrict" in view.properties for view in views)
         return {view.operands[0] for view in views} if is_known else None
+
+    @cached_property
+    def _last_imported_use(self) -> int:
+        """Of a tensor from another function, which may stand for any buffer."""
+        ops = (op for op in self.body.ops if not has(op, InspectsShape))
+        users = (op for op in ops if any(value in self._imported for value in op.operands))
+        return max(map(self._position, users), default=-1)
 
     @cached_property
     def _accesses(self) -> list[int]:

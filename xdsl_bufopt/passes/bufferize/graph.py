@@ -122,6 +122,10 @@ class TensorGraph:
     """The tensors of the whole module whose writes may be seen through a buffer."""
     freed: Set[SSAValue] = frozenset()
     """Those whose buffer the program may free."""
+    imported: Set[SSAValue] = frozenset()
+    """The parameters and results of calls that may stand for a buffer of the program's."""
+    is_called: bool = False
+    """Whether the module may call the function, and so pass it buffers that overlap."""
 
     def all_uses(self) -> Iterator[Use]:
         return (use for tensor in self.tensors for use in tensor.uses)

@@ -59,11 +59,30 @@ def overlapping_sources(graph: TensorGraph) -> Iterator[Slot]:
         for home, views in shown.items()
         if all(buffer is home and tensor.origin for tensor, buffer in views)
     }
+    imports = [tensor for tensor in graph.tensors if tensor.value in graph.imported]
+    received = (t for t in imports if isinstance(t.value, OpResult))
+    from_any_function, from_callees = (reached(ts, lambda t: t.sinks) for ts in (imports, received))
+    parameters = {home for home in shown if home is not None and is_parameter(home)}
+    in_parameter, in_global = inside(*parameters), inside(*loads[:1])
+
+    def may_be_under_another_name(source: Tensor, home: SSAValue | None) -> bool:
+        if isinstance(home, OpResult) and home not in of_global:
+            # No caller knows of a buffer that is allocated here.
+            return source in from_callees
+        if source in from_any_function:
+            return True
+        if home in of_global:
+            return source in in_parameter
+        has_others = graph.is_called and len(parameters) > (home in parameters)
+        return source in in_global or has_others and source in in_parameter
+
     for op in stores:
         source, destination = graph.of_value[op.operands[0]], op.operands[1]
-        if source not in anywhere:
+        if may_be_under_another_name(source, home := home_of(destination)):
+            yield Slot(op, 0)
+        elif source not in anywhere:
             continue
-        if (home := home_of(destination)) is None or source in inside(None):
+        elif home is None or source in inside(None):
             yield Slot(op, 0)
         elif source in inside(home) and (source in slices or destination not in only_whole):
             yield Slot(op, 0)

@@ -24,6 +24,7 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
@@ -94,6 +95,7 @@ class OutParamPlan:
         self._noticing: dict[Operation, AliasingCallers] = {}
         self._affine: dict[Operation, AffineSizes] = {}
         self._liveness = cache(lambda body: Liveness(body, program.aliases(body)))
+        self._stops = cache(lambda body: Stops(program, body))
         self._custom_allocators: set[Operation | None] = set()
         self._body_of = {op: body for body in program.bodies() for op in body.ops}
         functions = [
@@ -173,11 +175,23 @@ class OutParamPlan:
             found = {self._extent(v, dim) for v in sources} if static == DYNAMIC_INDEX else {static}
             if len(found) != 1 or (size := found.pop()) is None:
                 raise _Unsound(f"a caller cannot tell the size of result {index}")
+            if _may_be_negative(size) and any(self._is_guarded(function, v) for v in sources):
+                raise _Unsound(f"it may stop before it allocates result {index}")
             sizes.append(size)
         roots = [self._root(function, value)[0] for value in returned]
         if function in self._located and not all(map(self._is_whole_allocation, roots)):
             raise _Unsound(f"a caller may rely on where result {index} lies in its allocation")
         return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
+
+    def _is_guarded(self, function: Operation, buffer: SSAValue) -> bool:
+        """A callee that makes the buffer has been asked the same, or its size is not known."""
+        if not isinstance(buffer, OpResult):
+            return False
+        body = self._program.body(function)
+        # A branch may go round a later block, to a stop that comes anywhere in the order.
+        is_in_entry = buffer.op.parent is function.regions[0].first_block
+        end = body.position[buffer.op] if is_in_entry else len(body.ops)
+        return self._stops(body).between(0, end)
 
     def _check_aliasing(self, function: Operation, params: dict[int, OutParam]) -> None:
         program, temporaries = self._program, list[SSAValue]()
@@ -297,6 +311,10 @@ class OutParamPlan:
 
 def _is_reshaped(view: SSAValue) -> bool:
     return shown_part(view) is WholeView.RESHAPED
+
+
+def _may_be_negative(size: Size) -> bool:
+    return size < 0 if isinstance(size, int) else size.dim is None
 
 
 def _from_argument(value: SSAValue, dim: int | None) -> FromArgument | None:
