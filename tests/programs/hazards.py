@@ -13,9 +13,10 @@ from programs.work import TAG, Work, generic
 from programs.writer import FATAL, Scope, Value, commas, declared, typed, types
 
 HAZARDS = {
-    "frees": ["own_buffer", "shared_tag", "freed_by_callee", "guarded_free", "freed_result"],
+    "frees": ["own_buffer", "shared_tag", "freed_by_callee", "guarded_free", "freed_result"]
+    + ["folded_tag"],
     "moves": ["dividing_bound", "asserted_size", "used_after_loop", "own_tasks"],
-    "arenas": ["guarded_free", "own_tasks", "dead_use", "empty_buffer"],
+    "arenas": ["guarded_free", "own_tasks", "dead_use", "empty_buffer", "measured_buffer"],
     "results": ["freed_result", "freed_by_callee"],
 }
 
@@ -313,6 +314,57 @@ class _Hazards(Work):
         for _ in range(2):
             self.emit(f"memref.dma_wait {tag}[{zero}], {one} : {TAG}")
             self._meanwhile(scope)
+
+    def folded_tag(self, scope):
+        """Two transfers have unequal indices into a tag, whose layout may give them one element."""
+        sizes, strides, stated, cells = self.rng.choice(
+            [
+                ("2", "0", "0", ["0", "1"]),
+                ("2", "1", "1", ["0", "1"]),
+                ("2", self.either(self.condition(scope), 0, 1), "?", ["0", "1"]),
+                ("2, 2", "1, 1", "1, 1", ["0, 1", "1, 0"]),
+                ("2, 2", "0, 1", "0, 1", ["0, 1", "1, 1"]),
+            ]
+        )
+        type = f"memref<{sizes.replace(', ', 'x')}xi32, strided<[{stated}]>>"
+        whole = self.let(f"memref.alloca() : {STATIC}")
+        layout = f"offset: [0], sizes: [{sizes}], strides: [{strides}]"
+        tag = self.let(f"memref.reinterpret_cast {whole} to {layout} : {STATIC} to {type}")
+        is_sliced = sizes == "2" and self.chance(40)
+
+        def element(cell):
+            at = commas([self.constant(int(n)) for n in cell.split(", ")])
+            if not is_sliced:
+                return f"{tag}[{at}]", type
+            part = f"memref<1xi32, strided<[{stated}], offset: ?>>"
+            view = self.let(f"memref.subview {tag}[{at}] [1] [1] : {type} to {part}")
+            return f"{view}[{self.constant(0)}]", part
+
+        zero, four = self.constant(0), self.constant(4)
+        transfers = [(cell, self._hidden(scope), self._hidden(scope)) for cell in cells]
+        for cell, source, target in transfers:
+            (at, kind), ends = element(cell), f"{source}[{zero}], {target}[{zero}]"
+            self.emit(f"memref.dma_start {ends}, {four}, {at} : {STATIC}, {STATIC}, {kind}")
+        for cell in self.shuffled(cells):
+            at, kind = element(cell)
+            self.emit(f"memref.dma_wait {at}, {four} : {kind}")
+        for _, source, target in transfers:
+            self.observe(scope, target)
+            self._reveal(scope, source, target)
+
+    def measured_buffer(self, scope):
+        """The size of a buffer bounds an affine loop, which not every kind of view may do."""
+        layouts = ["", ", strided<[2]>", ", strided<[1], offset: 3>"]
+        layouts += [", affine_map<(i) -> (i floordiv 2, i mod 2)>"]
+        shape, zero = self.rng.choice("4?"), self.constant(0)
+        type = f"memref<{shape}xi32{self.rng.choice(layouts)}>"
+        with self._loop(scope, "affine", "0 to 2") as outer:
+            size = self.constant(4) if shape == "?" else ""
+            value = self._fill(outer, Value(type, self.let(f"memref.alloc({size}) : {type}")))
+            size = self.let(f"memref.dim {value}, {zero} : {type}")
+            with self._loop(outer, "affine", f"0 to {size}") as inner:
+                self.mix(inner, self.let(f"memref.load {value}[{zero}] : {type}"))
+            self._dealloc(value)
 
     def used_after_loop(self, scope):
         """A loop of branches ends with work, or an address, that still needs its last buffer."""

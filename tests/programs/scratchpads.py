@@ -8,7 +8,7 @@ into `%sum`, so a buffer that another has overwritten shows.
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-SPACES = ("", ", 1", ", 1", ", 1", ', "L1"')
+SPACES = ("", ", 1", ", 1", ", 1 : i32", ', "L1"')
 LAYOUTS = (
     "",
     ", strided<[6, 1]>",

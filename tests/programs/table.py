@@ -124,6 +124,7 @@ TABLE = [
     Line(hazard_program, FREE, options={"about": "frees"}),
     Line(hazard_program, "buffer-hoisting,buffer-loop-hoisting", options={"about": "moves"}),
     Line(hazard_program, "plan-static-memory", options={"about": "arenas"}),
+    Line(hazard_program, FREE, options={"about": "folded_tag"}),
     Line(hazard_program, OUT_PARAMS, options={"about": "results"}),
     Line(scratchpad_program, "plan-static-memory{plan-all}"),
     Line(scratchpad_program, "plan-static-memory{arena=global alignment=8 plan-all}"),

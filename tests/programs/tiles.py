@@ -24,6 +24,7 @@ class Tiles(Writer):
             return self.let(f"arith.select {less}, {counter}, {most} : index")
 
         ways = [
+            *[lambda: self.hashed(counter)] * 2,
             lambda: counter,
             lambda: op("minsi", op("subi", end, counter), most),
             lambda: op("subi", op("minsi", op("addi", counter, most), end), counter),
@@ -35,6 +36,34 @@ class Tiles(Writer):
             selected,
         ]
         return rng.choice(ways)()
+
+    def hashed(self, counter):
+        """A size from 0 to 6, taken from a number that has wrapped on purpose."""
+        rng, three, zero = self.rng, self.constant(3), self.constant(0)
+
+        def op(name, left, right):
+            return self.let(f"arith.{name} {left}, {right} : index")
+
+        if rng.randrange(2):
+            seed = self.let("arith.index_castui %x : i32 to index")
+            factor = rng.choice([-7046029254386353131, 6364136223846793005])
+            hash = op("muli", op("addi", seed, counter), self.constant(factor))
+        else:
+            hash, state, sign = self.fresh(), self.fresh(), rng.choice([1, -1])
+            head = f"{self.fresh()} = {zero} to {self.constant(15)} step {self.constant(1)}"
+            carried = f"iter_args({state} = {self.constant(sign * rng.randint(1, 9))}) -> index"
+            with self.region(f"{hash} = scf.for {head} {carried}"):
+                scaled = op("muli", state, self.constant(rng.choice([31, 33])))
+                self.emit(
+                    f"scf.yield {op('addi' if sign > 0 else 'subi', scaled, counter)} : index"
+                )
+        ways = [
+            lambda: op("remsi", hash, self.constant(4)),
+            lambda: op("shrsi", hash, self.constant(62)),
+            lambda: op("divsi", op("remsi", hash, self.constant(8)), self.constant(2)),
+            lambda: op("maxsi", op("minsi", hash, three), self.constant(-3)),
+        ]
+        return op(rng.choice(["addi", "subi"]), three, rng.choice(ways)())
 
     def each_element(self, scope, sizes, visit, indices=()):
         if not sizes:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from weakref import ref
 
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.traits import CallableOpInterface, IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
@@ -19,7 +19,6 @@ from xdsl_bufopt.analysis.control.ranges import Range
 from xdsl_bufopt.analysis.control.safety import may_stop
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
-from xdsl_bufopt.interfaces.extents import Extent
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.work import WaitsForWork
@@ -39,7 +38,7 @@ class Program:
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
         self._verdicts: dict[object, dict[Operation, bool]] = {}
-        self.passed_bounds: dict[SSAValue | Extent, Range] | None = None
+        self.passed_bounds: dict[Hashable, Range] | None = None
         """Kept here for `Bounds`: what the callers of private functions pass."""
 
     def bodies(self) -> Iterator[Body]:

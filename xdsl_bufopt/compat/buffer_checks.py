@@ -34,6 +34,13 @@ def memory_space(type: MemRefType | UnrankedMemRefType) -> Attribute:
     return NoneAttr() if isa(space, IntegerAttr) and space.value.data == 0 else space
 
 
+def canonical_space(space: Attribute) -> Attribute:
+    """One spelling for each memory: the type of a number does not count."""
+    if not isa(space, IntegerAttr):
+        return space
+    return IntegerAttr(space.value.data, 64) if space.value.data else NoneAttr()
+
+
 def has_identity_layout(type: MemRefType) -> bool:
     layout = type.layout
     if isinstance(layout, AffineMapAttr):

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names
+from xdsl_bufopt.compat.buffer_checks import canonical_space
 from xdsl_bufopt.interfaces.allocation import Reallocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.lookup import has, trait_of
@@ -18,7 +19,7 @@ Within = Callable[[SSAValue], bool]
 
 
 def space_name(buffer: SSAValue) -> str | None:
-    space = getattr(buffer.type, "memory_space", NoneAttr())
+    space = canonical_space(getattr(buffer.type, "memory_space", NoneAttr()))
     return None if isinstance(space, NoneAttr) else str(space)
 
 

@@ -48,6 +48,9 @@ def dim(view, type, number="%c0"):
 
 ASSERT = 'cf.assert %fits, ""'
 TWICE = "%s = arith.addi %n, %n : index"
+CAST_HASH = """%k = arith.constant -7046029254386353131 : index
+  %u = arith.index_castui %w : i32 to index; %h = arith.muli %u, %k : index"""
+CARRIED_HASH = carried("arith.muli %y, %c8").replace("%s =", "%h =")
 CASES = {
     TWICE: None,
     "%s = affine.min affine_map<(d0) -> (d0, 9)>(%n)": 9,
@@ -65,6 +68,13 @@ CASES = {
     "%s = arith.subi %b, %m : index": 8,
     "%b = affine.min affine_map<(d0, d1) -> (d0 + 3, d1)>(%m, %n);"
     "%s = affine.apply affine_map<(d0, d1) -> (d0 - d1)>(%b, %m)": 3,
+    "%a = arith.minsi %n, %c8 : index; %s = arith.subi %a, %c1 : index": 7,
+    "%a = arith.minsi %n, %c8 : index; %b = arith.subi %a, %c1 : index;"
+    "%s = arith.divsi %b, %c4 : index": None,
+    f"{CAST_HASH}; %r = arith.remsi %h, %c8 : index; %s = arith.addi %r, %c8 : index": 15,
+    f"{CAST_HASH}; %s = arith.minsi %h, %c8 : index": 8,
+    f"{CARRIED_HASH}; %r = arith.remsi %h, %c8 : index; %s = arith.subi %c8, %r : index": 15,
+    f"{CARRIED_HASH}; %r = arith.minsi %h, %c8 : index; %s = arith.subi %c8, %r : index": None,
     f"{ASSERT}; {TWICE}": 16,
     f"{TWICE}; {ASSERT}": 16,
     f"{TWICE}; ASK; {ASSERT}": None,

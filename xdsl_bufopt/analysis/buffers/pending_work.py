@@ -28,6 +28,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
+from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import (
@@ -73,6 +74,9 @@ def _counted_kinds(work: Work) -> list[str]:
 def _surely_differ(first: Ticket, second: Ticket) -> bool:
     for own, theirs in zip(first.key or (), second.key or ()):
         if own is theirs:
+            is_tag = isinstance(own, SSAValue) and is_buffer(own.type)
+            if is_tag and not has_separate_elements(cast(SSAValue, own).type):
+                return False
             continue
         if isinstance(own, SSAValue) and isinstance(theirs, SSAValue) and is_buffer(own.type):
             # Indices into two buffers say nothing, since those may overlap.

@@ -15,11 +15,12 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, first_op_of, states_sequence
 from xdsl_bufopt.analysis.control.paths import Instance, Part, Path
@@ -161,13 +162,29 @@ def _surely_differ(path: Path, first: Ticket, second: Ticket) -> bool:
         if own != theirs and isinstance(own, Instance | Part):
             # Indices into two buffers say nothing, since those may overlap.
             return _are_apart(path, own, theirs)
+        if _may_fold(path, own):
+            return False
         if path.are_unequal(own, theirs):
             return True
     return False
 
 
+def _may_fold(path: Path, item: Hashable) -> bool:
+    """Whether it is a buffer in which two indices may name one element."""
+    while isinstance(item, Part):
+        strides, _ = cast(tuple[tuple[Hashable, ...], Hashable], item.rest)
+        if not all(path.are_unequal(stride, Term()) for stride in strides):
+            return True
+        item = item.whole
+    if not isinstance(item, Instance) or not is_buffer(item.value.type):
+        return False
+    return not has_separate_elements(item.value.type)
+
+
 def _are_apart(path: Path, first: Hashable, second: Hashable) -> bool:
     if isinstance(first, Part) and isinstance(second, Part) and first.whole == second.whole:
+        if _may_fold(path, first.whole):
+            return False
         dims = zip(first.offsets, second.offsets, first.sizes, second.sizes)
         return any(m == n == Term(1) and path.are_unequal(a, b) for a, b, m, n in dims)
     while isinstance(first, Part):

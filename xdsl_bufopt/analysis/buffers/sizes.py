@@ -79,6 +79,23 @@ def spanned_elements(type: MemRefType, extents: Sequence[int]) -> int | None:
     return prod(int(high) + 1 for _, high in reached) if is_inside else None
 
 
+def has_separate_elements(type: Attribute) -> bool:
+    """Whether the layout is known to give each index an element of its own."""
+    if not isinstance(type, MemRefType):
+        return False
+    if has_identity_layout(type):
+        return True
+    if (layout := layouts.layout_of(type)) is None:
+        return False
+    dims = [(abs(stride or 0), size) for stride, size in zip(layout.strides, type.get_shape())]
+    reach = 0
+    for stride, size in sorted(dim for dim in dims if dim[1] != 1):
+        if stride <= reach:
+            return False
+        reach += inf if size < 0 else stride * (size - 1)
+    return True
+
+
 def _range_of(expr: AffineExpr, indices: Sequence[ranges.Range]) -> ranges.Range:
     if isinstance(expr, AffineBinaryOpExpr):
         left, right = _range_of(expr.lhs, indices), _range_of(expr.rhs, indices)

@@ -4,12 +4,15 @@ The most that a dynamic size can be.
 One walk over the body gives each integer, and each dimension of each buffer, a range. An
 assertion or a condition narrows ranges in the code that it dominates. What loops carry is
 guessed, and the walk is repeated a few times until the guesses hold.
+
+Ranges hold although integers wrap. An `index` has a second range, `_AsSize`, which may rest on
+sizes not overflowing. Only sizes, and the sums, products and extremes that lead to them, read it.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, reduce
 from math import inf
 from typing import NamedTuple
@@ -28,8 +31,10 @@ from xdsl_bufopt.analysis.control.ranges import (
     Range,
     all_of,
     apply,
+    closed,
     compared,
     fits,
+    may_wrap,
     wrapped,
 )
 from xdsl_bufopt.analysis.control.webs import Web, Webs
@@ -54,14 +59,23 @@ from xdsl_bufopt.interfaces.views import shown_part, viewed
 
 _REACH = 64
 """How many steps any one search takes, which keeps the whole linear. Giving up loses a bound."""
-_GUESSES = 5
+_GUESSES = 7
 _VAGUE = 1 << 24
 """From here on, the bound of an integer that becomes an `index` is likely just that of its type."""
 _INDEX = IndexType()
+_OF_SIZES = (Operator.ADD, Operator.SUB, Operator.MUL, Operator.MIN, Operator.MAX)
 
-_Quantity = SSAValue | Extent
+
+class _AsSize(NamedTuple):
+    """An `index`, where it is used as a size."""
+
+    value: SSAValue
+
+
+_Quantity = SSAValue | Extent | _AsSize
 _Read = Callable[[_Quantity], Range]
-_Join = tuple[Web, int | None]
+_Join = tuple[Web, int | type[_AsSize] | None]
+"""With a dimension, for an extent."""
 
 
 class _Operation(NamedTuple):
@@ -107,10 +121,10 @@ class Bounds:
         return _settled(self.body, self.program.passed_bounds)
 
 
-def _passed_bounds(program: Program) -> dict[_Quantity, Range]:
+def _passed_bounds(program: Program) -> dict[Hashable, Range]:
     """For the arguments of the functions whose every call is in sight."""
     callers, recursive = Callers(program), program.recursive_functions()
-    passed: dict[_Quantity, Range] = {}
+    passed: dict[Hashable, Range] = {}
     for root in (root for group in reversed(program.callees_first()) for root in group):
         walk, body = None, program.body(root)
         for call in body.calls:
@@ -126,7 +140,7 @@ def _passed_bounds(program: Program) -> dict[_Quantity, Range]:
     return passed
 
 
-def _settled(body: Body, passed: dict[_Quantity, Range]) -> _Walk:
+def _settled(body: Body, passed: dict[Hashable, Range]) -> _Walk:
     arguments = [value for block in body.places for value in block.args if is_parameter(value)]
     given = {q: passed[q] for value in arguments for q in _quantities(value) if q in passed}
     for value, shape in max_shapes(body.root).items():
@@ -169,7 +183,9 @@ class _Walk:
         self._terms: dict[_Quantity, _Term] = {}
         self._number: dict[_Quantity, int] = {}
         self._facts: dict[_Quantity, list[_Fact]] = {}
-        for op in body.ops:
+        self._position = self._carried_until = -1
+        """Of the op at hand, and of the end of the loops so far that carry an integer."""
+        for self._position, op in enumerate(body.ops):
             if op.prev_op is None:
                 self._enter(op)
             elif op.prev_op.regions:
@@ -178,6 +194,8 @@ class _Walk:
 
     def known(self, quantity: _Quantity) -> Range:
         """What holds wherever it is defined."""
+        if isinstance(quantity, _AsSize):
+            return self._ranges.get(quantity, ANY)
         if not isinstance(quantity, Extent):
             return self._ranges.get(quantity) or all_of(quantity.type)
         value, dim = quantity
@@ -188,9 +206,15 @@ class _Walk:
 
     def fed(self, join: _Join, before: float) -> Range:
         """All that the ops before a position pass to a web."""
-        web, dim = join
+        web, part = join
+
+        def of(value: SSAValue) -> _Quantity:
+            if isinstance(part, int):
+                return Extent(value, part)
+            return value if part is None else _as_size(value)
+
         found = [
-            self.at(slot.op)(slot.value if dim is None else Extent(slot.value, dim))
+            self.at(slot.op)(of(slot.value))
             for slot in web.slots
             if self._body.position[slot.op] < before
         ]
@@ -203,8 +227,9 @@ class _Walk:
         if block.prev_block is None and place.parent is not None:
             loop = trait_of(entry, CountedLoop)
             for counter in loop.counters(entry) if loop else ():
-                if counter.value.owner is block:
-                    self._ranges[counter.value] = self._counted(counter, self.at(entry))
+                for quantity in _quantities(counter.value) if counter.value.owner is block else ():
+                    as_size = isinstance(quantity, _AsSize)
+                    self._ranges[quantity] = self._counted(counter, self.at(entry), as_size)
             if block.parent in (arms := arms_of(entry)) and arms[0] is not arms[1]:
                 self._assume(entry.operands[0], block.parent is arms[0], first)
         elif (branch := trait_of(entry, BranchOperands)) and place.parent is not None:
@@ -220,10 +245,14 @@ class _Walk:
             if isinstance(value, OpResult) and has(value.op, ParallelLoop):
                 continue  # It may be the sum of what is passed.
             for quantity in _quantities(value):
-                join = web, quantity.dim if isinstance(quantity, Extent) else None
+                part = _AsSize if isinstance(quantity, _AsSize) else None
+                join = web, quantity.dim if isinstance(quantity, Extent) else part
                 if join not in self._joined:
                     found = self.fed(join, position)
-                    if any(self._body.position[slot.op] >= position for slot in web.slots):
+                    last = max((self._body.position[slot.op] for slot in web.slots), default=-1)
+                    if last >= position:
+                        if quantity is value:
+                            self._carried_until = max(self._carried_until, last)
                         found = ANY if self._guesses is None else self._guesses.get(join, found)
                         self.assumed[join] = found
                     self._joined[join] = found
@@ -251,11 +280,12 @@ class _Walk:
             found.append(implied.get(arm) or read(arm))
         return reduce(Range.hull, found)
 
-    def _counted(self, counter: Counter, read: _Read) -> Range:
+    def _counted(self, counter: Counter, read: _Read, as_size: bool) -> Range:
         type = counter.value.type
-        start, stop, step = (self._evaluate(term, type, read) for term in counter[1:])
+        start, stop, step = (self._evaluate(term, type, read, as_size) for term in counter[1:])
         low, high = start.low, stop.high - 1
-        if not fits(Range(high, high + step.high), type):
+        last = closed(stop).high - 1
+        if not fits(Range(last, last + closed(step).high), type):
             low = -inf
         elif start.low == start.high and step.low == step.high > 0 and high < inf:
             high -= (high - low) % step.low
@@ -264,35 +294,55 @@ class _Walk:
     def _computed(self, quantity: _Quantity, read: _Read) -> Range:
         term = self._terms[quantity]
         if isinstance(quantity, Extent):
-            low, high = self._evaluate(term, _INDEX, read)
+            low, high = self._evaluate(term, _INDEX, read, True)
             return Range(max(low, 0), max(high, 0))
-        low, high = found = self._evaluate(term, quantity.type, read)
+        value = quantity.value if isinstance(quantity, _AsSize) else quantity
+        low, high = found = self._evaluate(term, value.type, read, value is not quantity)
         source = term.left if isinstance(term, Binary) else term
-        if quantity.type == _INDEX and isinstance(source, SSAValue) and source.type != _INDEX:
+        if value.type == _INDEX and isinstance(source, SSAValue) and source.type != _INDEX:
             if low < high:
-                return Range(low if low > -_VAGUE else -inf, high if high < _VAGUE else inf)
-        return found
+                found = Range(low if low > -_VAGUE else -inf, high if high < _VAGUE else inf)
+        return found if value is quantity else read(value).meet(found)
 
-    def _evaluate(self, term: _Term, type: Attribute, read: _Read, depth: int = 0) -> Range:
+    def _evaluate(
+        self, term: _Term, type: Attribute, read: _Read, as_size: bool, depth: int = 0
+    ) -> Range:
         if isinstance(term, int):
             return wrapped(Range(term, term), type)
         if not isinstance(term, Binary | _Operation):
-            return wrapped(read(term), type)
+            return wrapped(read(_as_size(term) if as_size else term), type)
         if depth > _REACH or type == i1:
             return all_of(type)
+        as_size &= term.operator in _OF_SIZES
         # An operand of another type keeps its signed value.
         left, right = (
-            read(side)
+            read(_as_size(side) if as_size else side)
             if isinstance(side, SSAValue)
-            else self._evaluate(side, type, read, depth + 1)
+            else self._evaluate(side, type, read, as_size, depth + 1)
             for side in term[1:]
         )
         exact = apply(term.operator, left, right)
-        if type == _INDEX and fits(exact, type) and (taken := _subtrahend(term)) is not None:
-            exact = exact.meet(Range(-inf, self._excess(term.left, taken, read)))
-        return wrapped(exact, type)
+        if type != _INDEX:
+            return wrapped(exact, type)
+        wraps = may_wrap(term.operator, left, right)
+        if wraps and not (as_size and self._looks_like_sizes(term.operator, left, right)):
+            if not as_size or _subtrahend(term) is None:
+                return ANY
+            exact = ANY
+        if (taken := _subtrahend(term)) is not None:
+            exact = exact.meet(Range(-inf, self._excess(term.left, taken, read, as_size)))
+        return ANY if wraps and exact.high == inf else wrapped(exact, type)
 
-    def _excess(self, term: _Term, base: SSAValue, read: _Read, depth: int = 0) -> float:
+    def _looks_like_sizes(self, operator: Operator, *sides: Range) -> bool:
+        """A hash has large constants, or is scaled up again and again by a loop."""
+        if any(_VAGUE <= abs(end) < inf for side in sides for end in side):
+            return False
+        is_step = operator is not Operator.MUL and any(side == closed(side) for side in sides)
+        return is_step or self._position > self._carried_until
+
+    def _excess(
+        self, term: _Term, base: SSAValue, read: _Read, as_size: bool, depth: int = 0
+    ) -> float:
         """The most by which an `index` exceeds another, as `min(i + 8, n)` does `i` by 8."""
         if term is base:
             return 0
@@ -301,16 +351,20 @@ class _Walk:
         if not isinstance(term, Binary) or depth > 3:
             return inf
         if term.operator is Operator.MIN:
-            return min(self._excess(side, base, read, depth + 1) for side in term[1:])
+            return min(self._excess(side, base, read, as_size, depth + 1) for side in term[1:])
         if term.operator is Operator.ADD and base in term[1:]:
             other = term.right if term.left is base else term.left
             if not isinstance(other, Binary):
-                added = self._evaluate(other, _INDEX, read)
-                return added.high if fits(apply(Operator.ADD, read(base), added), _INDEX) else inf
+                added = self._evaluate(other, _INDEX, read, as_size)
+                # A sum that wraps at the top only gets smaller.
+                if as_size or added.low >= 0 or not may_wrap(Operator.ADD, read(base), added):
+                    return added.high
         return inf
 
     def at(self, op: Operation) -> _Read:
         def read(quantity: _Quantity) -> Range:
+            if isinstance(quantity, _AsSize):
+                return read(quantity.value).meet(self.known(quantity))
             fact = self._fact(quantity, op)
             return self.known(quantity) if fact is None else fact.values
 
@@ -320,7 +374,7 @@ class _Walk:
         """Computes again what leads to `goal`, since more may be known by now of its inputs."""
         inputs, seen = [goal], {goal}
         for quantity in inputs:
-            for leaf in _leaves(self._terms[quantity]) if len(inputs) < _REACH else ():
+            for leaf in _leaves(self._terms[quantity]) if len(inputs) < 2 * _REACH else ():
                 if leaf in self._terms and leaf not in seen:
                     seen.add(leaf)
                     inputs.append(leaf)
@@ -424,7 +478,7 @@ def _leaves(term: _Term) -> Iterator[_Quantity]:
         if isinstance(term := pending.pop(), Binary | _Operation):
             pending += term[1:]
         elif not isinstance(term, int):
-            yield term
+            yield from (term, _as_size(term))
 
 
 def _widened(old: Range, new: Range) -> Range:
@@ -441,10 +495,18 @@ def _is_dynamic(type: Attribute) -> bool:
 
 
 def _same_of(value: SSAValue, like: _Quantity) -> _Quantity:
+    if isinstance(like, _AsSize):
+        return _as_size(value)
     return Extent(value, like.dim) if isinstance(like, Extent) else value
+
+
+def _as_size(of: SSAValue | Extent) -> _Quantity:
+    return _AsSize(of) if isinstance(of, SSAValue) and isinstance(of.type, IndexType) else of
 
 
 def _quantities(value: SSAValue) -> list[_Quantity]:
     if _is_dynamic(value.type):
         return [Extent(value, dim) for dim, size in enumerate(shape_of(value)) if size < 0]
+    if isinstance(value.type, IndexType):
+        return [value, _AsSize(value)]
     return [value] if _is_integer(value.type) else []

@@ -40,10 +40,22 @@ def all_of(type: Attribute) -> Range:
 
 
 def fits(exact: Range, type: Attribute) -> bool:
-    """An `index` is taken not to overflow on a side where it has no bound."""
+    """For an `index`, an infinite end stands for the end of the type."""
     if isinstance(type, IntegerType):
         return (whole := all_of(type)).hull(exact) == whole
     return all(abs(end) == inf or -_INDEX_LIMIT <= end < _INDEX_LIMIT for end in exact)
+
+
+def may_wrap(operator: Operator, a: Range, b: Range) -> bool:
+    """Whether the result may not fit an `index`."""
+    low, high = apply(operator, closed(a), closed(b))
+    return low < -_INDEX_LIMIT or high >= _INDEX_LIMIT
+
+
+def closed(index: Range) -> Range:
+    """With the ends of the type for those that are infinite."""
+    low, high = index
+    return Range(-_INDEX_LIMIT if low == -inf else low, _INDEX_LIMIT - 1 if high == inf else high)
 
 
 def wrapped(exact: Range, type: Attribute) -> Range:

@@ -28,7 +28,7 @@ from xdsl_bufopt.analysis.control.spans import Interval
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
+from xdsl_bufopt.compat.buffer_checks import canonical_space, has_identity_layout, memory_space
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import (
     Deallocation,
@@ -106,6 +106,8 @@ class Tenancy:
                 self.left[buffer] = self._left_to_the_program(buffer, reason or "")
             else:
                 space = memory_space(layouts.type_of(buffer))
+                # A view must spell the space as its arena does.
+                space = space if self.makes_views else canonical_space(space)
                 tenant = Tenant(defining_op(buffer), space, size, alignments[buffer], interval)
                 self.tenants.append(tenant)
 
@@ -144,8 +146,13 @@ class Tenancy:
         if not type.has_static_shape():
             if size > MOST_BOUNDED_BYTES:
                 return Obstacle(f"its size may be {size} bytes", "give it a tighter bound")
-            if self.makes_views and not has_identity_layout(type) and not self._can_view(buffer):
+        if self.makes_views and not has_identity_layout(type):
+            is_symbol = self._affine.must_stay_as_it_is(buffer.op, buffer.op.parent_op())
+            if not type.has_static_shape() and (is_symbol or static_strides(type) is None):
                 return Obstacle("no view has its dynamic size and its layout", "use arena=none")
+            if is_symbol:
+                reason = "the size of a view with its layout would be no affine symbol"
+                return Obstacle(reason, "use arena=none")
         # An address that is looked at must differ from those of other live buffers.
         return size or int(bool(self._aliases.fate(buffer, Fate.LOCATED)))
 
@@ -155,10 +162,6 @@ class Tenancy:
         if size is not None and not (isinstance(size, int) and size >= 0):
             raise BufoptError(f"size_of must give a number of bytes or None, not {size!r}")
         return size
-
-    def _can_view(self, buffer: OpResult) -> bool:
-        is_symbol = self._affine.must_stay_as_it_is(buffer.op, buffer.op.parent_op())
-        return static_strides(layouts.type_of(buffer)) is not None and not is_symbol
 
     def _obstacle(self, buffer: OpResult) -> Obstacle | None:
         aliases, home = self._aliases, self.body.place_of(buffer.op).scope

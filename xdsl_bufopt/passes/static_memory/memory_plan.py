@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,6 +15,7 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names, body_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.compat.buffer_checks import canonical_space
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
 from xdsl_bufopt.interfaces.lookup import has
@@ -96,7 +98,15 @@ class MemoryPlan:
         by_space: dict[Attribute, list[Tenant]] = {}
         for tenant in tenants:
             by_space.setdefault(tenant.space, []).append(tenant)
-        return [self._pack(function, space, tenants) for space, tenants in by_space.items()]
+        arenas = [self._pack(function, space, tenants) for space, tenants in by_space.items()]
+        for space, size in bytes_by_space(arenas).items():
+            if self.capacity is not None and size > self.capacity:
+                raise BufoptError(
+                    f"{body_name(function)} needs {size} bytes{in_space(space)}, but the capacity "
+                    f"is {self.capacity}. Each spelling of that space has an arena of its own, so "
+                    "give its number one type, or use arena=none"
+                )
+        return arenas
 
     def _pack(self, function: Operation, space: Attribute, tenants: list[Tenant]) -> Arena:
         requests = [
@@ -181,6 +191,13 @@ class MemoryPlan:
                 raise BufoptError(
                     f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap"
                 )
+
+
+def bytes_by_space(arenas: list[Arena]) -> Counter[Attribute]:
+    total = Counter[Attribute]()
+    for arena in arenas:
+        total[canonical_space(arena.space)] += arena.packing.size
+    return total
 
 
 def in_space(space: Attribute) -> str:

@@ -19,7 +19,7 @@ from xdsl_bufopt.interfaces.buffers import BufferCopy, YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.passes.static_memory.arenas import Obstacle
-from xdsl_bufopt.passes.static_memory.memory_plan import MemoryPlan, in_space
+from xdsl_bufopt.passes.static_memory.memory_plan import MemoryPlan, bytes_by_space, in_space
 
 
 def unplaced(plan: MemoryPlan) -> Iterator[str]:
@@ -85,7 +85,7 @@ def _excess(plan: MemoryPlan) -> Iterator[str]:
     totals: dict[Operation, Counter[Attribute]] = {}
     most = Counter[Attribute]()
     for function, arenas in plan.arenas.items():
-        own = Counter({arena.space: arena.packing.size for arena in arenas})
+        own = bytes_by_space(arenas)
         inner = (totals.get(callee, Counter()) for callee in plan.program.defined_callees(function))
         totals[function] = own + reduce(or_, inner, Counter[Attribute]())
         most = most + own if plan.kind == "global" else most | totals[function]
