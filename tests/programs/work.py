@@ -196,7 +196,8 @@ class Work(Buffers):
             inner = replace(scope.child(ends_stack=True), digest=digest.name)
             if self.frees != "all" and self.chance(50):
                 free = self._hidden(inner)
-            if self.frees != "all" and self.chance(50):
+            # A source that is not passed on has no name at its wait, and so must be kept.
+            if self.frees != "all" and self.escapes and self.chance(50):
                 source = self._hidden(inner)
             self._start_dma("memref", source, free, f"{new_tag}[{zero}]")
             self.emit(f"memref.dma_wait {old_tag}[{zero}], {four} : {TAG}")
