@@ -14,10 +14,10 @@ from xdsl.transforms.common_subexpression_elimination import CommonSubexpression
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from xdsl_bufopt import dialects, register
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.compat import arith as more_arith
 from xdsl_bufopt.compat import index, math, tensor
 from xdsl_bufopt.interfaces.buffers import Elementwise
+from xdsl_bufopt.interfaces.constants import integer_of
 
 PROGRAMS = FILECHECK / "compat"
 ARGUMENTS = """%n: index, %i: i32, %x: f32, %v: vector<4xi32>, %c: vector<2xi1>,

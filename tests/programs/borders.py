@@ -170,7 +170,8 @@ def broadcast_program(rng):
         w.emit(f"memref.copy %a, {buffer} : {plain} to {plain}")
         is_static = w.chance(50)
         type = memref(size, f"strided<[{stride}]>") if is_static else vague
-        step = stride if is_static else w.constant(stride)
+        hidden = [stride, w.constant(stride), w.let(f"index.constant {stride}")]
+        step = stride if is_static else rng.choice(hidden)
         bounds = f"offset: [0], sizes: [{size}], strides: [{step}]"
         view = w.let(f"memref.reinterpret_cast {buffer} to {bounds} : {plain} to {type}")
         view = w.let(f"memref.cast {view} : {type} to {vague}")
@@ -180,6 +181,54 @@ def broadcast_program(rng):
         if w.chance(30):
             view = w.let(f"memref.subview {view}[0] [{size}] [1] : {vague} to {vague}")
         w.emit(f"return {w.update(w.to_tensor(view, vague, size), size)} : {tensor(size)}")
+    return w.module()
+
+
+def window_program(rng):
+    """A buffer is given to a tensor as rows that may overlap."""
+    w, rows, columns = Borders(rng), rng.randrange(2, 4), rng.randrange(2, 4)
+    shape, strides = f"{rows}x{columns}", f"{rng.randrange(1, columns + 2)}, 1"
+    plain, whole = memref(16), tensor(shape)
+    type = memref(shape, f"strided<[{rng.choice([strides, '?, ?'])}]>")
+    with w.function(f"@main(%a: {plain}, {HEAD}) -> {whole}"):
+        buffer = w.let(f"memref.alloc() : {plain}")
+        w.emit(f"memref.copy %a, {buffer} : {plain} to {plain}")
+        bounds = f"offset: [0], sizes: [{rows}, {columns}], strides: [{strides}]"
+        view = w.let(f"memref.reinterpret_cast {buffer} to {bounds} : {plain} to {type}")
+        given = w.let(f"bufferization.to_tensor {view} restrict writable : {type} to {whole}")
+        updated = w.let(
+            f"tensor.insert %x into {given}[{w.cell(rows)}, {w.cell(columns)}] : {whole}"
+        )
+        w.emit(f"return {updated} : {whole}")
+    return w.module()
+
+
+def nested_index_program(rng):
+    """Slices lie at the indices of two loop nests, one within the other, which look alike."""
+    w, size = Borders(rng), rng.randrange(2, 4)
+    type, one = tensor(size), tensor(1)
+    loop = 'indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]'
+
+    def nest(indices):
+        empty, result = w.let(f"tensor.empty() : {type}"), w.fresh()
+        with w.region(
+            f"{result} = linalg.generic {{{loop}}} outs({empty} : {type})", f" -> {type}"
+        ):
+            w.emit(f"^bb0({w.fresh()}: i32):")
+            indices = [*indices, w.let("linalg.index 0 : index")]
+            value = nest(indices) if len(indices) < 2 else moved(*w.shuffled(indices))
+            w.emit(
+                f"linalg.yield {w.let(f'tensor.extract {value}[{w.cell(size)}] : {type}')} : i32"
+            )
+        return result
+
+    def moved(source, target):
+        own = w.update("%t", size)
+        part = w.let(f"tensor.extract_slice {own}[{source}] [1] [1] : {type} to {one}")
+        return w.let(f"tensor.insert_slice {part} into {own}[{target}] [1] [1] : {one} into {type}")
+
+    with w.function(f"@main(%t: {type}, {HEAD}) -> {type}"):
+        w.emit(f"return {nest([])} : {type}")
     return w.module()
 
 

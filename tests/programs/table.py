@@ -7,8 +7,10 @@ from programs.borders import (
     freed_tensor_program,
     given_buffer_program,
     guarded_size_program,
+    nested_index_program,
     shared_output_program,
     shifting_program,
+    window_program,
 )
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
@@ -116,6 +118,8 @@ TABLE = [
     Line(shifting_program, "bufopt", no_leaks=True),
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
+    Line(window_program, "bufopt"),
+    Line(nested_index_program, "bufopt"),
     Line(far_buffer_program, "bufopt", no_leaks=True),
     Line(far_buffer_program, "bufopt", no_leaks=True, options={"reverses": True}),
     Line(guarded_size_program, OUT_PARAMS),

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from xdsl.dialects import arith, bufferization, memref
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
+from xdsl.dialects import bufferization, memref
+from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import EffectInstance, HasCanonicalizationPatternsTrait, MemoryEffectKind
@@ -25,6 +25,7 @@ from xdsl_bufopt.interfaces.bufferization import (
     StoresTensor,
 )
 from xdsl_bufopt.interfaces.buffers import BufferCopy, InspectsShape, candidates_of, is_buffer
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects, own_effects
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
@@ -130,11 +131,18 @@ def _stride_sources(buffer: SSAValue) -> Sequence[SSAValue]:
 
 
 def _repeats_elements(buffer: SSAValue) -> bool:
+    """Whether the strides that its type or its op states may give two elements one address."""
+    if not isinstance(type := buffer.type, MemRefType) or has_identity_layout(type):
+        return False
+    stated = layout.strides if (layout := layouts.layout_of(type)) else ()
     if isinstance(op := buffer.owner, memref.ReinterpretCastOp | memref.SubviewOp):
-        given = (s.owner.value for s in op.strides if isinstance(s.owner, arith.ConstantOp))
-        if any(isinstance(stride, IntegerAttr) and not stride.value.data for stride in given):
-            return True
-    return isinstance(buffer.type, MemRefType) and layouts.repeats_elements(buffer.type)
+        part = Slice.of(op, buffer)
+        given = [integer_of(part.strides[dim]) for dim in part.kept_dims()]
+        # The strides of a subview count in those of its source, so only a zero says anything.
+        is_absolute = isinstance(op, memref.ReinterpretCastOp)
+        pairs = zip(given, stated)
+        stated = [own if own == 0 or is_absolute and n is None else n for own, n in pairs]
+    return layouts.may_overlap(stated, type.get_shape(), dynamic=2)
 
 
 class ToTensor(Bufferizable):

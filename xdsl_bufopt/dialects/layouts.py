@@ -103,11 +103,18 @@ def layout_of(type: MemRefType) -> Layout | None:
     return Layout([terms.get(dim, 0) for dim in range(len(shape))], terms.get(None, 0))
 
 
-def repeats_elements(type: MemRefType) -> bool:
-    """Whether the layout plainly gives several elements one address."""
-    layout, shape = layout_of(type), type.get_shape()
-    pairs = zip(layout.strides, shape) if layout and 0 not in shape else ()
-    return any(stride == 0 and size != 1 for stride, size in pairs)
+def may_overlap(strides: Sequence[Known], sizes: Sequence[int], dynamic: float) -> bool:
+    """
+    Whether those of the strides that are known may give two indices one address, which they do not
+    if each steps over all the smaller ones. `dynamic` stands for a size that is not known.
+    """
+    dims = sorted((abs(stride), n) for stride, n in zip(strides, sizes) if stride is not None)
+    reach = 0
+    for stride, size in dims if 0 not in sizes else ():
+        if size != 1 and stride <= reach:
+            return True
+        reach += stride * ((dynamic if size == DYNAMIC_INDEX else size) - 1)
+    return False
 
 
 def can_cast(source: BufferType, target: BufferType) -> bool:

@@ -17,9 +17,9 @@ from xdsl_bufopt.analysis.buffers.sizes import (
     static_bytes,
 )
 from xdsl_bufopt.analysis.control.bounds import Bounds
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, argument_attribute, is_parameter
 from xdsl_bufopt.interfaces.lookup import has, trait_of

@@ -19,7 +19,6 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import constant_of, integer_of
 from xdsl_bufopt.analysis.control.edges import (
     Edge,
     edges_from,
@@ -29,6 +28,7 @@ from xdsl_bufopt.analysis.control.edges import (
 )
 from xdsl_bufopt.analysis.control.spans import Spans
 from xdsl_bufopt.interfaces.buffers import BooleanLogic, selection_of
+from xdsl_bufopt.interfaces.constants import constant_of, integer_of
 from xdsl_bufopt.interfaces.control_flow import BranchOperands
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of

@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 from xdsl.dialects.builtin import i1
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.traits import HasParent
 
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.webs import Webs
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer, selection_of
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import is_parameter
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index, Slice
@@ -61,11 +62,16 @@ def slice_key(part: Slice, leaves: list[SSAValue] | None = None) -> Hashable:
     ), part.kept_dims()
 
 
+def _follows_from_operands(op: Operation) -> bool:
+    """An op without operands, such as `linalg.index`, gives what its surroundings say."""
+    return bool(op.operands) and is_arithmetic(op) and not has(op, HasParent)
+
+
 def _index_key(index: Index, depth: int, leaves: list[SSAValue]) -> Hashable:
     if (number := integer_of(index)) is not None:
         return number
     assert isinstance(index, SSAValue)
-    if depth and isinstance(index, OpResult) and is_arithmetic(op := index.op):
+    if depth and isinstance(index, OpResult) and _follows_from_operands(op := index.op):
         operands = tuple(_index_key(value, depth - 1, leaves) for value in op.operands)
         attributes = frozenset((*op.properties.items(), *op.attributes.items()))
         return op.name, index.index, op.operand_types, index.type, attributes, operands

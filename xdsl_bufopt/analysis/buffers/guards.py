@@ -10,12 +10,12 @@ from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Origin
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import arms_of
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure
 from xdsl_bufopt.analysis.control.webs import Webs
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.interfaces.buffers import BooleanLogic, is_buffer, selection_of
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 

@@ -30,7 +30,6 @@ from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import (
     Edge,
     edges_from,
@@ -40,6 +39,7 @@ from xdsl_bufopt.analysis.control.edges import (
 )
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.views import base_of, without_casts
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork

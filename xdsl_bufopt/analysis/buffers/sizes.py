@@ -19,11 +19,11 @@ from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control import ranges
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.formulas import AFFINE_OPERATORS
 from xdsl_bufopt.interfaces.allocation import extents_of
+from xdsl_bufopt.interfaces.constants import integer_of
 
 INDEX_BYTES = 8
 
@@ -87,13 +87,8 @@ def has_separate_elements(type: Attribute) -> bool:
         return True
     if (layout := layouts.layout_of(type)) is None:
         return False
-    dims = [(abs(stride or 0), size) for stride, size in zip(layout.strides, type.get_shape())]
-    reach = 0
-    for stride, size in sorted(dim for dim in dims if dim[1] != 1):
-        if stride <= reach:
-            return False
-        reach += inf if size < 0 else stride * (size - 1)
-    return True
+    strides = [stride or 0 for stride in layout.strides]
+    return not layouts.may_overlap(strides, type.get_shape(), dynamic=inf)
 
 
 def _range_of(expr: AffineExpr, indices: Sequence[ranges.Range]) -> ranges.Range:

@@ -22,7 +22,6 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import arms_of
 from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.control.ranges import (
@@ -41,6 +40,7 @@ from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
 from xdsl_bufopt.interfaces.buffers import SelectsOperand, YieldsExtent
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, ParallelLoop
 from xdsl_bufopt.interfaces.extents import Extent, ResultExtents
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private

@@ -18,10 +18,10 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import IndexType, IntegerType, i1
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import Edge, arms_of, edges_from, states_sequence
 from xdsl_bufopt.analysis.control.terms import Facts, Term
 from xdsl_bufopt.interfaces.buffers import is_buffer, selection_of
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.integers import (
     Binary,
     CountedLoop,

@@ -13,9 +13,9 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.traits import InvocationBounds
 
 from xdsl_bufopt.analysis.control.cfg import Cfg
-from xdsl_bufopt.analysis.control.constants import constant_of
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.names import op_name
+from xdsl_bufopt.interfaces.constants import constant_of
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import may_run_later

@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.names import body_name, op_name
@@ -23,6 +22,7 @@ from xdsl_bufopt.interfaces.bufferization import (
     anchor_of,
 )
 from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import FunctionReturn, argument_attribute
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice, WholeView

@@ -16,7 +16,7 @@ from operator import or_
 from xdsl.ir import SSAValue
 
 from xdsl_bufopt.analysis.buffers.equivalence import slice_key
-from xdsl_bufopt.analysis.control.constants import integer_of
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor, TensorGraph, Use
 from xdsl_bufopt.support.bits import NO_BITS, Bits

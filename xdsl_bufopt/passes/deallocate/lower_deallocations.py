@@ -10,10 +10,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps

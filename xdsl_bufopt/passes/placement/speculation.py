@@ -8,10 +8,10 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import YieldsExtent
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import EntryCondition
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 

@@ -20,12 +20,12 @@ from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on, allocated_bytes, element_bytes
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.scopes import Runs, Scope
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import extents_of
 from xdsl_bufopt.interfaces.buffers import YieldsRank
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.speculation import MOST_SPECULATED_STACK_BYTES

@@ -23,7 +23,6 @@ from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.constants import integer_of
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.program import Program
@@ -32,6 +31,7 @@ from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation, makes_standard_buffer
 from xdsl_bufopt.interfaces.buffers import YieldsExtent, is_buffer
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Index, WholeView

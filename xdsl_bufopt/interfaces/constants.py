@@ -1,4 +1,4 @@
-"""Values that are known when compiling."""
+"""Values that an op states to be constant."""
 
 from xdsl.dialects.builtin import (
     IntegerAttr,
