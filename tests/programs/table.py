@@ -1,6 +1,7 @@
 """The pipelines, and the programs that each is held to."""
 
 from programs import buffer_program, tensor_program
+from programs.alignments import aligned_result_program
 from programs.borders import (
     broadcast_program,
     far_buffer_program,
@@ -119,6 +120,8 @@ TABLE = [
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
     Line(window_program, "bufopt"),
+    Line(aligned_result_program, "buffer-results-to-out-params"),
+    Line(aligned_result_program, "buffer-deallocation-pipeline"),
     Line(nested_index_program, "bufopt"),
     Line(far_buffer_program, "bufopt", no_leaks=True),
     Line(far_buffer_program, "bufopt", no_leaks=True, options={"reverses": True}),

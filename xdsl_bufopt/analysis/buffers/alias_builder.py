@@ -13,7 +13,7 @@ from xdsl.utils.type import get_element_type_or_self
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, normal
 from xdsl_bufopt.analysis.buffers.pipelines import Work
-from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
+from xdsl_bufopt.analysis.buffers.sizes import element_alignment, stated_alignment
 from xdsl_bufopt.analysis.buffers.summary import Summary
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges
@@ -124,9 +124,13 @@ class _Builder:
             for fate in fates:
                 self.aliases.uses[fate].setdefault(value, []).append(op)
 
-    def _assume(self, values: Iterable[SSAValue], alignment: int) -> None:
+    def _assume(self, values: Iterable[SSAValue], op: Operation, alignment: int) -> None:
         assumed = self.aliases.assumed_alignments
-        assumed.update((value, max(alignment, assumed.get(value, 1))) for value in values)
+        for value in values:
+            # A copy keeps only the alignment of the elements.
+            if alignment > element_alignment(value):
+                assumed[value] = max(alignment, assumed.get(value, 1))
+                self._use([value], op, Fate.LOCATED)
 
     def _visit(self, op: Operation) -> None:
         operands, results = self._tracked(op.operands), self._tracked(op.results)
@@ -135,7 +139,7 @@ class _Builder:
         if not operands and not results and not op.successors:
             return
         if alignment := stated_alignment(op):
-            self._assume(operands, alignment)
+            self._assume(operands, op, alignment)
         if is_freed_by_hand(op):
             self._use([*operands, *results], op, Fate.ESCAPES)
         if has(op, FunctionReturn):
@@ -155,6 +159,8 @@ class _Builder:
                 self._flow(op.operands[index], result)
             if (view := view_trait(result)) and (source := op.operands[sources[0]]) in operands:
                 self.aliases.viewed[result] = source
+                if view.part(op) is None:
+                    self._assume([source], op, element_alignment(result))
                 if view.depends_on_location(op):
                     self._use([source], op, Fate.LOCATED)
                 if has(op, PromisesDistinct):
@@ -275,7 +281,7 @@ class _Builder:
     def _call(self, op: Operation) -> None:
         summary = self.summary_of(op)
         for index, alignment in summary.alignments:
-            self._assume([op.operands[index]], alignment)
+            self._assume([op.operands[index]], op, alignment)
         for index, fate in summary.fates:
             self._use([op.operands[index]], op, fate)
         for index, origin in sorted(summary.origins, key=lambda pair: pair[0]):

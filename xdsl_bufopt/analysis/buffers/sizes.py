@@ -124,11 +124,15 @@ def stated_alignment(op: Operation | Block) -> int:
     return stated.value.data if isinstance(stated, IntegerAttr) else 0
 
 
-def own_alignment(buffer: SSAValue) -> int:
-    """That of the buffer's elements, or more if its op says so."""
+def element_alignment(buffer: SSAValue) -> int:
     size = element_bytes(get_element_type_or_self(buffer.type)) or 1
     # The size of a vector of several dimensions need not be a power of 2.
-    return max(size & -size, stated_alignment(buffer.owner))
+    return size & -size
+
+
+def own_alignment(buffer: SSAValue) -> int:
+    """That of the buffer's elements, or more if its op says so."""
+    return max(element_alignment(buffer), stated_alignment(buffer.owner))
 
 
 def alignments_relied_on(aliases: Aliases) -> dict[SSAValue, int]:
