@@ -311,3 +311,43 @@ def guarded_size_program(rng):
         made = w.let(f"func.call @make{depth - 1}({size}) : {signature}")
         w.emit(f"return {w.let(f'memref.dim {made}, {w.constant(0)} : {type}')} : index")
     return w.module()
+
+
+def guarded_destination_program(rng):
+    """A tensor goes to a destination that is large enough only if an assertion holds."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, vague = tensor(size), tensor("?")
+    with w.function(f"@main(%c: i1, %d: i1, %x: i32) -> {vague}"):
+        is_fatal = w.let(f"arith.cmpi eq, %x, {w.constant(FATAL, 'i32')} : i32")
+        length = w.either(is_fatal, 1, size)
+        whole = w.let(f"tensor.splat %x[{length}] : {vague}")
+        w.emit("%y = arith.addi %x, %x : i32")
+        part = w.computed(size)
+        fits = w.let(f"arith.cmpi eq, {length}, {w.constant(size)} : index")
+        w.emit(f'cf.assert {fits}, "guard"')
+        into = f"{part} into {whole}[0] [{size}] [1] : {type} into {vague}"
+        if w.chance(50):
+            result = w.let(f"tensor.insert_slice {into}")
+        else:
+            part = w.let(f"tensor.cast {part} : {type} to {vague}")
+            types = f"({vague}, {vague}) -> {vague}"
+            result = w.let(f"bufferization.materialize_in_destination {part} in {whole} : {types}")
+        w.emit(f"return {result} : {vague}")
+    return w.module()
+
+
+def recast_program(rng):
+    """On a path that is never taken, a tensor is cast by way of an open shape to another size."""
+    w, size, other = Borders(rng), rng.randrange(2, 4), rng.randrange(2, 5)
+    vague, whole = rng.choice([tensor("?"), "tensor<*xi32>"]), tensor(6)
+    with w.function(f"@main(%t: {whole}, {HEAD}) -> {whole}"):
+        taken, result = w.constant(int(size == other), "i1"), w.fresh()
+        with w.region(f"{result} = scf.if {taken} -> {whole}"):
+            part = w.let(f"tensor.cast {w.computed(size)} : {tensor(size)} to {vague}")
+            part = w.let(f"tensor.cast {part} : {vague} to {tensor(other)}")
+            into = f"{part} into %t[1] [{other}] [1] : {tensor(other)} into {whole}"
+            w.emit(f"scf.yield {w.let(f'tensor.insert_slice {into}')} : {whole}")
+        with w.region("else"):
+            w.emit(f"scf.yield %t : {whole}")
+        w.emit(f"return {result} : {whole}")
+    return w.module()

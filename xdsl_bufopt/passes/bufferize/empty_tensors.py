@@ -16,7 +16,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -73,13 +73,27 @@ def _updated_operand(result: SSAValue) -> Slot | None:
     return Slot(op, found[0]) if len(found) == 1 else None
 
 
-def _has_open_shape(type: Attribute) -> bool:
-    return DYNAMIC_INDEX in type.get_shape() if isinstance(type, TensorType) else is_tensor(type)
+def _is_static(type: Attribute) -> bool:
+    return isinstance(type, ShapedType) and DYNAMIC_INDEX not in type.get_shape()
+
+
+def _is_open(type: Attribute) -> bool:
+    return is_tensor(type) and not _is_static(type)
+
+
+def _may_agree(first: Attribute, second: Attribute) -> bool:
+    """Whether one cast leads from the one to the other. Two in a row may join any shapes."""
+    if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
+        return True
+    left, right = first.get_shape(), second.get_shape()
+    return len(left) == len(right) and all(
+        a == b or DYNAMIC_INDEX in (a, b) for a, b in zip(left, right)
+    )
 
 
 def _resized_by_loops(body: Body) -> set[SSAValue]:
     """The results of loops that may not have the shape of their first value."""
-    results = [r for op in body.ops if op.regions for r in op.results if _has_open_shape(r.type)]
+    results = [r for op in body.ops if op.regions for r in op.results if _is_open(r.type)]
     starts = {result: slot.value for result in results if (slot := _updated_operand(result))}
     if not starts:
         return set()
@@ -137,8 +151,11 @@ class _Eliminator:
         user = start.op
         if user.parent is not anchor_of(copy).parent:
             return False
-        # The slice would be taken, and written, before its bounds are checked.
-        if copy.operands[2:] and self._is_guarded(user, copy):
+        if not _may_agree(start.value.type, source.type):
+            return False
+        # The destination would be written before it is known to be large enough.
+        types = (start.value.type, source.type, destination.type)
+        if (copy.operands[2:] or not all(map(_is_static, types))) and self._is_guarded(user, copy):
             return False
         if start.value in self._freed:
             return False
