@@ -156,7 +156,7 @@ class Words:
         form = construct.form
         paths = state.paths * (2 if form in ("condition", "loop") else 1)
         paths *= MOST_PATHS // 2 if construct.alone else 1
-        if paths > MOST_PATHS:
+        if paths > MOST_PATHS or construct.name.startswith("cf.") and not _may_branch(state):
             return
         counts = {"loop": construct.widths, "call": (construct.operands,)}.get(form, (0,))
         freed = tuple(n for n, value in enumerate(state.values) if value.freed)
@@ -201,6 +201,12 @@ class Words:
         elif len(unused) <= 2 and all(state.values[n].kind == self._kind for n in unused):
             if all(state.values[n].role == "" for n in unused):
                 yield Step("return", unused), None
+
+
+def _may_branch(state):
+    """Whether the innermost region may have several blocks."""
+    around = [f.construct.name for f in state.frames if not f.construct.name.startswith("cf.")]
+    return not around or around[-1] in ("func.call", "scf.execute_region")
 
 
 def _visible(state):
