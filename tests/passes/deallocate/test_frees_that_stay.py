@@ -68,6 +68,18 @@ def test_a_parallel_loop_leaves_one_transfer_for_each_iteration():
     assert output.index("memref.dealloc") > output.rindex("dma_wait")
 
 
+def test_a_conditional_free_of_one_buffer_is_completed():
+    text = """
+    func.func @main(%p: i1, %in: BUF, %out: BUF) {
+      %staged = bufferization.clone %in : BUF to BUF
+      memref.copy %staged, %out : BUF to BUF
+      bufferization.dealloc (%staged : BUF) if (%p)
+      return
+    }"""
+    output = keeps_meaning(FREE, text)
+    assert output.count("dealloc") == 1 and "scf.if" not in output
+
+
 def test_a_callee_keeps_the_frees_that_its_caller_cannot_make():
     text = """
     func.func private @either(%p: i1, %in: BUF) -> BUF {

@@ -10,9 +10,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
-from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
@@ -31,6 +32,21 @@ def lower_deallocations(module: Operation, ops: BufferOps) -> None:
     for op in nested_ops(module):
         if isinstance(op, DeallocOp):
             _Lowering(op, ops, bases).run()
+
+
+def lower_single_deallocations(body: Body, ops: BufferOps) -> bool:
+    """Lowers those that are just a guarded free. Returns whether there was one."""
+    singles = [
+        op
+        for op in body.ops
+        if isinstance(op, DeallocOp) and len(op.memrefs) == 1 and not op.retained
+        if not is_freed_by_hand(op)
+    ]
+    bases: dict[SSAValue, SSAValue] = {}
+    for op in singles:
+        dialects.load("scf")
+        _Lowering(op, ops, bases).run()
+    return bool(singles)
 
 
 class _Lowering:

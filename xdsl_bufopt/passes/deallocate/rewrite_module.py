@@ -13,6 +13,7 @@ from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
+from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_single_deallocations
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
 from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
@@ -34,6 +35,7 @@ class ModuleDeallocator:
 
     def run(self) -> None:
         program = self.program
+        program.edit_each(lambda body: lower_single_deallocations(body, self.ops))
         leave_frees_to_callers(program)
         spare_callers_buffers(program)
         reallocations = self._simplify()
