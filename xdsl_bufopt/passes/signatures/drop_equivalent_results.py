@@ -41,7 +41,8 @@ def drop_equivalent_results(
     with program.editing():
         for function, positions in dropped.items():
             for call in callers.calls[function]:
-                ops.point = InsertPoint.before(call)
+                # The callee may stop before a cast that would fail.
+                ops.point = InsertPoint.after(call)
                 for index, position in positions.items():
                     if (result := call.results[index]).first_use is not None:
                         result.replace_all_uses_with(

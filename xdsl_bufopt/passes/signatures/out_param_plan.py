@@ -272,7 +272,7 @@ class OutParamPlan:
         return (
             self._hoists[is_static]
             and self._is_contiguous(root)
-            and (is_static if is_reshaped else layouts.can_cast(type, param.type))
+            and (is_static if is_reshaped else self._fits(body, type, param))
             # A caller from outside may pass any layout that the type allows.
             and (is_private(body.root) or has_identity_layout(param.type))
             and body.definition_of(root).scope.loop is None
@@ -280,6 +280,16 @@ class OutParamPlan:
             and not aliases.fate(root, Fate.ESCAPES)
             and not affine.must_stay_as_it_is(op, op.parent_op())
         )
+
+    def _fits(self, body: Body, type: MemRefType, param: OutParam) -> bool:
+        """A cast to a static size says nothing about the paths that stop before it."""
+        if not layouts.can_cast(type, param.type):
+            return False
+        is_narrowed = any(
+            have == DYNAMIC_INDEX != want
+            for have, want in zip(type.get_shape(), param.type.get_shape())
+        )
+        return not is_narrowed or not self._stops(body).between(0, len(body.ops))
 
     def _plan_returns(self, body: Body, conversion: Conversion) -> None:
         aliases, returns = self._program.aliases(body), body.returns
