@@ -20,7 +20,7 @@ from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edge
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
+from xdsl_bufopt.interfaces.allocation import Allocation, ConditionalFrees, is_freed_by_hand
 from xdsl_bufopt.interfaces.buffers import (
     InspectsShape,
     KeepsBuffers,
@@ -140,6 +140,9 @@ class _Builder:
             return
         if alignment := stated_alignment(op):
             self._assume(operands, op, alignment)
+        if (frees := trait_of(op, ConditionalFrees)) is not None:
+            # It compares the addresses of the buffers that it retains.
+            self._use(self._tracked(frees.operand_lists(op)[2]), op, Fate.LOCATED)
         if is_freed_by_hand(op):
             self._use([*operands, *results], op, Fate.ESCAPES)
         if has(op, FunctionReturn):
