@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from contextlib import contextmanager
 from weakref import ref
 
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.traits import CallableOpInterface, IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
@@ -40,6 +40,8 @@ class Program:
         self._verdicts: dict[object, dict[Operation, bool]] = {}
         self.passed_bounds: dict[Hashable, Range] | None = None
         """Kept here for `Bounds`: what the callers of private functions pass."""
+        self.imported_heirs: Set[SSAValue] | None = None
+        """Kept here for `imported_and_heirs`."""
 
     def bodies(self) -> Iterator[Body]:
         return map(self.body, isolated_ops(self.module))
@@ -70,6 +72,7 @@ class Program:
         finally:
             self._is_editing = False
             _empty(stale)
+            self.imported_heirs = None
             if root is None:
                 self._start_afresh()
 
@@ -78,6 +81,7 @@ class Program:
         for body in self.bodies():
             if edit(body):
                 _empty(self._drop([body.root]))
+        self.imported_heirs = None
 
     def _drop(self, roots: list[Operation]) -> list[ref[object]]:
         """The references are weak, so that what an edit does not need is freed before it."""

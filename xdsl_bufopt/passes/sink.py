@@ -7,17 +7,19 @@ and one sweep sinks a whole chain.
 
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import HasParent
 
+from xdsl_bufopt.analysis.buffers.external import imported_and_heirs
 from xdsl_bufopt.analysis.control.affine_symbols import affine_symbols
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import impure_ops
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern, move
 from xdsl_bufopt.rewriting.explanation import Explanation
@@ -28,7 +30,9 @@ def sink_into_regions(
 ) -> None:
     if len(body.scopes) == len(body.root.regions):
         return
-    impure, pinned = impure_ops(body, program.aliases(body)), affine_symbols(body)
+    has_tensors = any(is_tensor(type) for op in body.ops for type in op.operand_types)
+    imported = imported_and_heirs(program) if has_tensors else frozenset[SSAValue]()
+    impure, pinned = impure_ops(body, program.aliases(body), imported), affine_symbols(body)
     for op in reversed(body.ops):
         if op.successors or not (path := _regions_around_all_uses(op)):
             continue

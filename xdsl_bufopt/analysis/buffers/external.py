@@ -58,8 +58,12 @@ def imported_tensors(program: Program) -> Set[SSAValue]:
     return {value for value in found if value is not None}
 
 
-def with_local_heirs(program: Program, tensors: Iterable[SSAValue]) -> Set[SSAValue]:
-    return reached(tensors, lambda value: _local_heirs(program, value)).keys()
+def imported_and_heirs(program: Program) -> Set[SSAValue]:
+    """The `imported_tensors`, and those of the same functions that may get their buffers."""
+    if program.imported_heirs is None:
+        found = reached(imported_tensors(program), lambda value: _local_heirs(program, value))
+        program.imported_heirs = found.keys()
+    return program.imported_heirs
 
 
 def _shows_buffer(op: Operation) -> bool:

@@ -89,12 +89,16 @@ def changed_buffers(op: Operation) -> list[SSAValue] | None:
     return changed + _surrendered_tensors(op)
 
 
-def impure_ops(body: Body, aliases: Aliases) -> dict[Operation, Operation]:
-    """Each op that has or may have an effect, with the op, itself or one inside, that causes it."""
+def impure_ops(body: Body, aliases: Aliases, imported: Set[SSAValue]) -> dict[Operation, Operation]:
+    """
+    Each op that has or may have an effect, with the op, itself or one inside, that causes it. The
+    `imported` tensors stand for buffers from other functions.
+    """
     in_memory = _tensors_in_memory(body, aliases)
     culprits: dict[Operation, Operation] = {}
     for op in body.ops:
-        if own_effects(op) == [] and not _is_opaque(op) and in_memory.isdisjoint(op.operands):
+        reads = any(operand in in_memory or operand in imported for operand in op.operands)
+        if own_effects(op) == [] and not _is_opaque(op) and not reads:
             continue
         around: Operation | None = op
         while around is not None and around is not body.root and around not in culprits:

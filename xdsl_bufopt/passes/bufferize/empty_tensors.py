@@ -23,8 +23,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt.analysis.buffers.external import (
     external_tensors,
     freed_tensors,
-    imported_tensors,
-    with_local_heirs,
+    imported_and_heirs,
 )
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
@@ -50,7 +49,7 @@ _MOST_MOVED = 16
 
 def eliminate_empty_tensors(program: Program) -> None:
     external, freed = set(external_tensors(program)), freed_tensors(program)
-    imported = with_local_heirs(program, imported_tensors(program))
+    imported = imported_and_heirs(program)
     program.edit_each(lambda body: _Eliminator(program, body, external, freed, imported).run())
 
 
