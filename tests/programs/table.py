@@ -15,6 +15,7 @@ from programs.borders import (
     shifting_program,
     window_program,
 )
+from programs.call_borders import guarded_cast_program, late_read_program, retained_result_program
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
@@ -130,6 +131,11 @@ TABLE = [
     Line(far_buffer_program, "bufopt", no_leaks=True),
     Line(far_buffer_program, "bufopt", no_leaks=True, options={"reverses": True}),
     Line(guarded_size_program, OUT_PARAMS),
+    Line(late_read_program, f"control-flow-sink,{one_shot('')}"),
+    Line(guarded_cast_program, OUT_PARAMS),
+    Line(guarded_cast_program, "drop-equivalent-buffer-results"),
+    Line(retained_result_program, OUT_PARAMS),
+    Line(retained_result_program, FREE),
     Line(tile_program, "bufopt", no_leaks=True),
     Line(tile_program, "bufopt,plan-static-memory", no_leaks=True),
     Line(hazard_program, FREE, options={"about": "frees"}),

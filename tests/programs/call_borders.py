@@ -1,0 +1,64 @@
+"""Programs in which a caller depends on what happens to a buffer inside its callee."""
+
+from programs.borders import HEAD, Borders, memref, tensor
+from programs.writer import FATAL
+
+
+def late_read_program(rng):
+    """A tensor brings a buffer from another function, and is read before that buffer changes."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, all = memref(size), tensor(size)
+    with w.function(f"private @get(%m: {type}) -> {all}"):
+        w.emit(f"return {w.to_tensor('%m', type, size, rng.choice(['', 'restrict']))} : {all}")
+    with w.function(f"private @clear(%m: {type}, %y: i32)"):
+        w.emit(f"linalg.fill ins(%y : i32) outs(%m : {type})")
+        w.emit("return")
+    with w.function(f"private @step(%t: {all}, %m: {type}, {HEAD}) -> i32"):
+        source = "%t" if w.chance(50) else w.let(f"func.call @get(%m) : ({type}) -> {all}")
+        part = size - 1
+        old = w.read(source, size) if w.chance(60) else w.read(w.slice(source, part, size), part)
+        call = f"func.call @clear(%m, %y) : ({type}, i32) -> ()"
+        w.emit(rng.choice([call, f"linalg.fill ins(%y : i32) outs(%m : {type})"]))
+        arms = f"{{ scf.yield {old} : i32 }} else {{ scf.yield %x : i32 }}"
+        w.finish([w.let(f"scf.if %c -> i32 {arms}")])
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        given = w.to_tensor("%m", type, size, "restrict")
+        signature = f"({all}, {type}, i1, i32, i32) -> i32"
+        w.finish([w.let(f"func.call @step({given}, %m, %c, %x, %y) : {signature}")])
+    return w.module()
+
+
+def guarded_cast_program(rng):
+    """A callee asserts the size of a buffer, and returns it cast to that size."""
+    w, size, open = Borders(rng), rng.randrange(2, 5), memref("?")
+    fixed = memref(size)
+    with w.function(f"private @fit(%m: {open}) -> {fixed}"):
+        buffer, length = "%m", w.let(f"memref.dim %m, {w.constant(0)} : {open}")
+        if w.chance(50):
+            buffer = w.let(f"memref.alloc({length}) : {open}")
+            w.emit(f"memref.copy %m, {buffer} : {open} to {open}")
+        fits = w.let(f"arith.cmpi eq, {length}, {w.constant(size)} : index")
+        w.emit(f'cf.assert {fits}, "guard"')
+        w.emit(f"return {w.let(f'memref.cast {buffer} : {open} to {fixed}')} : {fixed}")
+    with w.function("@main(%c: i1, %d: i1, %x: i32) -> i32"):
+        is_fatal = w.let(f"arith.cmpi eq, %x, {w.constant(FATAL, 'i32')} : i32")
+        given = w.let(f"memref.alloc({w.either(is_fatal, size + 2, size)}) : {open}")
+        w.emit(f"linalg.fill ins(%x : i32) outs({given} : {open})")
+        result = w.let(f"func.call @fit({given}) : ({open}) -> {fixed}")
+        w.finish([w.let(f"memref.load {result}[{w.cell(size)}] : {fixed}")])
+    return w.module()
+
+
+def retained_result_program(rng):
+    """A `bufferization.dealloc` spares a buffer because a call has returned that very buffer."""
+    w, type = Borders(rng), memref(rng.randrange(2, 5))
+    with w.function(f"private @pick(%c: i1, %a: {type}, %b: {type}) -> {type}"):
+        picked = "%a" if w.chance(50) else w.let(f"arith.select %c, %a, %b : {type}")
+        w.emit(f"return {picked} : {type}")
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i1"):
+        own = w.let(f"memref.alloc() : {type}")
+        w.emit(f"linalg.fill ins(%x : i32) outs({own} : {type})")
+        kept = w.let(f"func.call @pick(%c, {own}, %m) : (i1, {type}, {type}) -> {type}")
+        lists = f"({own} : {type}) if ({w.constant(1, 'i1')}) retain ({kept} : {type})"
+        w.emit(f"return {w.let(f'bufferization.dealloc {lists}')} : i1")
+    return w.module()
