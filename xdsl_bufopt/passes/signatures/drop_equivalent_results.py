@@ -38,11 +38,12 @@ def drop_equivalent_results(
             passed.update((call.results[r], call.operands[a]) for r, a in positions.items())
         if function not in callers.named_by and (modify_public_functions or is_private(function)):
             dropped[function] = positions
+    # A callee may stop before a cast that would fail.
+    guards = {call for each in dropped for call in callers.calls[each] if program.may_stop(call)}
     with program.editing():
         for function, positions in dropped.items():
             for call in callers.calls[function]:
-                # The callee may stop before a cast that would fail.
-                ops.point = InsertPoint.after(call)
+                ops.point = (InsertPoint.after if call in guards else InsertPoint.before)(call)
                 for index, position in positions.items():
                     if (result := call.results[index]).first_use is not None:
                         result.replace_all_uses_with(
