@@ -351,3 +351,17 @@ def recast_program(rng):
             w.emit(f"scf.yield %t : {whole}")
         w.emit(f"return {result} : {whole}")
     return w.module()
+
+
+def viewed_destination_program(rng):
+    """A buffer is read as a tensor, and then a part of it is given a newly computed one."""
+    w, size = Borders(rng), rng.randrange(1, 4)
+    whole, view = size + rng.randrange(2), memref(size, "strided<[1]>")
+    type, op = memref(whole), "bufferization.materialize_in_destination"
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        part = w.let(f"memref.subview %m[0] [{size}] [1] : {type} to {view}")
+        old = w.to_tensor("%m", type, whole, "restrict")
+        new, seen = w.computed(size), w.read(old, whole)
+        w.emit(f"{op} {new} in restrict writable {part} : ({tensor(size)}, {view}) -> ()")
+        w.finish([seen])
+    return w.module()

@@ -13,6 +13,7 @@ from programs.borders import (
     recast_program,
     shared_output_program,
     shifting_program,
+    viewed_destination_program,
     window_program,
 )
 from programs.call_borders import guarded_cast_program, late_read_program, retained_result_program
@@ -123,6 +124,7 @@ TABLE = [
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
     Line(window_program, "bufopt"),
+    Line(viewed_destination_program, "bufopt"),
     Line(guarded_destination_program, "bufopt"),
     Line(recast_program, "eliminate-empty-tensors"),
     Line(aligned_result_program, "buffer-results-to-out-params"),

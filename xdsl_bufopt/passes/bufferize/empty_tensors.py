@@ -39,7 +39,7 @@ from xdsl_bufopt.interfaces.buffers import InspectsShape, is_buffer, is_tensor, 
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import WholeView
-from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
+from xdsl_bufopt.interfaces.views import BufferView, base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.interfaces.work import WaitsForWork
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.support.graphs import components
@@ -235,7 +235,7 @@ class _Eliminator:
         source, buffer = copy.operands
         if getattr(source.type, "shape", None) != getattr(buffer.type, "shape", None):
             return False
-        return self._viewed is not None and buffer not in self._viewed
+        return self._viewed is not None and base_of(buffer) not in self._viewed
 
     def _unseen_chain(self, copy: Operation, user: Operation) -> list[SSAValue] | None:
         """The versions of the source, if they can be kept in the program's buffer unnoticed."""
@@ -257,12 +257,12 @@ class _Eliminator:
 
     @cached_property
     def _viewed(self) -> set[SSAValue] | None:
-        """The buffers that tensors stand for. `None` if one of those may be any buffer."""
+        """The buffers of which tensors show a part. `None` if one of those may be any buffer."""
         views = [
             op for op in self.body.ops if has(op, BufferView) and is_tensor(op.results[0].type)
         ]
         is_known = all("restrict" in view.properties for view in views)
-        return {view.operands[0] for view in views} if is_known else None
+        return {base_of(view.operands[0]) for view in views} if is_known else None
 
     @cached_property
     def _last_imported_use(self) -> int:
