@@ -62,3 +62,24 @@ def retained_result_program(rng):
         lists = f"({own} : {type}) if ({w.constant(1, 'i1')}) retain ({kept} : {type})"
         w.emit(f"return {w.let(f'bufferization.dealloc {lists}')} : i1")
     return w.module()
+
+
+def pending_result_program(rng):
+    """A public function returns a buffer that a transfer is still filling, or may do so."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, tag = memref(size), memref(1)
+    head = f"(%c: i1, %in: {type}, %m: {type}, %tag: {tag}) -> {type}"
+    zero, is_direct = "[%c0]", w.chance(50)
+    with w.function(f"{'@main' if is_direct else 'private @start'}{head}"):
+        w.constant(0)
+        filled = result = "%m" if w.chance(40) else w.let(f"memref.alloc() : {type}")
+        operands = f"%in{zero}, {filled}{zero}, {w.constant(size)}, %tag{zero}"
+        w.emit(f"memref.dma_start {operands} : {type}, {type}, {tag}")
+        if w.chance(60):
+            result = w.let(f"arith.select %c, {filled}, %m : {type}")
+        w.emit(f"return {result} : {type}")
+    if not is_direct:
+        with w.function(f"@main{head}"):
+            call = f"func.call @start(%c, %in, %m, %tag) : (i1, {type}, {type}, {tag}) -> {type}"
+            w.emit(f"return {w.let(call)} : {type}")
+    return w.module()

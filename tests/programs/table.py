@@ -16,7 +16,12 @@ from programs.borders import (
     viewed_destination_program,
     window_program,
 )
-from programs.call_borders import guarded_cast_program, late_read_program, retained_result_program
+from programs.call_borders import (
+    guarded_cast_program,
+    late_read_program,
+    pending_result_program,
+    retained_result_program,
+)
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
@@ -138,6 +143,7 @@ TABLE = [
     Line(guarded_cast_program, "drop-equivalent-buffer-results"),
     Line(retained_result_program, OUT_PARAMS),
     Line(retained_result_program, FREE),
+    Line(pending_result_program, FREE),
     Line(tile_program, "bufopt", no_leaks=True),
     Line(tile_program, "bufopt,plan-static-memory", no_leaks=True),
     Line(hazard_program, FREE, options={"about": "frees"}),

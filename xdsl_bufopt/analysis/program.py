@@ -21,7 +21,7 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.work import WaitsForWork
+from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
 
@@ -116,6 +116,12 @@ class Program:
     def may_stop(self, op: Operation) -> bool:
         """As `safety.may_stop`, but a call is known by its callee."""
         return self._here_or_in_callees(op, may_stop, lambda _: False)
+
+    def may_start_work(self, op: Operation) -> bool:
+        return self._here_or_in_callees(op, self._starts_work, lambda _: False)
+
+    def _starts_work(self, op: Operation) -> bool:
+        return has(op, StartsWork) or has(op, DirectCall) and bool(self.summary(op).kept)
 
     def _here_or_in_callees(
         self, op: Operation, of_op: Callable[[Operation], bool], of_body: Callable[[Body], bool]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -23,6 +24,7 @@ from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.free_ops import FreeOps
 from xdsl_bufopt.passes.deallocate.handles import Handles
 from xdsl_bufopt.passes.deallocate.plan import OwnershipPlan, Owns
+from xdsl_bufopt.passes.deallocate.unfinished import Unfinished
 from xdsl_bufopt.support.graphs import is_cyclic, settle
 
 _NOT_LOCAL = (Origin.ARGUMENT, Origin.STACK, Origin.FOREIGN)
@@ -54,6 +56,10 @@ class Planner:
         ours = (op for op in body.ops if op in cautious)
         return frees + [op for op in ours if not aliases.origin(op.operands[0], Origin.HEAP)]
 
+    @cached_property
+    def unfinished(self) -> Unfinished:
+        return Unfinished(self.calls.program)
+
     def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
         """Plans functions that call one another, after all others that they call."""
         calls = self.calls
@@ -83,6 +89,7 @@ class Planner:
         left = {v: custody.reasons[v] for v in aliases.sources[Origin.HEAP] if v in custody.reasons}
         freed = aliases.downstream(v for v in left if aliases.fate(v, Fate.FREED))
         unfreed = aliases.downstream(v for v in left if v not in freed)
+        unfinished = self.unfinished.buffers(body)
         as_is: set[Slot] = set()
         owners: dict[int, set[Owns]] = {index: set() for index in _buffer_results(body.root)}
         for passage in (p for found in plan.handles.passages.values() for p in found):
@@ -91,7 +98,8 @@ class Planner:
                 # The program has its own plans for these, and a copy would leak the original.
                 is_programs = slot.value in freed or slot.value in unfreed and (is_local or lends)
                 is_gone = may_be_freed_before(body, aliases, slot.value, passage.op)
-                if is_programs or is_gone or body.root in self.calls.as_values:
+                is_copy_wrong = is_gone or slot.value in unfinished and not lends
+                if is_programs or is_copy_wrong or body.root in self.calls.as_values:
                     as_is.add(slot)
                 owners.setdefault(slot.position, set()).add(plan.owned_by(passage, slot))
         if lends:
