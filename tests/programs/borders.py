@@ -254,6 +254,10 @@ def far_buffer_program(rng, reverses=False):
         elif way != "argument":
             source = w.to_tensor("%n" if way == "other" else buffer(), type, whole, flags)
         into, view = buffer(), type
+        if reverses and w.chance(30):
+            open = memref(whole, "strided<[?], offset: ?>")
+            shown = w.let(f"bufferization.to_buffer {source} read_only : {all} to {open}")
+            source = w.to_tensor(shown, open, whole, "restrict")
         if reverses:
             maps = f"affine_map<(i) -> ({size - 1} - i)>, affine_map<(i) -> (i)>"
             source = w.let(

@@ -17,7 +17,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, Retention, Wrapper
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor, tensor_positions
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
@@ -103,9 +103,27 @@ def _crossings(
 
 
 def _local_heirs(program: Program, value: SSAValue) -> Iterator[SSAValue]:
-    uses = (use for use in value.uses if program.callee(use.operation) is None)
-    found = (heir for use in uses for heir in _heirs(program, use.operation, use.index))
-    return (heir for heir in found if heir is not None and is_tensor(heir.type))
+    """Also through buffers, and through ops that stay on tensors."""
+    found: list[SSAValue | None] = []
+    for use in value.uses:
+        if program.callee(op := use.operation) is not None:
+            found += op.results if is_buffer(value.type) else ()
+        elif bridges_tensor_and_buffer(op) or is_buffer(value.type) and model_of(op):
+            found += op.results
+        else:
+            found += _heirs(program, op, use.index)
+            for each in (op, op.parent_op()) if op.next_op is None else (op,):
+                found += _defined_by(each) if each and _has_unknown_flow(each) else ()
+    return (v for v in found if v is not None and (is_tensor(v.type) or is_buffer(v.type)))
+
+
+def _has_unknown_flow(op: Operation) -> bool:
+    """Whether nothing says which operand each of its results and arguments may be."""
+    return model_of(op) is None and not is_function(op) and not edges_from(op)
+
+
+def _defined_by(op: Operation) -> list[SSAValue]:
+    return [*op.results, *(a for region in op.regions for b in region.blocks for a in b.args)]
 
 
 def frees_tensor(op: Operation, index: int) -> bool:
