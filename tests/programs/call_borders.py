@@ -83,3 +83,41 @@ def pending_result_program(rng):
             call = f"func.call @start(%c, %in, %m, %tag) : (i1, {type}, {type}, {tag}) -> {type}"
             w.emit(f"return {w.let(call)} : {type}")
     return w.module()
+
+
+def untouched_result_program(rng):
+    """A callee only hands back a buffer, which others are writing or which may have been freed."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type = memref(size)
+    call = f"func.call @same({{}}) : ({type}) -> {type}".format
+    with w.function(f"private @same(%m: {type}) -> {type}"):
+        w.emit(f"return %m : {type}")
+
+    def own_cell():
+        w.emit(f"memref.store %x, %m[%i] : {type}")
+        same = w.let(call("%m"))
+        if w.chance(60):
+            w.let(f"memref.load {same}[%i] : {type}")
+
+    with w.function(f"private @step(%m: {type}, %i: index, %x: i32)"):
+        own_cell()
+        w.emit("return")
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        if w.chance(50):
+            with w.region(f"scf.forall (%i) in ({size})"):
+                if w.chance(50):
+                    own_cell()
+                else:
+                    w.emit(f"func.call @step(%m, %i, %x) : ({type}, index, i32) -> ()")
+        else:
+            own = w.let(f"bufferization.clone %m : {type} to {type}")
+            with w.region("scf.if %c"):
+                w.emit(f"memref.dealloc {own} : {type}")
+            same = w.let(call(own))
+            with w.region("scf.if %c {} else"):
+                w.emit(
+                    f"memref.copy {same}, {w.let(f'memref.alloca() : {type}')} : {type} to {type}"
+                )
+                w.emit(f"memref.dealloc {own} : {type}")
+        w.finish([])
+    return w.module()

@@ -21,6 +21,7 @@ from programs.call_borders import (
     late_read_program,
     pending_result_program,
     retained_result_program,
+    untouched_result_program,
 )
 from programs.hazards import hazard_program
 from programs.pipelined import pipelined_program
@@ -143,6 +144,8 @@ TABLE = [
     Line(guarded_cast_program, "drop-equivalent-buffer-results"),
     Line(retained_result_program, OUT_PARAMS),
     Line(retained_result_program, FREE),
+    Line(untouched_result_program, OUT_PARAMS),
+    Line(untouched_result_program, FREE),
     Line(pending_result_program, FREE),
     Line(tile_program, "bufopt", no_leaks=True),
     Line(tile_program, "bufopt,plan-static-memory", no_leaks=True),

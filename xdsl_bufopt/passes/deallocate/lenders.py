@@ -3,6 +3,7 @@
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
+from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -26,12 +27,12 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     bodies = list(program.bodies())
     if not any(body.calls for body in bodies):
         return set()
-    callers = Callers(program)
+    callers, graph = Callers(program), CallGraph(program)
     functions = set(filter(has_body, callers.functions))
     lenders: set[Operation] = set()
     redirected: dict[Operation, list[Operation]] = {}
     for body in bodies:
-        aliasing = AliasingCallers(program, body)
+        aliasing = AliasingCallers(program, body, graph)
         for op in body.calls:
             callee = program.callee(op)
             if (

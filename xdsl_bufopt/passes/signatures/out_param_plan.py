@@ -20,6 +20,7 @@ from xdsl_bufopt.analysis.buffers.equivalence import originals
 from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
+from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
@@ -92,7 +93,8 @@ class OutParamPlan:
         self._hoists = {True: hoist_static, False: hoist_dynamic}
         self._modify_public = modify_public
         self._originals: dict[Operation, dict[SSAValue, SSAValue]] = {}
-        self._noticing: dict[Operation, AliasingCallers] = {}
+        graph = CallGraph(program)
+        self._noticing = cache(lambda body: AliasingCallers(program, body, graph))
         self._affine: dict[Operation, AffineSizes] = {}
         self._liveness = cache(lambda body: Liveness(body, program.aliases(body)))
         self._stops = cache(lambda body: Stops(program, body))
@@ -209,8 +211,7 @@ class OutParamPlan:
         for call in self.callers.calls[function] if aliasing else ():
             if (caller := self._body_of.get(call)) is None:
                 continue
-            noticing = self._noticing.setdefault(caller.root, AliasingCallers(program, caller))
-            if noticing.would_notice(call):
+            if self._noticing(caller).would_notice(call):
                 raise _Unsound(f"{body_name(caller.root)} would notice that a result is a copy")
             for result in (call.results[index] for index in params if index in aliasing):
                 if self._liveness(caller).last_use(result):

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp, NoneAttr
 from xdsl.ir import Attribute, Operation
 
+from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import Names, body_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.compat.buffer_checks import canonical_space
 from xdsl_bufopt.interfaces.allocation import Allocation
-from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
+from xdsl_bufopt.interfaces.functions import has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.packing import BufferRequest, Packing, busiest_point, pack
 from xdsl_bufopt.passes.static_memory.arenas import SizeHook, Tenancy, Tenant
 from xdsl_bufopt.support.errors import BufoptError
-from xdsl_bufopt.support.graphs import on_cycles, reached
+from xdsl_bufopt.support.graphs import on_cycles
 
 ArenaKind = Literal["heap", "global", "argument", "none"]
 Effort = Literal["fast", "thorough"]
@@ -152,31 +152,9 @@ class MemoryPlan:
         return "\n".join(lines)
 
     def _check_one_call_at_a_time(self) -> None:
-        program = self.program
-        as_values = [op for op in Callers(program).named_by if has_body(op)]
-
-        def entered_by(op: Operation) -> Iterator[Operation | None]:
-            """`None` stands for every function that is used as a value."""
-            if (callee := program.callee(op)) is not None and has_body(callee):
-                yield callee
-            elif takes_a_function(op):
-                yield None
-
-        @cache
-        def callees(function: Operation | None) -> Sequence[Operation | None]:
-            if function is None:
-                return as_values
-            return [callee for op in program.body(function).ops for callee in entered_by(op)]
-
-        self._refuse_any(on_cycles(self.arenas, callees).__contains__, "it is recursive")
-        started = (
-            callee
-            for body in program.bodies()
-            for op in body.ops
-            if self._may_overlap_itself(body, op)
-            for callee in entered_by(op)
-        )
-        concurrent = reached(started, callees)
+        graph = CallGraph(self.program)
+        self._refuse_any(on_cycles(self.arenas, graph.callees).__contains__, "it is recursive")
+        concurrent = graph.reached_by(self._may_overlap_itself)
         self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
 
     def _may_overlap_itself(self, body: Body, op: Operation) -> bool:

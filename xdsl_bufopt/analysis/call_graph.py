@@ -1,0 +1,51 @@
+"""Which functions each function may enter, also through function values."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cached_property
+
+from xdsl.ir import Operation
+
+from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.functions import has_body, takes_a_function
+from xdsl_bufopt.support.graphs import reached
+
+
+class CallGraph:
+    """`None` stands for every function that is used as a value."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._callees: dict[Operation | None, Sequence[Operation | None]] = {}
+
+    def callees(self, function: Operation | None) -> Sequence[Operation | None]:
+        if function not in self._callees:
+            if function is None:
+                found = [op for op in Callers(self._program).named_by if has_body(op)]
+            else:
+                ops = self._program.body(function).ops
+                found = [callee for op in ops for callee in self._entered_by(op)]
+            self._callees[function] = found
+        return self._callees[function]
+
+    def reached_by(self, calls: Callable[[Body, Operation], bool]) -> Container[Operation | None]:
+        """The functions that the chosen ops may enter, however remotely."""
+        ops = (op for body in self._program.bodies() for op in body.ops if calls(body, op))
+        return reached((callee for op in ops for callee in self._entered_by(op)), self.callees)
+
+    @cached_property
+    def concurrent(self) -> Container[Operation | None]:
+        """The functions that may run while other code does."""
+        return self.reached_by(runs_beside_others)
+
+    def _entered_by(self, op: Operation) -> Iterator[Operation | None]:
+        if (callee := self._program.callee(op)) is not None and has_body(callee):
+            yield callee
+        elif takes_a_function(op):
+            yield None
+
+
+def runs_beside_others(body: Body, op: Operation) -> bool:
+    scope = body.place_of(op).scope
+    return scope.unordered is not None or scope.deferred is not None
