@@ -369,3 +369,27 @@ def viewed_destination_program(rng):
         w.emit(f"{op} {new} in restrict writable {part} : ({tensor(size)}, {view}) -> ()")
         w.finish([seen])
     return w.module()
+
+
+def creeping_program(rng):
+    """Each iteration looks at one cell through a buffer, and the next works further along."""
+    w, step = Borders(rng), rng.randrange(1, 3)
+    open, cell, view = tensor("?"), tensor(1), memref(1, "strided<[?], offset: ?>")
+    zero, one, types = "%c0", "%c1", f"{open}, {view}, i32"
+    with w.function(f"@main({HEAD}) -> i32"):
+        whole = w.let(f"tensor.cast {w.computed(8)} : {tensor(8)} to {open}")
+        first = w.let(f"bufferization.to_buffer {w.computed(1)} read_only : {cell} to {view}")
+        bounds = f"{w.constant(0)} to {w.constant(rng.randrange(2, 4))} step {w.constant(1)}"
+        carried = f"iter_args(%t = {whole}, %last = {first}, %seen = %x) -> ({types})"
+        with w.region(f"%r:3 = scf.for %i = {bounds} {carried}"):
+            new = w.let(f"tensor.splat {w.constant(w.literal(), 'i32')} : {cell}")
+            t = w.let(f"tensor.insert_slice {new} into %t[0] [1] [1] : {cell} into {open}")
+            ahead = w.let(f"tensor.extract_slice {t}[{step}] [1] [1] : {open} to {cell}")
+            shown = w.let(f"bufferization.to_buffer {ahead} read_only : {cell} to {view}")
+            seen = w.let(f"memref.load %last[{zero}] : {view}")
+            length = w.let(f"tensor.dim {t}, {zero} : {open}")
+            left = w.let(f"arith.subi {length}, {w.constant(step)} : index")
+            rest = w.let(f"tensor.extract_slice {t}[{step}] [{left}] [{one}] : {open} to {open}")
+            w.emit(f"scf.yield {rest}, {shown}, {seen} : {types}")
+        w.finish(["%r#2"])
+    return w.module()

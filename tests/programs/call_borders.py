@@ -121,3 +121,20 @@ def untouched_result_program(rng):
                 w.emit(f"memref.dealloc {own} : {type}")
         w.finish([])
     return w.module()
+
+
+def freed_part_program(rng):
+    """A tensor that is freed comes from a call, and may be a part of another."""
+    w, size = Borders(rng), rng.randrange(1, 3)
+    whole = size + rng.randrange(1, 3)
+    all, part = tensor(whole), tensor(size)
+    with w.function(f"private @part0(%t: {all}) -> {part}"):
+        w.emit(f"return {w.slice('%t', size, whole)} : {part}")
+    with w.function(f"private @part1(%t: {all}) -> {part}"):
+        w.emit(f"return {w.let(f'func.call @part0(%t) : ({all}) -> {part}')} : {part}")
+    with w.function(f"@main(%t: {all}, {HEAD}) -> i32"):
+        taken = w.let(f"func.call @part{rng.randrange(2)}(%t) : ({all}) -> {part}")
+        seen = w.read(taken, size)
+        w.emit(f"bufferization.dealloc_tensor {taken} : {part}")
+        w.finish([seen])
+    return w.module()

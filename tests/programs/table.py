@@ -4,6 +4,7 @@ from programs import buffer_program, tensor_program
 from programs.alignments import aligned_result_program
 from programs.borders import (
     broadcast_program,
+    creeping_program,
     far_buffer_program,
     freed_tensor_program,
     given_buffer_program,
@@ -17,6 +18,7 @@ from programs.borders import (
     window_program,
 )
 from programs.call_borders import (
+    freed_part_program,
     guarded_cast_program,
     late_read_program,
     pending_result_program,
@@ -130,6 +132,8 @@ TABLE = [
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
     Line(window_program, "bufopt"),
+    Line(creeping_program, one_shot("allow-return-allocs-from-loops")),
+    Line(freed_part_program, one_shot("")),
     Line(viewed_destination_program, "bufopt"),
     Line(guarded_destination_program, "bufopt"),
     Line(recast_program, "eliminate-empty-tensors"),

@@ -14,7 +14,7 @@ from xdsl_bufopt.interfaces.functions import has_body, is_function
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.bufferize.globals import Globals
-from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor
+from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor, possible_slices
 from xdsl_bufopt.passes.bufferize.graph_builder import GraphBuilder
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.summary import (
@@ -117,6 +117,7 @@ def _summarise(function: Operation, decisions: Decisions) -> TensorSummary:
     pairs = frozenset((position[t], n) for n in upstream for t in upstream[n] if t in position)
     same = graph.same_buffers(hoping=False) if pairs else {}
     stated = {index: stated_access(function, index) or (False, False) for index, _ in arguments}
+    slices = possible_slices(graph) if returned else {}
     return TensorSummary(
         read=frozenset(n for n, t in arguments if stated[n][0] or t.is_needed),
         written=frozenset(n for n, t in arguments if stated[n][1] or t.is_written),
@@ -134,6 +135,7 @@ def _summarise(function: Operation, decisions: Decisions) -> TensorSummary:
                 for t in tensors
             )
         ),
+        partial=frozenset(n for n in returned if any(t in slices for t in returned[n])),
         equal=frozenset(
             (argument, result)
             for argument, result in pairs

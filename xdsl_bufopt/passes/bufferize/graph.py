@@ -118,6 +118,8 @@ class TensorGraph:
     """Those that will return buffers."""
     snapshots: list[OpResult] = field(default_factory=list)
     """The loads of globals that are copied at once."""
+    received_parts: list[Tensor] = field(default_factory=list)
+    """The results of calls that may be only a part of a buffer."""
     external: Set[SSAValue] = frozenset()
     """The tensors of the whole module whose writes may be seen through a buffer."""
     freed: Set[SSAValue] = frozenset()
@@ -168,7 +170,7 @@ def possible_slices(graph: TensorGraph) -> dict[Tensor, Tensor]:
     """The tensors that may get only a part of a buffer, each with the view that takes it."""
     views = (use for use in graph.all_uses() if use.op in graph.models and not use.choice)
     parts = (use.target for use in views if use.target and not isinstance(use.part, WholeView))
-    return reached(parts, possible_sinks)
+    return reached([*parts, *graph.received_parts], possible_sinks)
 
 
 def possible_sinks(tensor: Tensor) -> Iterator[Tensor]:

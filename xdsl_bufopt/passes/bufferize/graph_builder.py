@@ -266,6 +266,7 @@ class GraphBuilder:
             )
             for n in results
         }
+        self.graph.received_parts += [returned[n] for n in sorted(summary.partial)]
         for argument, result in sorted(summary.returned):
             link(passed[argument], returned[result])
         for argument, result in summary.equal:

@@ -93,10 +93,17 @@ class TensorReads:
                     live -= self._misses(use)
             elif self._is_shared_by_threads(use):
                 live = path
+            live -= unchanged
             if use.is_lasting:
                 # To free a tensor is to say that its buffer is no longer read.
-                live |= self.timeline.from_now_on(use.anchor) - frees
-            yield use, live - unchanged, path | during
+                live |= self.timeline.from_now_on(use.anchor) - frees - self._spared(use, unchanged)
+            yield use, live, path | during
+
+    def _spared(self, use: Use, unchanged: Bits) -> Bits:
+        """Parts are apart within one iteration only: the next may find its tensor elsewhere."""
+        if self.graph.body.place_of(use.anchor).scope.loop is None:
+            return unchanged
+        return unchanged - self.parts.of(use.tensor).outside
 
     def threats_to_source(self, choice: Choice) -> Bits:
         """The writes of its own op that could change what a required write stores."""

@@ -42,6 +42,8 @@ class TensorSummary:
     """Results that may share a buffer are connected by these pairs."""
     read_only: Positions = frozenset()
     """Results that the caller may not write."""
+    partial: Positions = frozenset()
+    """Results that may be only a part of a buffer."""
     equal: Pairs = frozenset()
     """An argument, and a result that is exactly its buffer."""
 
