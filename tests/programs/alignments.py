@@ -37,3 +37,22 @@ def aligned_result_program(rng):
         call = f"func.call @first({result}) : ({TYPE}) -> i32"
         w.emit(f"return {load(result) if w.chance(60) else w.let(call)} : i32")
     return w.module()
+
+
+def escaped_alignment_program(rng):
+    """A buffer comes back from a table, and is then taken to be aligned."""
+    w, bytes = Writer(rng), rng.choice([4, 8])
+    small, other = f"memref<{bytes}xi8>", f"memref<{bytes + rng.choice([1, 3])}xi8>"
+    table = f"memref<1x{small}>"
+    with w.function("@main(%x: i8) -> i8"):
+        zero, slots = w.constant(0), w.let(f"memref.alloca() : {table}")
+        neighbour, kept = w.let(f"memref.alloc() : {other}"), w.let(f"memref.alloc() : {small}")
+        w.emit(f"memref.store %x, {neighbour}[{zero}] : {other}")
+        w.emit(f"memref.store {kept}, {slots}[{zero}] : {table}")
+        back = w.let(f"memref.load {slots}[{zero}] : {table}")
+        w.emit(f"memref.store %x, {back}[{zero}] {{alignment = {bytes} : i64}} : {small}")
+        w.emit(f"memref.dealloc {kept} : {small}")
+        seen = w.let(f"memref.load {neighbour}[{zero}] : {other}")
+        w.emit(f"memref.dealloc {neighbour} : {other}")
+        w.emit(f"return {seen} : i8")
+    return w.module()

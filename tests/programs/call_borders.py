@@ -138,3 +138,29 @@ def freed_part_program(rng):
         w.emit(f"bufferization.dealloc_tensor {taken} : {part}")
         w.finish([seen])
     return w.module()
+
+
+def kept_tensor_program(rng):
+    """A buffer goes down a chain of calls as a tensor, and is put into a table at its end."""
+    w, depth, type, all = Borders(rng), rng.randrange(1, 4), memref(1), tensor(1)
+    table = f"memref<1x{type}>"
+    for level in range(depth):
+        with w.function(f"private @keep{level}(%t: {all}, %table: {table})"):
+            if level:
+                w.emit(f"func.call @keep{level - 1}(%t, %table) : ({all}, {table}) -> ()")
+            else:
+                shown = w.let(f"bufferization.to_buffer %t read_only : {all} to {type}")
+                w.emit(f"memref.store {shown}, %table[{w.constant(0)}] : {table}")
+            w.emit("return")
+    with w.function(f"@main({HEAD}) -> i32"):
+
+        def holding(scalar):
+            buffer = w.let(f"memref.alloc() : {type}")
+            w.emit(f"memref.store {scalar}, {buffer}[{w.constant(0)}] : {type}")
+            return buffer
+
+        slots, given = w.let(f"memref.alloca() : {table}"), w.to_tensor(holding("%x"), type, 1)
+        w.emit(f"func.call @keep{depth - 1}({given}, {slots}) : ({all}, {table}) -> ()")
+        buffers = [holding("%y"), w.let(f"memref.load {slots}[{w.constant(0)}] : {table}")]
+        w.finish([w.let(f"memref.load {each}[{w.constant(0)}] : {type}") for each in buffers])
+    return w.module()

@@ -1,7 +1,7 @@
 """The pipelines, and the programs that each is held to."""
 
 from programs import buffer_program, tensor_program
-from programs.alignments import aligned_result_program
+from programs.alignments import aligned_result_program, escaped_alignment_program
 from programs.borders import (
     broadcast_program,
     creeping_program,
@@ -20,6 +20,7 @@ from programs.borders import (
 from programs.call_borders import (
     freed_part_program,
     guarded_cast_program,
+    kept_tensor_program,
     late_read_program,
     pending_result_program,
     retained_result_program,
@@ -148,6 +149,8 @@ TABLE = [
     Line(guarded_cast_program, "drop-equivalent-buffer-results"),
     Line(retained_result_program, OUT_PARAMS),
     Line(retained_result_program, FREE),
+    Line(kept_tensor_program, "plan-static-memory,bufopt"),
+    Line(escaped_alignment_program, "plan-static-memory{arena=none}"),
     Line(untouched_result_program, OUT_PARAMS),
     Line(untouched_result_program, FREE),
     Line(pending_result_program, FREE),

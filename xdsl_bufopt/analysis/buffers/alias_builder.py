@@ -64,7 +64,7 @@ class _Builder:
         self.body = body
         self.summary_of = summary_of
         self.aliases = Aliases()
-        self.follows_tensors = any(map(bridges_tensor_and_buffer, body.ops))
+        self.follows_tensors = self._may_keep_tensors()
         for block, place in body.places.items():
             for argument in self._add(block.args):
                 if place.parent is None:
@@ -85,6 +85,22 @@ class _Builder:
                 self._source(value, Origin.FOREIGN)
         if any(self._started.values()):
             self._await_work()
+
+    def _may_keep_tensors(self) -> bool:
+        """Whether it matters here which buffer is behind a tensor, or may so to a caller."""
+        body = self.body
+        if any(map(bridges_tensor_and_buffer, body.ops)):
+            return True
+        for op in body.calls:
+            summary = self.summary_of(op)
+            given = [*summary.kept, *(index for index, _ in summary.fates)]
+            values = [
+                *(op.operands[n] for n in given),
+                *(op.results[n] for n, _ in summary.origins),
+            ]
+            if any(is_tensor(value.type) for value in values):
+                return True
+        return any(scope.deferred for scope in body.scopes.values())
 
     def _add(self, values: Iterable[SSAValue]) -> list[SSAValue]:
         added = [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, find_custody
 from xdsl_bufopt.analysis.buffers.frees import own_frees
@@ -36,6 +36,7 @@ from xdsl_bufopt.interfaces.allocation import (
     is_freed_by_hand,
     is_heap_allocation,
 )
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.support.errors import BufoptError
 
@@ -64,6 +65,20 @@ class Obstacle(NamedTuple):
     remedy: str
 
 
+def alignment_of_foreign_buffers(program: Program) -> int:
+    """The most that any use relies on, of those that an escaped buffer may come back to."""
+    most = 1
+    for aliases in map(program.aliases, program.bodies()):
+        foreign = [
+            value
+            for value in aliases.sources[Origin.FOREIGN]
+            if not (isinstance(value, OpResult) and has(value.op, YieldsGlobal))
+        ]
+        if foreign:
+            most = max(most, *map(alignments_relied_on(aliases).__getitem__, foreign))
+    return most
+
+
 @dataclass
 class Tenancy:
     program: Program
@@ -72,6 +87,7 @@ class Tenancy:
     size_of: SizeHook | None
     makes_views: bool
     """False if the allocations and their frees will stay, and only be told their places."""
+    escaped_alignment: Callable[[], int]
 
     def __post_init__(self) -> None:
         body = self.body
@@ -108,8 +124,10 @@ class Tenancy:
                 space = memory_space(layouts.type_of(buffer))
                 # A view must spell the space as its arena does.
                 space = space if self.makes_views else canonical_space(space)
-                tenant = Tenant(defining_op(buffer), space, size, alignments[buffer], interval)
-                self.tenants.append(tenant)
+                alignment = alignments[buffer]
+                if aliases.fate(buffer, Fate.ESCAPES):
+                    alignment = max(alignment, self.escaped_alignment())
+                self.tenants.append(Tenant(defining_op(buffer), space, size, alignment, interval))
 
     def _until_freed(self, buffer: SSAValue) -> Interval | None:
         """Wherever a buffer has escaped to, nothing may use it after a free that surely runs."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp, NoneAttr
@@ -20,7 +21,12 @@ from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.functions import has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.packing import BufferRequest, Packing, busiest_point, pack
-from xdsl_bufopt.passes.static_memory.arenas import SizeHook, Tenancy, Tenant
+from xdsl_bufopt.passes.static_memory.arenas import (
+    SizeHook,
+    Tenancy,
+    Tenant,
+    alignment_of_foreign_buffers,
+)
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import on_cycles
 
@@ -82,9 +88,14 @@ class MemoryPlan:
         callee = self.program.callee(call)
         return [] if callee is None else self.arenas.get(callee, [])
 
+    @cached_property
+    def _escaped_alignment(self) -> int:
+        return alignment_of_foreign_buffers(self.program)
+
     def _plan(self, function: Operation) -> list[Arena]:
         body = self.program.body(function)
-        tenancy = Tenancy(self.program, body, self.is_wanted, self.size_of, self.kind != "none")
+        views, escaped = self.kind != "none", lambda: self._escaped_alignment
+        tenancy = Tenancy(self.program, body, self.is_wanted, self.size_of, views, escaped)
         self.tenancies[function] = tenancy
         tenants = list(tenancy.tenants)
         for op in body.calls if self.nests else ():
