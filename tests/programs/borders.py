@@ -393,3 +393,24 @@ def creeping_program(rng):
             w.emit(f"scf.yield {rest}, {shown}, {seen} : {types}")
         w.finish(["%r#2"])
     return w.module()
+
+
+def stacked_tiles_program(rng):
+    """A cast of an empty tensor is the destination of one tile, and the start of another."""
+    w, size = Borders(rng), rng.randrange(1, 3)
+    middle, whole = size + 2, size + 4
+    small, open, tile = tensor(size), tensor("?"), tensor(middle)
+    with w.function(f"@main(%d: {tensor(whole)}, {HEAD}) -> i32"):
+        loose = w.let(f"tensor.empty({w.constant(middle)}) : {open}")
+        inner = w.fill(w.let(f"tensor.empty() : {small}"), size)
+        fitted = w.let(f"tensor.cast {loose} : {open} to {tile}")
+        length = w.let(f"tensor.dim {fitted}, {w.constant(0)} : {tile}")
+        length = length if w.chance(50) else w.constant(middle)
+        at = w.let(f"arith.subi {length}, {w.constant(middle - rng.randrange(3))} : index")
+        bounds = f"[{at}] [{middle}] [1] : {tile} into {tensor(whole)}"
+        outer = w.let(f"tensor.insert_slice {w.fill(fitted, middle)} into %d{bounds}")
+        bounds = f"[{at}] [{size}] [1]"
+        placed = w.let(f"tensor.insert_slice {inner} into {fitted}{bounds} : {small} into {tile}")
+        again = w.let(f"tensor.extract_slice {placed}{bounds} : {tile} to {small}")
+        w.finish([w.read(outer, whole), w.read(again, size)])
+    return w.module()

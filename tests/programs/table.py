@@ -14,6 +14,7 @@ from programs.borders import (
     recast_program,
     shared_output_program,
     shifting_program,
+    stacked_tiles_program,
     viewed_destination_program,
     window_program,
 )
@@ -133,6 +134,7 @@ TABLE = [
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
     Line(window_program, "bufopt"),
+    Line(stacked_tiles_program, "eliminate-empty-tensors"),
     Line(creeping_program, one_shot("allow-return-allocs-from-loops")),
     Line(freed_part_program, one_shot("")),
     Line(viewed_destination_program, "bufopt"),

@@ -150,6 +150,9 @@ class _Eliminator:
         user = start.op
         if user.parent is not anchor_of(copy).parent:
             return False
+        # Ops that were moved before the same op have one position, which does not order them.
+        if user in self._moved:
+            return False
         if not _may_agree(start.value.type, source.type):
             return False
         # The destination would be written before it is known to be large enough.
