@@ -164,3 +164,33 @@ def kept_tensor_program(rng):
         buffers = [holding("%y"), w.let(f"memref.load {slots}[{w.constant(0)}] : {table}")]
         w.finish([w.let(f"memref.load {each}[{w.constant(0)}] : {type}") for each in buffers])
     return w.module()
+
+
+def early_tile_program(rng):
+    """A tile is computed before its destination's buffer is last read or written as it was."""
+    w, size = Borders(rng), rng.randrange(1, 3)
+    whole = size + 1
+    type, all = memref(whole), tensor(whole)
+
+    def padded(tile):
+        bounds = f"[0] [{size}] [1] : {tensor(size)} into {all}"
+        most = w.let(f"tensor.insert_slice {tile} into {w.let(f'tensor.empty() : {all}')}{bounds}")
+        return w.let(f"tensor.insert %x into {most}[{w.constant(size)}] : {all}")
+
+    with w.function(f"private @step(%t: {all}, %m: {type}, {HEAD}) -> i32"):
+        tile = w.computed(size)
+        if w.chance(50):
+            seen = w.read("%t", whole)
+            new = w.store(tile, size, w.computed(whole), whole) if w.chance(30) else padded(tile)
+            op = "bufferization.materialize_in_destination"
+            w.emit(f"{op} {new} in restrict writable %m : ({all}, {type}) -> ()")
+        else:
+            w.emit(f"linalg.fill ins(%y : i32) outs(%m : {type})")
+            fresh = w.to_tensor("%m", type, whole, "restrict")
+            seen = w.read(w.store(tile, size, fresh, whole), whole)
+        w.finish([seen])
+    with w.function(f"@main(%m: {type}, {HEAD}) -> i32"):
+        given = w.to_tensor("%m", type, whole, "restrict")
+        signature = f"({all}, {type}, i1, i32, i32) -> i32"
+        w.finish([w.let(f"func.call @step({given}, %m, %c, %x, %y) : {signature}")])
+    return w.module()

@@ -19,6 +19,7 @@ from programs.borders import (
     window_program,
 )
 from programs.call_borders import (
+    early_tile_program,
     freed_part_program,
     guarded_cast_program,
     kept_tensor_program,
@@ -134,6 +135,8 @@ TABLE = [
     Line(shifting_program, one_shot("")),
     Line(broadcast_program, "bufopt"),
     Line(window_program, "bufopt"),
+    Line(early_tile_program, "eliminate-empty-tensors"),
+    Line(early_tile_program, "bufopt"),
     Line(stacked_tiles_program, "eliminate-empty-tensors"),
     Line(creeping_program, one_shot("allow-return-allocs-from-loops")),
     Line(freed_part_program, one_shot("")),

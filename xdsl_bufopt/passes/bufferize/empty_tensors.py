@@ -221,6 +221,8 @@ class _Eliminator:
                 return False
             if may_fail(op) and self._is_guarded(user, op):
                 return False
+            if bridges_tensor_and_buffer(op) and self._is_buffer_in_use(user, op):
+                return False
             late[op] = None
             pending += op.operands
         for op in _definitions_first(late):
@@ -231,6 +233,11 @@ class _Eliminator:
 
     def _is_guarded(self, first: Operation, last: Operation) -> bool:
         return self._stops.between(self._position(first), self._position(last))
+
+    def _is_buffer_in_use(self, first: Operation, last: Operation) -> bool:
+        """Whether any buffer may be touched from the one op up to the other, also as a tensor."""
+        start, stop = self._position(first), self._position(last)
+        return start <= self._last_imported_use or self._accesses[start] != self._accesses[stop]
 
     def _can_become_tensor(self, copy: Operation) -> bool:
         if not {"restrict", "writable"} <= copy.properties.keys():
