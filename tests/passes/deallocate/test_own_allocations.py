@@ -1,36 +1,21 @@
 """Buffers that a user's ops allocate, view and free."""
 
 import pytest
+from programs.own_memory import AllocOp, FreeOp
 from xdsl.context import Context
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 
 from xdsl_bufopt import (
-    Allocation,
     BufferDeallocationPass,
     BufferView,
     Deallocation,
-    FreedBy,
     register,
 )
 
 TYPE = "memref<4xi32>"
 OWN = f'"own.alloc"() : () -> {TYPE}'
 STANDARD = f"memref.alloc() : {TYPE}"
-
-
-@irdl_op_definition
-class FreeOp(IRDLOperation):
-    name = "own.free"
-    buffer = operand_def()
-    traits = traits_def(Deallocation())
-
-
-@irdl_op_definition
-class AllocOp(IRDLOperation):
-    name = "own.alloc"
-    buffer = result_def()
-    traits = traits_def(Allocation(), FreedBy(FreeOp))
 
 
 @irdl_op_definition
