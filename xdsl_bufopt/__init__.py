@@ -35,6 +35,7 @@ _NAMES_BY_MODULE = {
         "HoldsManyBlocks",
         "MayFail",
         "MustRun",
+        "NeverReached",
         "ParallelLoop",
         "RegionOperands",
         "StackScope",

@@ -25,6 +25,7 @@ from xdsl_bufopt.interfaces.control_flow import EntryCondition as EntryCondition
 from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks as HoldsManyBlocks
 from xdsl_bufopt.interfaces.control_flow import MayFail as MayFail
 from xdsl_bufopt.interfaces.control_flow import MustRun as MustRun
+from xdsl_bufopt.interfaces.control_flow import NeverReached as NeverReached
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop as ParallelLoop
 from xdsl_bufopt.interfaces.control_flow import RegionOperands as RegionOperands
 from xdsl_bufopt.interfaces.control_flow import StackScope as StackScope

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from contextlib import redirect_stderr
 from functools import cache
-from itertools import product
+from itertools import chain, product, repeat
 from typing import NamedTuple
 from zlib import crc32
 
@@ -108,19 +108,36 @@ def hold(line, text):
 
 def _hold_to_assertions(before, after):
     """The checker leaves out inputs that fail an assertion. No other op may fail first on them."""
+    given = _inputs(before)
+    # A run that stops has no results, so nothing says how large their out-parameters are.
+    open_extents = sum(map(_dynamic_extents, _inputs(after)[len(given) :]))
     for flags in product([False, True], repeat=2):
-        if (fault := _fatal_fault(before, flags)) and fault.endswith("fails: guard"):
-            found = _fatal_fault(after, flags)
-            assert found and found.endswith("fails: guard"), f"{found}\nThe output was:\n{after!s}"
+        if (fault := _fatal_fault(before, flags, repeat(4))) and fault.endswith("fails: guard"):
+            for sizes in product([4, 2, 3, 1], repeat=open_extents):
+                extents = chain([4] * sum(map(_dynamic_extents, given)), sizes)
+                if (found := _fatal_fault(after, flags, extents)) and found.endswith(
+                    "fails: guard"
+                ):
+                    break
+            else:
+                raise AssertionError(f"{found}\nThe output was:\n{after!s}")
 
 
-def _fatal_fault(module, flags):
+def _inputs(module):
+    return SymbolTable.lookup_symbol(module, "main").function_type.inputs.data
+
+
+def _dynamic_extents(type):
+    return sum(extent < 0 for extent in type.get_shape()) if isinstance(type, ShapedType) else 0
+
+
+def _fatal_fault(module, flags, extents):
     scalars = iter([*flags, FATAL])
     arguments = [
-        np.ones([4 if extent < 0 else extent for extent in type.get_shape()], np.int8)
+        np.ones([next(extents) if extent < 0 else extent for extent in type.get_shape()], np.int8)
         if isinstance(type, ShapedType)
         else next(scalars)
-        for type in SymbolTable.lookup_symbol(module, "main").function_type.inputs
+        for type in _inputs(module)
     ]
     run = run_function(module, "main", arguments, functions=[OwnOps()])
     return None if run.completed else run.faults[-1].message

@@ -7,6 +7,7 @@ from xdsl.ir import Operation, OpResult
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, unranked_refusal
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
+from xdsl_bufopt.interfaces.control_flow import NeverReached
 from xdsl_bufopt.interfaces.effects import OperandEffects
 from xdsl_bufopt.interfaces.slices import shape_of
 
@@ -23,4 +24,4 @@ class Poison(Bufferizable):
         return [builder.allocate(op.results[0].type, [0] * unknown)]
 
 
-TRAITS: TraitTable = {ub.PoisonOp: [Poison()], ub.UnreachableOp: [OperandEffects()]}
+TRAITS: TraitTable = {ub.PoisonOp: [Poison()], ub.UnreachableOp: [OperandEffects(), NeverReached()]}

@@ -21,6 +21,10 @@ class HoldsManyBlocks(OpTrait):
     """The op's regions may be split into blocks joined by branches."""
 
 
+class NeverReached(OpTrait):
+    """A terminator that no valid run gets to, so that it leads nowhere."""
+
+
 class BranchOperands(OpTrait, ABC):
     """A terminator that passes some of its operands to the blocks that it branches to."""
 

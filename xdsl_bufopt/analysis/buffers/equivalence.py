@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import HasParent
 
+from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import is_arithmetic
 from xdsl_bufopt.analysis.control.webs import Webs
@@ -18,6 +19,7 @@ from xdsl_bufopt.interfaces.slices import Index, Slice
 from xdsl_bufopt.interfaces.views import is_cast, shown_part, viewed, without_casts
 
 _DEEPEST_ARITHMETIC = 3
+_MOST_ANCESTORS = 64
 
 
 def originals(body: Body, known: Mapping[SSAValue, SSAValue]) -> dict[SSAValue, SSAValue]:
@@ -85,3 +87,24 @@ def are_distinct(first: SSAValue, second: SSAValue) -> bool:
     if all(is_new):
         return first is not second
     return any(is_new) and (is_parameter(first) or is_parameter(second))
+
+
+def come_from_distinct(aliases: Aliases, first: SSAValue, second: SSAValue) -> bool:
+    """As `are_distinct`, for views and for values that loops, branches and selects pass on."""
+    ours, theirs = _roots(aliases, first), _roots(aliases, second)
+    return bool(ours and theirs) and all(are_distinct(a, b) for a in ours for b in theirs)
+
+
+def _roots(aliases: Aliases, buffer: SSAValue) -> list[SSAValue]:
+    """Where the buffer may first appear. Nothing, if that is too far back to look."""
+    found = [aliases.base(buffer)]
+    for value in found:
+        found += (other for other in aliases.predecessors.get(value, ()) if other not in found)
+        if len(found) > _MOST_ANCESTORS:
+            return []
+    return [
+        value
+        for value in found
+        if not aliases.predecessors.get(value)
+        or any(value in sources for sources in aliases.sources.values())
+    ]

@@ -26,7 +26,7 @@ from typing import cast
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.buffers.equivalence import come_from_distinct
 from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
@@ -41,7 +41,7 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import trait_of
-from xdsl_bufopt.interfaces.views import base_of, without_casts
+from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 from xdsl_bufopt.support.graphs import reached
 
@@ -71,7 +71,7 @@ def _counted_kinds(work: Work) -> list[str]:
     return [ticket.kind for piece in work.pieces for ticket in piece if ticket.is_counted]
 
 
-def _surely_differ(first: Ticket, second: Ticket) -> bool:
+def _surely_differ(aliases: Aliases, first: Ticket, second: Ticket) -> bool:
     for own, theirs in zip(first.key or (), second.key or ()):
         if own is theirs:
             is_tag = isinstance(own, SSAValue) and is_buffer(own.type)
@@ -80,7 +80,7 @@ def _surely_differ(first: Ticket, second: Ticket) -> bool:
             continue
         if isinstance(own, SSAValue) and isinstance(theirs, SSAValue) and is_buffer(own.type):
             # Indices into two buffers say nothing, since those may overlap.
-            return are_distinct(base_of(own), base_of(theirs))
+            return come_from_distinct(aliases, own, theirs)
         if isinstance(own, int) and isinstance(theirs, int) and own != theirs:
             return True
     return False
@@ -245,7 +245,7 @@ class WaitFinder:
         """Whether a wait for the one might end the other instead."""
         return any(
             (alike := [own for own in piece if own.is_counted and own.kind == theirs.kind])
-            and not any(_surely_differ(own, theirs) for own in alike)
+            and not any(_surely_differ(self._aliases, own, theirs) for own in alike)
             for piece in work.pieces
             for theirs in other.pieces[0]
         )

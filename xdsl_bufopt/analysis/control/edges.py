@@ -13,7 +13,12 @@ from xdsl.traits import (
     RegionBranchTerminatorOpTrait,
 )
 
-from xdsl_bufopt.interfaces.control_flow import BranchOperands, ParallelLoop, RegionOperands
+from xdsl_bufopt.interfaces.control_flow import (
+    BranchOperands,
+    NeverReached,
+    ParallelLoop,
+    RegionOperands,
+)
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.work import is_asynchronous
 
@@ -47,7 +52,8 @@ def edges_from(op: Operation) -> list[Edge]:
 
 def exits(region: Region) -> list[Operation]:
     """The last ops of those blocks that leave the region."""
-    return [op for block in region.blocks if (op := block.last_op) and not op.successors]
+    lasts = (block.last_op for block in region.blocks)
+    return [op for op in lasts if op and not op.successors and not has(op, NeverReached)]
 
 
 def states_all_edges(op: Operation) -> bool:

@@ -17,6 +17,8 @@ from xdsl_bufopt.compat.scf.syntax import set_attributes
 from xdsl_bufopt.compat.syntax import parse_result_types
 
 NO_INLINE = "no_inline"
+# By name, since `canonicalize` may run before the `llvm` dialect has got its traits.
+_KNOWN_ENDS = ("scf.yield", "llvm.unreachable", "ub.unreachable")
 
 
 def is_no_inline(op: Operation) -> bool:
@@ -30,7 +32,7 @@ def yields_of(op: scf.ExecuteRegionOp) -> list[scf.YieldOp]:
 def leaves_by_yield_only(op: scf.ExecuteRegionOp) -> bool:
     """False if a block ends in a foreign op that might leave the region too."""
     return all(
-        last is not None and (last.successors or last.name in ("scf.yield", "llvm.unreachable"))
+        last is not None and (last.successors or last.name in _KNOWN_ENDS)
         for last in (block.last_op for block in op.region.blocks)
     )
 

@@ -61,3 +61,18 @@ func.func @joins_memory_spaces(%t: tensor<4xf32>, %n: index, %x: f32) -> tensor<
   }
   return %either : tensor<4xf32>
 }
+
+// A block that no run gets to is no way out of its region.
+// CHECK-LABEL: @never_reached
+// CHECK: scf.execute_region -> {{.*}}memref<4xf32>
+// CHECK: ub.unreachable
+func.func @never_reached(%c: i1, %t: tensor<4xf32>) -> tensor<4xf32> {
+  %r = scf.execute_region -> tensor<4xf32> {
+    cf.cond_br %c, ^on, ^never
+  ^never:
+    ub.unreachable
+  ^on:
+    scf.yield %t : tensor<4xf32>
+  }
+  return %r : tensor<4xf32>
+}

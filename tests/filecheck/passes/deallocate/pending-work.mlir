@@ -231,3 +231,26 @@ func.func @stored_address(%c: i1, %n: index, %out: memref<4xi32>, %tags: memref<
   memref.store %low, %out[%c0] : memref<4xi32>
   return
 }
+
+// A tag that a loop carries is none that is allocated inside and never passed on.
+// CHECK-LABEL: @transfer_inside_a_pipeline
+// CHECK: memref.dma_wait %inner_tag
+// CHECK-NEXT: memref.dealloc
+// CHECK-NEXT: memref.dealloc
+func.func @transfer_inside_a_pipeline(%n: index, %in: memref<4xi32>, %out: memref<4xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %first = memref.alloca() : memref<1xi32>
+  %second = memref.alloca() : memref<1xi32>
+  %last:2 = scf.for %i = %c0 to %n step %c1 iter_args(%tag = %first, %spare = %second) -> (memref<1xi32>, memref<1xi32>) {
+    memref.dma_start %in[%c0], %out[%c0], %c4, %tag[%c0] : memref<4xi32>, memref<4xi32>, memref<1xi32>
+    %inner_tag = memref.alloc() : memref<1xi32>
+    %tile = memref.alloc() : memref<4xi32>
+    memref.dma_start %in[%c0], %tile[%c0], %c4, %inner_tag[%c0] : memref<4xi32>, memref<4xi32>, memref<1xi32>
+    memref.dma_wait %inner_tag[%c0], %c4 : memref<1xi32>
+    memref.dma_wait %tag[%c0], %c4 : memref<1xi32>
+    scf.yield %spare, %tag : memref<1xi32>, memref<1xi32>
+  }
+  return
+}
