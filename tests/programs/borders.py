@@ -414,3 +414,24 @@ def stacked_tiles_program(rng):
         again = w.let(f"tensor.extract_slice {placed}{bounds} : {tile} to {small}")
         w.finish([w.read(outer, whole), w.read(again, size)])
     return w.module()
+
+
+def reshaped_offset_program(rng):
+    """The place of a tile comes from the shape of a view, which memory held at some moment."""
+    w, open, extents = Borders(rng), "memref<?x?xi32>", "memref<2xindex>"
+    with w.function(f"@main(%m: {memref(4)}, %d: {tensor(6)}, {HEAD}) -> {tensor(6)}"):
+        shape = w.let(f"memref.alloca() : {extents}")
+
+        def choose_shape():
+            for dim, extent in enumerate(rng.choice([(1, 4), (2, 2), (4, 1)])):
+                w.emit(f"memref.store {w.constant(extent)}, {shape}[{w.constant(dim)}] : {extents}")
+
+        choose_shape()
+        tile = w.computed(2)
+        if w.chance(80):
+            choose_shape()
+        view = w.let(f"memref.reshape %m({shape}) : ({memref(4)}, {extents}) -> {open}")
+        at = w.let(f"memref.dim {view}, {w.constant(0)} : {open}")
+        placed = f"tensor.insert_slice {tile} into %d[{at}] [2] [1] : {tensor(2)} into {tensor(6)}"
+        w.emit(f"return {w.let(placed)} : {tensor(6)}")
+    return w.module()

@@ -85,6 +85,41 @@ def pending_result_program(rng):
     return w.module()
 
 
+def renamed_pending_program(rng):
+    """A transfer is still filling a buffer that is returned under another name, or is not."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, tag = memref(size), memref(1)
+    head, table = f"(%in: {type}, %tag: {tag})", f"memref<1x{type}>"
+    for name in "gh":
+        w.declare(f'memref.global "private" @{name} : {type} = dense<1>')
+
+    def any_global():
+        return w.let(f"memref.get_global @{rng.choice('ggh')} : {type}")
+
+    def start(target):
+        zero = w.constant(0)
+        operands = f"%in[{zero}], {target}[{zero}], {w.constant(size)}, %tag[{zero}]"
+        w.emit(f"memref.dma_start {operands} : {type}, {type}, {tag}")
+
+    with w.function(f"private @start{head}"):
+        start(any_global())
+        w.emit("return")
+    with w.function(f"@main{head} -> {type}"):
+        is_stored = w.chance(50)
+        target = w.let(f"memref.alloc() : {type}") if is_stored and w.chance(60) else any_global()
+        if is_stored:
+            cell = f"{w.let(f'memref.alloca() : {table}')}[{w.constant(0)}] : {table}"
+            w.emit(f"linalg.copy ins(%in : {type}) outs({target} : {type})")
+            w.emit(f"memref.store {w.constant(7, 'i32')}, {target}[{w.constant(0)}] : {type}")
+            w.emit(f"memref.store {target}, {cell}")
+        if w.chance(40):
+            w.emit(f"func.call @start(%in, %tag) : ({type}, {tag}) -> ()")
+        else:
+            start(target)
+        w.emit(f"return {w.let(f'memref.load {cell}') if is_stored else any_global()} : {type}")
+    return w.module()
+
+
 def untouched_result_program(rng):
     """A callee only hands back a buffer, which others are writing or which may have been freed."""
     w, size = Borders(rng), rng.randrange(2, 5)

@@ -221,7 +221,7 @@ class _Eliminator:
                 return False
             if may_fail(op) and self._is_guarded(user, op):
                 return False
-            if bridges_tensor_and_buffer(op) and self._is_buffer_in_use(user, op):
+            if _may_touch_buffers(op) and self._is_buffer_in_use(user, op):
                 return False
             late[op] = None
             pending += op.operands

@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody
 from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
+from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
@@ -24,7 +25,6 @@ from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.free_ops import FreeOps
 from xdsl_bufopt.passes.deallocate.handles import Handles
 from xdsl_bufopt.passes.deallocate.plan import OwnershipPlan, Owns
-from xdsl_bufopt.passes.deallocate.unfinished import Unfinished
 from xdsl_bufopt.support.graphs import is_cyclic, settle
 
 _NOT_LOCAL = (Origin.ARGUMENT, Origin.STACK, Origin.FOREIGN)

@@ -20,6 +20,7 @@ from xdsl_bufopt.analysis.buffers.equivalence import originals
 from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
+from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
@@ -105,6 +106,7 @@ class OutParamPlan:
             for function in self.callers.functions
             if any(map(is_buffer, signature_of(function).outputs))
         ]
+        self._unfinished = Unfinished(program).returning_functions() if functions else set()
         self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
@@ -152,6 +154,8 @@ class OutParamPlan:
             raise _Unsound(f"{op_name(user)} refers to it")
         if function in self._custom_allocators:
             raise _Unsound("it returns a buffer that memref.dealloc may not free")
+        if function in self._unfinished:
+            raise _Unsound("work may still write a result after the return")
         params = {
             index: self._parameter(function, index)
             for index, type in enumerate(signature_of(function).outputs)
