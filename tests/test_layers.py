@@ -35,6 +35,11 @@ FEATURES = {path.name for path in (PACKAGE / "passes").iterdir() if path.is_dir(
 MAY_NAME_OPS = {
     "passes/bufferize/builder.py",
     "passes/bufferize/padding.py",
+    "passes/cleanup/casts.py",
+    "passes/cleanup/control.py",
+    "passes/cleanup/limits.py",
+    "passes/cleanup/scalars.py",
+    "passes/cleanup/shapes.py",
     "passes/deallocate/bufferization_to_memref.py",
     "passes/deallocate/lower_deallocations.py",
     "passes/deallocate/reallocations.py",

@@ -9,6 +9,7 @@ from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWal
 from xdsl.traits import HasCanonicalizationPatternsTrait
 
 from xdsl_bufopt import BufoptPass
+from xdsl_bufopt.passes.cleanup import CanonicalizePass, CsePass
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,20 @@ class CanonicalizeExecuteRegion(ModulePass):
         PatternRewriteWalker(GreedyRewritePatternApplier(patterns)).rewrite_module(op)
 
 
+@dataclass(frozen=True)
+class BufoptCanonicalize(CanonicalizePass):
+    name = "bufopt-canonicalize"
+
+
+@dataclass(frozen=True)
+class BufoptCse(CsePass):
+    name = "bufopt-cse"
+
+
 EXTRA_PASSES = {
+    # As in `bufopt-opt`. Under their own names they would hide xDSL's from the other tests.
+    "bufopt-canonicalize": lambda: BufoptCanonicalize,
+    "bufopt-cse": lambda: BufoptCse,
     BufoptWithHooks.name: lambda: BufoptWithHooks,
     CanonicalizeExecuteRegion.name: lambda: CanonicalizeExecuteRegion,
 }

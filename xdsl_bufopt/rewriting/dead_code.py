@@ -5,23 +5,25 @@ Removes what nothing observable depends on. `analysis.control.safety` says what 
 functions look only at the uses of given ops, so they serve in the middle of a rewrite.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
+from xdsl_bufopt.analysis.buffers.external import writes_into
 from xdsl_bufopt.analysis.buffers.guards import guard_of
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.safety import is_bookkeeping
+from xdsl_bufopt.analysis.control.safety import changed_buffers, is_bookkeeping
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_block, defining_op, nested_ops
 from xdsl_bufopt.interfaces.allocation import Allocation, is_heap_allocation
+from xdsl_bufopt.interfaces.bufferization import anchor_of
 from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.views import BufferView
+from xdsl_bufopt.interfaces.views import BufferView, base_of
 from xdsl_bufopt.rewriting.web_edits import remove_webs
 from xdsl_bufopt.support.graphs import reached
 
@@ -77,6 +79,28 @@ def remove_dead_code(
         assert op.parent is not None
         op.parent.erase_op(op, safe_erase=False)
     return bool(dead_webs or dead_ops)
+
+
+def optional_ops(
+    body: Body, external: Set[SSAValue], may_go: Callable[[Operation], bool] = lambda _: True
+) -> tuple[set[Operation], dict[Operation, list[Operation]]]:
+    """
+    The ops that matter only for their results, or for the local buffers that they write or free.
+    Those are then the companions of each allocation. A write into an `external` tensor stays.
+    """
+    bases: dict[SSAValue, SSAValue] = {}
+    writers: dict[Operation, list[Operation]] = {}
+    optional: set[Operation] = set()
+    for op in body.ops:
+        if (changed := changed_buffers(op)) is None or external and writes_into(op, external):
+            continue
+        makers = [defining_op(base_of(buffer, known=bases)) for buffer in changed]
+        if all(has(maker, Allocation) for maker in makers) and may_go(op):
+            if changed or op.results or op.regions or anchor_of(op) is not op:
+                optional.add(op)
+            for maker in makers:
+                writers.setdefault(maker, []).append(op)
+    return optional, writers
 
 
 def remove_if_dead(program: Program, root: Operation, values: Iterable[SSAValue]) -> None:
