@@ -34,6 +34,10 @@ def aligned_result_program(rng):
         w.emit(f"return {load('%m')} : i32")
     with w.function("@main(%c: i1, %x: i32) -> i32"):
         result = w.let(f"func.call @make(%c, %x, {filled()}) : (i1, i32, {TYPE}) -> {TYPE}")
+        if w.chance(35):
+            table = w.let(f"memref.alloca() : memref<{TYPE}>")
+            w.emit(f"memref.store {result}, {table}[] : memref<{TYPE}>")
+            result = w.let(f"memref.load {table}[] : memref<{TYPE}>")
         call = f"func.call @first({result}) : ({TYPE}) -> i32"
         w.emit(f"return {load(result) if w.chance(60) else w.let(call)} : i32")
     return w.module()

@@ -31,6 +31,7 @@ from programs.call_borders import (
     untouched_result_program,
 )
 from programs.hazards import hazard_program
+from programs.odd_frees import asserted_free_program, unreached_free_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
 from programs.scratchpads import scratchpad_program
@@ -149,6 +150,11 @@ TABLE = [
     Line(reshaped_offset_program, "bufopt"),
     Line(aligned_result_program, "buffer-results-to-out-params"),
     Line(aligned_result_program, "buffer-deallocation-pipeline"),
+    Line(unreached_free_program, "optimize-allocation-liveness"),
+    Line(unreached_free_program, "buffer-loop-hoisting"),
+    Line(unreached_free_program, "bufopt,plan-static-memory"),
+    Line(asserted_free_program, "optimize-allocation-liveness"),
+    Line(asserted_free_program, "bufopt,plan-static-memory"),
     Line(nested_index_program, "bufopt"),
     Line(far_buffer_program, "bufopt", no_leaks=True),
     Line(far_buffer_program, "bufopt", no_leaks=True, options={"reverses": True}),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.allocation import Deallocation
 from xdsl_bufopt.interfaces.lookup import has
@@ -21,9 +21,11 @@ class OwnFrees(NamedTuple):
 def own_frees(aliases: Aliases, buffer: SSAValue) -> OwnFrees:
     plain: list[Operation] = []
     other: Operation | None = None
+    # A free of a stack buffer is valid only where it never runs.
+    is_on_stack = buffer in aliases.sources[Origin.STACK]
     for view in aliases.views(buffer) if aliases.fate(buffer, Fate.FREED) else ():
         for user in aliases.uses[Fate.FREED].get(view, ()):
-            if has(user, Deallocation):
+            if has(user, Deallocation) and not is_on_stack:
                 plain.append(user)
             else:
                 other = user

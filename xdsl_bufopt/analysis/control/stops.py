@@ -1,5 +1,6 @@
 """Where a function may stop, so that an op which may fail does not move above its guard."""
 
+from bisect import bisect_left
 from functools import cached_property
 from itertools import accumulate
 
@@ -14,6 +15,10 @@ class Stops:
     def between(self, start: int, stop: int) -> bool:
         """Whether one of these `Body.ops` may keep what follows from running."""
         return start < stop and self._counts[start] != self._counts[stop]
+
+    def last_before(self, position: int) -> int:
+        """The position of the last such op before this one, or -1."""
+        return bisect_left(self._counts, self._counts[position]) - 1
 
     @cached_property
     def _counts(self) -> list[int]:

@@ -1,12 +1,14 @@
 """
 Moves each free up to just after the last use of its buffer.
 
-A free may pass any op of its block that touches no alias of what it frees. It leaves its block
-only if it and its fellows can free nothing but one allocation, which is last used in the block
-that made it. One free there then serves every path.
+A free may pass any op of its block that touches no alias of what it frees, but none that may guard
+it against a fault. It leaves its block only if it and its fellows can free nothing but one
+allocation, which is last used in the block that made it. One free there then serves every path.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -17,6 +19,7 @@ from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_r
 from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
@@ -33,7 +36,7 @@ def free_after_last_use(
 ) -> None:
     if not (frees := [op for op in body.ops if has(op, Deallocation)]):
         return
-    planner = _Planner(body, program.aliases(body))
+    planner = _Planner(body, program.aliases(body), Stops(program, body))
     plans = [(free, planner.anchor(free)) for free in frees]
     latest: dict[_Anchor, Operation] = {}
     for free, anchor in plans:
@@ -68,8 +71,8 @@ class _Need(NamedTuple):
 
 
 class _Planner:
-    def __init__(self, body: Body, aliases: Aliases) -> None:
-        self._body = body
+    def __init__(self, body: Body, aliases: Aliases, stops: Stops) -> None:
+        self._body, self._stops = body, stops
         self._aliases = aliases
         self._liveness = Liveness(body, aliases)
         self._needs = aliases.fold_upstream(self._own_need, max)
@@ -90,10 +93,25 @@ class _Planner:
             return obstacle
         if last > body.position[free]:
             return f"it may be used by a later {op_name(body.ops[last])}"
+        if self._may_fail(free):
+            last = max(last, self._stops.last_before(body.position[free]))
         assert home.block.first_op is not None
         if last < body.position[home.block.first_op]:
             return home.block
         return body.leading_to(body.ops[last], home)
+
+    def _may_fail(self, free: Operation) -> bool:
+        """Whether it may meet a buffer on the stack, or one that something else has freed."""
+        buffer = free.operands[0]
+        return bool(self._aliases.origin(buffer, Origin.STACK)) or buffer in self._freed_twice
+
+    @cached_property
+    def _freed_twice(self) -> Container[SSAValue]:
+        aliases, freed = self._aliases, self._aliases.uses[Fate.FREED]
+        frees = aliases.fold_downstream(
+            lambda value: freed.get(value, [])[:2], lambda a, b: [*dict.fromkeys(a + b)][:2]
+        )
+        return aliases.downstream(value for value, ops in frees.items() if len(ops) > 1)
 
     def _own_need(self, value: SSAValue) -> _Need:
         obstacle = ""

@@ -129,7 +129,9 @@ class OutParamPlan:
                 if (caller := self._body_of.get(call)) is None:
                     continue
                 aliases = self._program.aliases(caller)
-                if any(aliases.fate(result, Fate.LOCATED) for result in call.results):
+                # What is done with a buffer that has escaped cannot be seen.
+                fates = (Fate.LOCATED, Fate.ESCAPES)
+                if any(aliases.fate(result, fate) for result in call.results for fate in fates):
                     located.append(function)
                 if any(aliases.fate(result, Fate.RETURNED) for result in call.results):
                     forwarded.setdefault(caller.root, []).append(function)
