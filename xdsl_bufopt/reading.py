@@ -1,26 +1,44 @@
 """Reads programs and pipelines as `xdsl-opt` does, and turns bad ones into a `BufoptError`."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.passes import ModulePass
-from xdsl.universe import Universe
+from xdsl.universe import XDSL_UNIVERSE, Universe
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
 from xdsl_bufopt.dialects.registration import register
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
+_ALSO_IN_MLIR = (
+    "acc affine arith arm_neon bufferization builtin cf complex dlti emitc func gpu index irdl "
+    "linalg llvm math memref ml_program mpi omp pdl pdl_interp scf shard smt tensor tosa "
+    "transform ub vector wasmssa "
+).split()
 
-def new_context(*, allow_unregistered: bool = False) -> Context:
-    """A context with the dialects of xDSL and of every installed plug-in."""
+
+@cache
+def multiverse() -> Universe:
+    """The dialects and passes of xDSL and of every installed plug-in."""
+    return Universe.get_multiverse()
+
+
+def new_context(*, allow_unregistered: bool = False, without_xdsls_own: bool = False) -> Context:
+    """
+    A context with the dialects of xDSL and of every installed plug-in. `without_xdsls_own` leaves
+    out those of xDSL that MLIR lacks.
+    """
     ctx = Context(allow_unregistered=allow_unregistered)
-    for name, factory in Universe.get_multiverse().all_dialects.items():
+    for name, factory in multiverse().all_dialects.items():
         ctx.register_dialect(name, factory)
-    return register(ctx)
+    register(ctx)
+    for name in XDSL_UNIVERSE.all_dialects.keys() - _ALSO_IN_MLIR if without_xdsls_own else ():
+        del ctx._registered_dialects[name]
+    return ctx
 
 
 def read_module(ctx: Context, text: str, name: str) -> ModuleOp:
@@ -59,6 +77,8 @@ def read_pipeline(pipeline: str | Sequence[ModulePass]) -> tuple[ModulePass, ...
         raise OptionError(str(error).rstrip()) from None
     for spec in specs:
         if spec.name not in available:
+            from difflib import get_close_matches
+
             close = get_close_matches(spec.name, available, n=1)
             hint = f"; did you mean '{close[0]}'?" if close else ""
             raise OptionError(f"there is no pass '{spec.name}'{hint}")

@@ -28,7 +28,8 @@ class VerifyDominancePass(BufferPass):
                 root = root.parent_op() or module
             raise BufoptError(
                 f"the definition of {Names(root).located(value)}"
-                f" does not dominate its use by {op_name(user)}"
+                f" does not dominate its use by {op_name(user)}",
+                at=user,
             )
 
 

@@ -1,6 +1,9 @@
 """Reads the options of a pass from a pipeline, and says what is wrong with them."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -52,6 +55,25 @@ def read_options(pass_class: type[ModulePass], spec: ArgSpec) -> ArgSpec:
     return ArgSpec(spec.name, options)
 
 
+def spec_from_texts(pass_class: type[ModulePass], texts: Mapping[str, Sequence[str]]) -> ArgSpec:
+    """As `read_options`, from a command line, where only an option's type says what `1` is."""
+    types = option_types(pass_class) if texts else {}
+    options: dict[str, ParameterListType] = {}
+    for name, items in texts.items():
+        hint = types.get(name.replace("-", "_"))
+        readings = (tuple(map(_literal, items)), tuple(items), (",".join(items),))
+        fitting = (values for values in readings if _convert(values, hint) is not None)
+        options[name] = next(fitting, readings[0])
+    return read_options(pass_class, ArgSpec(pass_class.name, options))
+
+
+def _literal(text: str) -> bool | int | float | str:
+    for read in (int, partial(int, base=0), float):
+        with suppress(ValueError):
+            return read(text)
+    return {"true": True, "false": False}.get(text, text)
+
+
 def check_choices(module_pass: ModulePass) -> None:
     """Rejects a `Literal` option that Python code has set to none of its values."""
     for name, hint in option_types(type(module_pass)).items():
@@ -92,7 +114,7 @@ def _describe(hint: Any) -> str:
         return f"a list, each item {_describe(members[0])}"
     if origin is Literal:
         return f"one of {', '.join(map(str, members))}"
-    return _SCALARS[hint]
+    return _SCALARS.get(hint, "a value that only Python can give")
 
 
 def _bad_value(pass_class: type[ModulePass], name: str, values: ParameterListType) -> OptionError:

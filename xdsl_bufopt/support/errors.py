@@ -7,12 +7,20 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection
 from types import TracebackType
+from typing import Any
 
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 
 class BufoptError(DiagnosticException):
     """A program or a request that is refused. The message names the cause."""
+
+    at: Any = None
+    """The op that is at fault, for a command that knows where each op stands in its file."""
+
+    def __init__(self, *message: object, at: Any = None) -> None:
+        super().__init__(*message)
+        self.at = at
 
 
 class OptionError(BufoptError, ValueError):

@@ -24,7 +24,8 @@ def max_shapes(function: Operation) -> dict[SSAValue, tuple[int, ...]]:
         if fault := _fault(stated, argument.type):
             name = f" (%{argument.name_hint})" if argument.name_hint else ""
             raise BufoptError(
-                f"{MAX_SHAPE} of argument {argument.index}{name} of {body_name(function)} {fault}"
+                f"{MAX_SHAPE} of argument {argument.index}{name} of {body_name(function)} {fault}",
+                at=function,
             )
         found[argument] = integers(stated)
     return found

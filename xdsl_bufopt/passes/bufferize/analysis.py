@@ -160,5 +160,6 @@ def _check_required_writes(decisions: Decisions) -> None:
             raise BufoptError(
                 f"cannot bufferize {op_name(choice.use.op)} in {body_name(root)}: it must write "
                 f"in place, but {Conflicts(decisions).describe(choice, Names(root))}. "
-                "Give it a destination that is writable and not read afterwards"
+                "Give it a destination that is writable and not read afterwards",
+                at=choice.use.op,
             )

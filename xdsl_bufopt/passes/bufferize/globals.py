@@ -155,4 +155,4 @@ def _loops_entered(tensor: Tensor) -> Iterator[Tensor]:
 
 
 def _refuse(op: Operation, why: str) -> NoReturn:
-    raise BufoptError(f"cannot bufferize {op_name(op)}: {why}")
+    raise BufoptError(f"cannot bufferize {op_name(op)}: {why}", at=op)

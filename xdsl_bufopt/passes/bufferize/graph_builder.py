@@ -325,7 +325,7 @@ class GraphBuilder:
 
     def _refuse(self, op: Operation, why: str) -> NoReturn:
         function = body_name(self.graph.body.root)
-        raise BufoptError(f"cannot bufferize {op_name(op)} in {function}: {why}")
+        raise BufoptError(f"cannot bufferize {op_name(op)} in {function}: {why}", at=op)
 
 
 def _is_explained(op: Operation) -> bool:

@@ -123,5 +123,6 @@ def _check_spaces_follow(analysis: TensorAnalysis) -> None:
                 raise BufoptError(
                     f"cannot infer the memory space of {Names(root).located(value)}. Make it a "
                     "bufferization.alloc_tensor with a memory_space, or drop "
-                    "must-infer-memory-space"
+                    "must-infer-memory-space",
+                    at=value.owner if isinstance(value, OpResult) else root,
                 )

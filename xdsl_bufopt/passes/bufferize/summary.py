@@ -62,7 +62,8 @@ def stated_access(function: Operation, index: int) -> tuple[bool, bool] | None:
             return access
     raise BufoptError(
         f"{ACCESS} of argument {index} of {body_name(function)} is {stated}, "
-        f"but must be one of {', '.join(ACCESS_NAMES.values())}"
+        f"but must be one of {', '.join(ACCESS_NAMES.values())}",
+        at=function,
     )
 
 

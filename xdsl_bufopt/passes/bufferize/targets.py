@@ -42,7 +42,8 @@ class Target:
         if not (isinstance(layout, MemRefLayoutAttr) and isinstance(tensor, TensorType)):
             raise BufoptError(
                 f"{BUFFER_LAYOUT} of argument {index} of {body_name(function)} must be a layout, "
-                f"on a ranked tensor, but is {layout} on {tensor}"
+                f"on a ranked tensor, but is {layout} on {tensor}",
+                at=function,
             )
         type = MemRefType(tensor.element_type, tensor.shape, layout, self.space_for(tensor))
         return layouts.identity_type(type, type.memory_space) if has_identity_layout(type) else type

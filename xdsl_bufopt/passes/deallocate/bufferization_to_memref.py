@@ -24,7 +24,8 @@ def convert_bufferization_to_memref(module: Operation, ops: BufferOps) -> None:
             root = [root for root in isolated_ops(module) if root.is_ancestor(clone)][-1]
             raise BufoptError(
                 f"cannot lower the clone {Names(root).located(clone.results[0])}: no buffer can "
-                f"be made for {type}. Give it a static layout, or strides that are not negative"
+                f"be made for {type}. Give it a static layout, or strides that are not negative",
+                at=clone,
             )
     for clone in clones:
         ops.point = InsertPoint.before(clone)

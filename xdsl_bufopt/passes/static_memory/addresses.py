@@ -36,7 +36,8 @@ def addresses(plan: MemoryPlan) -> dict[Operation, int]:
                 raise BufoptError(
                     f"{body_name(function)} needs {end - plan.base} bytes{in_space(arena.space)}, "
                     f"but the capacity is {plan.capacity}. Its buffers have one address for all "
-                    "its calls, so they lie beside all that any of its callers holds"
+                    "its calls, so they lie beside all that any of its callers holds",
+                    at=function,
                 )
             found |= places
             for call, live in _live_at_calls(arena, places):

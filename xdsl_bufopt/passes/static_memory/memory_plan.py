@@ -115,7 +115,8 @@ class MemoryPlan:
                 raise BufoptError(
                     f"{body_name(function)} needs {size} bytes{in_space(space)}, but the capacity "
                     f"is {self.capacity}. Each spelling of that space has an arena of its own, so "
-                    "give its number one type, or use arena=none"
+                    "give its number one type, or use arena=none",
+                    at=function,
                 )
         return arenas
 
@@ -130,11 +131,14 @@ class MemoryPlan:
             space, tenants, packing := pack(requests, effort=self.effort, capacity=room), alignment
         )
         if room is not None and packing.size > room:
-            raise BufoptError(self._overflow(function, arena, busiest_point(requests)[1]))
+            raise BufoptError(
+                self._overflow(function, arena, busiest_point(requests)[1]), at=function
+            )
         if self.base + padding + packing.size > _LARGEST_ARENA:
             raise BufoptError(
                 f"{body_name(function)} needs an arena of {packing.size} bytes, and the limit is "
-                f"{_LARGEST_ARENA}, the largest 64-bit index"
+                f"{_LARGEST_ARENA}, the largest 64-bit index",
+                at=function,
             )
         return arena
 
@@ -178,7 +182,8 @@ class MemoryPlan:
         for function, arenas in self.arenas.items():
             if arenas and is_unfit(function):
                 raise BufoptError(
-                    f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap"
+                    f"{body_name(function)} cannot have arena={self.kind}: {why}. Use arena=heap",
+                    at=function,
                 )
 
 

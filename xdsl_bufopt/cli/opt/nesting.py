@@ -1,0 +1,109 @@
+"""
+Keeps a pass inside its anchor, as `func.func(cse)` asks.
+
+A pass takes a whole module, and needs the callees and globals in it. So it gets the whole module,
+with a copy in the place of each op that it may not change, and the originals return afterwards.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import IsolatedFromAbove
+
+from xdsl_bufopt.analysis.names import body_name, op_name
+from xdsl_bufopt.cli.opt.catalogue import Step
+from xdsl_bufopt.cli.opt.pipeline import ANY
+from xdsl_bufopt.support.errors import BufoptError
+
+_CHANGE_CALLERS_TOO = {"buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"}
+
+
+def run_step(ctx: Context, module: ModuleOp, step: Step) -> None:
+    _run(ctx, module, step, step.request.anchors)
+
+
+def _run(ctx: Context, module: ModuleOp, step: Step, anchors: Sequence[str]) -> None:
+    reached: list[Operation] = [module]
+    levels: list[tuple[list[Operation], str]] = []
+    for depth, anchor in enumerate(anchors):
+        levels.append((reached, anchor))
+        reached = [op for parent in reached for op in _children(parent) if _matches(op, anchor)]
+        modules = [op for op in reached if isinstance(op, ModuleOp)]
+        if len(modules) == len(reached):
+            for inner in modules:
+                _run(ctx, inner, step, anchors[depth + 1 :])
+            return
+    with ExitStack() as stack:
+        for parents, anchor in levels:
+            for block in (block for parent in parents for block in _blocks(parent)):
+                if step.request.name in _CHANGE_CALLERS_TOO:
+                    _refuse_outside_callers(block, anchor, step.request.name)
+                stack.enter_context(_others_shielded(block, anchor))
+        step.module_pass.apply(ctx, module)
+
+
+def _blocks(parent: Operation) -> list[Block]:
+    return [block for region in parent.regions for block in region.blocks]
+
+
+def _children(parent: Operation) -> list[Operation]:
+    return [op for block in _blocks(parent) for op in block.ops]
+
+
+def _matches(op: Operation, anchor: str) -> bool:
+    if anchor not in (ANY, op_name(op)):
+        return False
+    is_isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+    if anchor != ANY and (not is_isolated or op.operands or op.results):
+        raise BufoptError(f"no pass can run on {anchor}, which is not known to be isolated", at=op)
+    return is_isolated and not op.operands and not op.results
+
+
+def _identity(op: Operation) -> object:
+    """What an op has in common with one that a pass puts in its place."""
+    return op.get_attr_or_prop("sym_name") or op
+
+
+def _refuse_outside_callers(block: Block, anchor: str, name: str) -> None:
+    inside = {_identity(op): op for op in block.ops if _matches(op, anchor)}
+    for op in (inner for top in block.ops if _identity(top) not in inside for inner in top.walk()):
+        for value in (*op.properties.values(), *op.attributes.values()):
+            if isinstance(value, SymbolRefAttr) and value.root_reference in inside:
+                raise BufoptError(
+                    f"{name} must treat {body_name(inside[value.root_reference])} together with "
+                    f"this {op_name(op)}, which is outside '{anchor}(...)'. Run it on the module",
+                    at=op,
+                )
+
+
+@contextmanager
+def _others_shielded(block: Block, anchor: str) -> Iterator[None]:
+    """Symbols that the pass adds to the block stay, since the anchored ops may use them."""
+    before = list(block.ops)
+    others = [op for op in before if not _matches(op, anchor)]
+    if not others:
+        yield
+        return
+    places = {_identity(op): place for place, op in enumerate(before)}
+    shielded = {_identity(op) for op in others}
+    values: dict[SSAValue, SSAValue] = {}
+    copies = [op.clone(values) for op in others]
+    for op, copy in zip(others, copies):
+        block.insert_op_before(copy, op)
+        op.detach()
+        # In a module, a value may be used ahead of its definition.
+        for inner in copy.walk():
+            inner.operands = [values.get(operand, operand) for operand in inner.operands]
+    yield
+    kept = [(places[_identity(op)], op) for op in others]
+    place = -1
+    for op in list(block.ops):
+        op.detach()
+        identity = _identity(op)
+        place = places.get(identity, place)
+        if identity not in shielded and (identity in places or identity is not op):
+            kept.append((place, op))
+    block.add_ops(op for _, op in sorted(kept, key=lambda pair: pair[0]))
