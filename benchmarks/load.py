@@ -1,5 +1,5 @@
 """
-Whole commands on many functions and on large splats.
+Whole commands on a small file, on many functions and on large splats.
 
 `python -m benchmarks.load` rewrites only these tables of docs/benchmarks.md.
 """
@@ -56,11 +56,28 @@ def splat_row(n: int) -> Row:
     return [f"`tensor<{n}xf32>`", f"{4 * n / 2**20:,.0f}", f"{seconds:.1f}", f"{peak / 2**20:,.0f}"]
 
 
+STARTS = (
+    "xdsl-opt",
+    "bufopt-opt",
+    "xdsl-opt -p one-shot-bufferize{bufferize-function-boundaries}",
+    "bufopt-opt --one-shot-bufferize=bufferize-function-boundaries",
+)
+
+
+def start_table(rounds: int = 7) -> str:
+    """The commands take turns, so that a change in the machine's load meets them all."""
+    text = (ROOT / "examples" / "update.mlir").read_text(encoding="utf-8")
+    times = zip(*([_cost(command, text)[0] for command in STARTS] for _ in range(rounds)))
+    rows = ([f"`{command}`", f"{min(seconds):.2f}"] for command, seconds in zip(STARTS, times))
+    return table(("Command", "Process, s"), rows, text_columns=1)
+
+
 def tables() -> dict[str, str]:
     functions = [functions_row(*case) for case in tqdm(FUNCTIONS, desc="many functions")]
     splats = [splat_row(n) for n in (1, 10**8, 2**29)]
     sizes = ("1 function, s", "200, s", "2,000, s")
     return {
+        "start": start_table(),
         "functions": table(("Command", "Shape", *sizes), functions, text_columns=2),
         "splats": table(("Splat", "Its MiB", "Process, s", "Process, MiB"), splats, text_columns=1),
     }

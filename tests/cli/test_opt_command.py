@@ -55,7 +55,13 @@ def test_only_what_the_input_needs_is_loaded():
     done = subprocess.run([COMMAND], input=EMPTY, capture_output=True, text=True, env=environment)
     loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
     assert "xdsl.dialects.func" in loaded
-    assert not loaded & {"numpy", "tqdm", "xdsl.dialects.linalg", "xdsl_bufopt.passes.bufferize"}
+    assert not loaded & {
+        "numpy",
+        "tqdm",
+        "xdsl.xdsl_opt_main",
+        "xdsl.dialects.linalg",
+        "xdsl_bufopt.passes.bufferize",
+    }
 
 
 @pytest.mark.parametrize(
@@ -226,13 +232,13 @@ module {
     return
   }
 }
-gpu.module @kernels {
+"gpu.module"() <{sym_name = "kernels"}> ({
   %device = arith.constant 4 : i32
   func.func @kernel() {
     %kernel = arith.constant 5 : i32
     return
   }
-}
+}) : () -> ()
 """
 
 
@@ -256,7 +262,9 @@ def test_a_pass_stays_inside_its_anchor(opt, pipeline, gone):
 
 
 def test_an_anchor_must_be_isolated(opt):
-    assert opt(NESTED, "-p=any(arith.addi(dce))").err.startswith("in.mlir:7:9: error: no pass can")
+    assert opt(NESTED, "-p=any(arith.addi(dce))").err.startswith(
+        "in.mlir:7:9: error: dce failed: no"
+    )
 
 
 def test_nested_deallocation_sees_callees_and_globals(opt):
@@ -282,7 +290,8 @@ def test_nested_deallocation_sees_callees_and_globals(opt):
     "line",
     [
         '%0 = "my.op"() <{p = #my.attr<[1, "a>"]>}> {q = #my<raw 1>} : () -> !my.type<3 x f32>',
-        '%0 = "my.op"() : () -> memref<4xf32, #my.layout<[2, 2] -> (2, 1)>, "L1">',
+        '%0 = "my.op"() : () -> memref<4xf32, #my.space<[2, 2] -> (2, 1)>>',
+        '%0 = "my.op"() {a = #my.a<1> : i32, b = #my<"x > y">, c = #my.c<>} : () -> !my<"t">',
         '%0 = "my.op"() : () -> tensor<4x!my.type, #my.encoding>',
         # xDSL has dialects of these names, with other definitions.
         '%0 = "accfg.setup"() <{mine = 1 : i32}> : () -> !accfg.state<1, 2>',

@@ -43,6 +43,15 @@ def install() -> None:
     apply(CORE)
 
 
+def leave_out(module: str) -> None:
+    """For a process that has no use for the patches of this module, nor time to load them."""
+    _done.update(_step(patch) for patch in PATCHES[CORE] if patch.path.startswith(f"{module}:"))
+
+
+def _step(patch: Patch) -> str:
+    return f"the patch {patch.path}"
+
+
 def apply(group: str) -> None:
     """Applies one group of the table."""
     for patch in PATCHES.get(group, ()):
@@ -51,7 +60,7 @@ def apply(group: str) -> None:
 
 def apply_patch(patch: Patch) -> None:
     module, function = f"{__package__}.{patch.path}".split(":")
-    run_once(f"the patch {patch.path}", lambda: getattr(import_module(module), function)())
+    run_once(_step(patch), lambda: getattr(import_module(module), function)())
 
 
 def run_once(step: str, change: Callable[[], object]) -> None:

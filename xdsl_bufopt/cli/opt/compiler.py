@@ -7,7 +7,6 @@ from io import StringIO
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
@@ -17,6 +16,7 @@ from xdsl_bufopt.cli.opt.flags import CommandLine
 from xdsl_bufopt.cli.opt.nesting import run_step
 from xdsl_bufopt.cli.opt.pipeline import MODULE, Request, read_pipeline
 from xdsl_bufopt.cli.opt.source import LocatingParser, Part
+from xdsl_bufopt.compat.core.verbatim import VerbatimParser
 from xdsl_bufopt.passes.verify_dominance import VerifyDominancePass
 from xdsl_bufopt.reading import new_context
 
@@ -56,7 +56,7 @@ class Compiler:
             text = self._printed(ctx, module)
         if self.line.has("verify-roundtrip"):
             with _located(part, "the output cannot be read back: "):
-                Parser(ctx, text, "<output>").parse_module().verify()
+                VerbatimParser(ctx, text, "<output>").parse_module().verify()
         return text
 
     def _read(self, part: Part) -> tuple[Context, ModuleOp]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from xdsl_bufopt.cli.opt.flags import MARKER, CommandLine, help_text, read_command_line
+from xdsl_bufopt.compat import guard
 from xdsl_bufopt.support.errors import BufoptError, drop_standard_output
 from xdsl_bufopt.support.files import is_stream, write_whole
 
@@ -16,6 +17,7 @@ def start() -> int:
     gc.set_threshold(200_000, 20)
     # Noting where each op stands takes a frame at each level of nesting.
     sys.setrecursionlimit(sys.getrecursionlimit() * 5 // 4)
+    guard.leave_out("core.driver")
     try:
         return main()
     finally:
@@ -60,8 +62,6 @@ def _answer(line: CommandLine) -> str | None:
 
 
 def _compile(line: CommandLine) -> int:
-    from xdsl_bufopt.compat import guard
-
     guard.install()
     from xdsl_bufopt.cli.opt.compiler import Compiler, Failed
     from xdsl_bufopt.cli.opt.source import split

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnregisteredOp
 from xdsl.ir import Operation
-from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
+
+from xdsl_bufopt.compat.core.verbatim import VerbatimParser
 
 _RESULTS = re.compile(r"(?:%[^=]*=\s*)?")
 
@@ -69,7 +70,7 @@ def split(text: str, name: str, marker: str | None) -> list[Part]:
     return [Part(text[start:end], whole.place_at(start)) for start, end in zip(starts, ends)]
 
 
-class LocatingParser(Parser):
+class LocatingParser(VerbatimParser):
     """Gives an op without a `loc(...)` the place of its name, which its clones then share."""
 
     def __init__(self, ctx: Context, part: Part) -> None:
