@@ -50,18 +50,23 @@ def test_the_installed_command_filters_standard_input():
     assert done.returncode == 1 and done.stderr.startswith("<stdin>:2:3: error: ")
 
 
-def test_only_what_the_input_needs_is_loaded():
-    environment = os.environ | {"PYTHONVERBOSE": "1"}
-    done = subprocess.run([COMMAND], input=EMPTY, capture_output=True, text=True, env=environment)
+@pytest.mark.parametrize(
+    ("text", "arguments", "spared"),
+    [(EMPTY, [], "xdsl_bufopt.passes.bufferize"), (INSERT, [BUFFERIZE], "xdsl.dialects.linalg")],
+)
+def test_only_what_the_input_needs_is_loaded(text, arguments, spared):
+    verbose = os.environ | {"PYTHONVERBOSE": "1"}
+    command = [COMMAND, *arguments]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, env=verbose)
     loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
-    assert "xdsl.dialects.func" in loaded
-    assert not loaded & {
-        "numpy",
-        "tqdm",
-        "xdsl.xdsl_opt_main",
-        "xdsl.dialects.linalg",
-        "xdsl_bufopt.passes.bufferize",
-    }
+    assert done.returncode == 0 and "xdsl.dialects.func" in loaded
+    assert not loaded & {"numpy", "tqdm", "xdsl.xdsl_opt_main", spared}
+
+
+def test_linalg_is_loaded_for_an_op_that_bufferizes_to_it():
+    text = "func.func @f(%t: tensor<4xf32>) -> tensor<4xf32> {\n"
+    text += "%u = arith.negf %t : tensor<4xf32>\nreturn %u : tensor<4xf32> }"
+    assert "linalg.generic" in subprocess.check_output([COMMAND, "--bufopt"], input=text, text=True)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ A dialect has one module, whose `TRAITS` is a `TraitTable`, and its name in `NAM
 has completed the dialect.
 """
 
+import sys
 from collections.abc import Iterable
 from functools import cache, partial
 from importlib import import_module
@@ -40,16 +41,27 @@ NEW_NAMES = ("index",)
 DESCRIBED_NAMES = ("acc", "async", "llvm", "omp")
 """Dialects that keep xDSL's ops and syntax. They get their traits when a pass first meets them."""
 
+_companions: dict[str, str] = {}
+
 
 def load(name: str) -> Dialect:
     """The completed dialect, with its traits. It is empty if all of its ops come unregistered."""
     guard.run_once(f"loading the {name} dialect", partial(_prepare, name))
+    if name in _companions:
+        attach(_companions[name])
     return _definition(name)
 
 
 def attach(module: str) -> None:
     """Attaches the `TRAITS` of a module of this package."""
     guard.run_once(f"attaching the traits of {module}", partial(_attach, module))
+
+
+def attach_with(name: str, module: str) -> None:
+    """As `attach`, but not before something else needs the dialect `name`."""
+    _companions[name] = module
+    if f"{__name__}.{name}" in sys.modules:
+        load(name)
 
 
 def complete(ops: Iterable[Operation]) -> None:

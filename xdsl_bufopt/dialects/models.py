@@ -20,11 +20,12 @@ from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
-for _name in ("arith", "bufferization", "linalg", "memref", "scf", "tensor"):
+for _name in ("arith", "bufferization", "memref", "scf", "tensor"):
     dialects.load(_name)
 # These import the dialects above, which a program that is only read should not wait for.
-for _module in ("linalg.packing", "tensor.elements", "tensor.views"):
+for _module in ("tensor.elements", "tensor.views"):
     dialects.attach(_module)
+dialects.attach_with("linalg", "linalg.packing")
 
 
 def model_of(op: Operation) -> Bufferizable | None:

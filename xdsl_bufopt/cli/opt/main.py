@@ -1,6 +1,5 @@
 """Reads the input, compiles each part of it, and writes the output."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,20 +8,6 @@ from xdsl_bufopt.cli.opt.flags import MARKER, CommandLine, help_text, read_comma
 from xdsl_bufopt.compat import guard
 from xdsl_bufopt.support.errors import BufoptError, drop_standard_output
 from xdsl_bufopt.support.files import is_stream, write_whole
-
-
-def start() -> int:
-    """The entry point, which has the process to itself."""
-    # Loading makes many objects and no garbage, so collecting as often as usual only costs time.
-    gc.set_threshold(200_000, 20)
-    # Noting where each op stands takes a frame at each level of nesting.
-    sys.setrecursionlimit(sys.getrecursionlimit() * 5 // 4)
-    guard.leave_out("core.driver")
-    try:
-        return main()
-    finally:
-        # Python would otherwise search everything for garbage as it ends.
-        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -24,7 +24,7 @@ class _VerbatimType(UnregisteredAttr, TypeAttribute):
 class VerbatimParser(Parser):
     """xDSL refuses `#my<"text">` and `#my.a<1> : i32`, and drops the brackets of `!my.t<>`."""
 
-    def _parse_extended_type_or_attribute(
+    def _parse_extended_type_or_attribute(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, attr_or_dialect_name: str, is_type: bool
     ) -> Attribute:
         name, text, start = attr_or_dialect_name, self.lexer.input.content, self.pos

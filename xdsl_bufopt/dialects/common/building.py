@@ -1,22 +1,29 @@
 """Pieces that the rewrites of several ops are made of."""
 
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from operator import eq
+from types import ModuleType
 from typing import cast
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType, ShapedType
-from xdsl.dialects.linalg import ops as linalg
-from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.type import get_element_type_or_self
 
+from xdsl_bufopt import dialects
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.values import Values, unranked_refusal
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, rebuilt
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+
+
+def linalg_ops() -> ModuleType:
+    """The dialect is slow to load, so a program that has none of its ops waits only to get one."""
+    dialects.load("linalg")
+    return import_module("xdsl.dialects.linalg.ops")
 
 
 def sizes_of(builder: BufferBuilder, buffer: SSAValue) -> list[Index]:
@@ -71,9 +78,9 @@ def fill(builder: BufferBuilder, buffer: SSAValue, value: SSAValue | Attribute) 
         )
         value = builder.insert(constant).result
     if isinstance(value.type, ShapedType):
-        element_loop(builder, [], [buffer]).add_op(linalg.YieldOp(value))
+        element_loop(builder, [], [buffer]).add_op(linalg_ops().YieldOp(value))
     else:
-        builder.insert(linalg.FillOp([value], [buffer]))
+        builder.insert(linalg_ops().FillOp([value], [buffer]))
 
 
 def element_loop(builder: BufferBuilder, inputs: Values, outputs: Values) -> Block:
@@ -85,14 +92,14 @@ def element_loop(builder: BufferBuilder, inputs: Values, outputs: Values) -> Blo
         AffineMapAttr(AffineMap.identity(rank) if is_buffer(v.type) else AffineMap(rank, 0, ()))
         for v in operands
     ]
-    parallel = [IteratorTypeAttr.parallel()] * rank
-    builder.insert(linalg.GenericOp(inputs, outputs, Region(body), maps, parallel))
+    parallel = [linalg_ops().IteratorTypeAttr.parallel()] * rank
+    builder.insert(linalg_ops().GenericOp(inputs, outputs, Region(body), maps, parallel))
     return body
 
 
 def loop_indices(body: Block, rank: int) -> list[SSAValue]:
     """Adds the indices of the enclosing `element_loop` to its body."""
-    indices = [linalg.IndexOp(dim) for dim in range(rank)]
+    indices = [linalg_ops().IndexOp(dim) for dim in range(rank)]
     body.add_ops(indices)
     return [index.result for index in indices]
 
@@ -113,5 +120,5 @@ class ElementLoop(Bufferizable):
         outputs = [allocate_sized(builder, type, sizes, first) for type in op.result_types]
         body = element_loop(builder, operands, outputs)
         scalars = self.scalar_ops(op, body.args[: len(operands)])
-        body.add_ops([*scalars, linalg.YieldOp(*scalars[-1].results)])
+        body.add_ops([*scalars, linalg_ops().YieldOp(*scalars[-1].results)])
         return outputs

@@ -14,7 +14,6 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnrealizedConversionCastOp,
 )
-from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -28,6 +27,7 @@ from xdsl_bufopt.dialects.common.building import (
     copy_to,
     element_loop,
     fill,
+    linalg_ops,
     loop_indices,
     sizes_of,
 )
@@ -157,7 +157,7 @@ class Gather(Bufferizable):
         columns = [builder.index(n) for n in range(len(dims))]
         body = element_loop(builder, [], [buffer])
         load = memref.LoadOp.get(source, _looked_up(body, buffer, source, table, dims, columns))
-        body.add_ops([load, linalg.YieldOp(load.res)])
+        body.add_ops([load, linalg_ops().YieldOp(load.res)])
         return [buffer]
 
 
@@ -174,7 +174,7 @@ class Scatter(Bufferizable):
         columns = [builder.index(n) for n in range(len(dims))]
         body = element_loop(builder, [pieces], [])
         indices = _looked_up(body, pieces, whole, table, dims, columns)
-        body.add_ops([memref.StoreOp.get(body.args[0], whole, indices), linalg.YieldOp()])
+        body.add_ops([memref.StoreOp.get(body.args[0], whole, indices), linalg_ops().YieldOp()])
         return [whole]
 
 
@@ -219,7 +219,7 @@ def _generate(builder: BufferBuilder, buffer: SSAValue, region: Region) -> None:
     indices = loop_indices(body, len(shape_of(buffer)))
     Rewriter.inline_block(region.block, InsertPoint.at_end(body), indices)
     last = cast(Operation, body.last_op)
-    Rewriter.replace_op(last, linalg.YieldOp(*last.operands))
+    Rewriter.replace_op(last, linalg_ops().YieldOp(*last.operands))
 
 
 def _generate_around(
@@ -242,7 +242,7 @@ def _generate_around(
     last = cast(Operation, border.last_op)
     Rewriter.replace_op(last, scf.YieldOp(*last.operands))
     choice = scf.IfOp(is_inside, [load.res.type], [load, scf.YieldOp(load)], Region(border))
-    body.add_ops([choice, linalg.YieldOp(*choice.results)])
+    body.add_ops([choice, linalg_ops().YieldOp(*choice.results)])
 
 
 TRAITS: TraitTable = {

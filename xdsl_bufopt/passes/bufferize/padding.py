@@ -7,7 +7,6 @@ the function's peak does not rise.
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ShapedType, i32, i64
-from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -15,6 +14,7 @@ from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.dialects.common.building import linalg_ops
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import EmptyTensor
 from xdsl_bufopt.interfaces.lookup import has, trait_of
@@ -106,7 +106,7 @@ def _rewrite(pad: tensor.PadOp, producer: Operation, index: int) -> None:
         }
 
     empty = tensor.EmptyOp([], type)
-    border = linalg.FillOp([value], empty.results)
+    border = linalg_ops().FillOp([value], empty.results)
     part = tensor.ExtractSliceOp.create(
         operands=border.results, result_types=[source.type], properties=interior(1)
     )
