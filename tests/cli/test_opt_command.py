@@ -13,6 +13,7 @@ from xdsl_bufopt.cli.opt import flags
 from xdsl_bufopt.cli.opt.catalogue import make_step
 from xdsl_bufopt.cli.opt.main import main
 from xdsl_bufopt.cli.opt.pipeline import Request, read_option_texts, read_pipeline
+from xdsl_bufopt.passes.cleanup import CanonicalizePass, CsePass
 
 COMMAND = str(Path(sysconfig.get_path("scripts"), "bufopt-opt"))
 UNREGISTERED = "--allow-unregistered-dialect"
@@ -92,6 +93,12 @@ def test_passes_run_in_the_order_given(opt):
     assert run.err.count("IR Dump") == 1 and "tensor.insert" in run.err
 
 
+def test_the_clean_up_passes_are_ours():
+    defaults = "disable-patterns={} max-iterations=10 max-num-rewrites=-1 top-down=true"
+    assert make_step(Request("canonicalize", defaults)).module_pass == CanonicalizePass()
+    assert make_step(Request("cse", "")).module_pass == CsePass()
+
+
 def test_option_syntax():
     assert read_option_texts("""a b=1,2 c="x y" d={p,'q,r'} e={{f=1 g},h} b=3""") == {
         "a": [],
@@ -128,7 +135,7 @@ def test_the_type_of_an_option_says_how_it_is_read():
         (["--dce=fast"], "no option 'fast'"),
         (["--one-shot-bufferize=buffer-alignment=x"], "takes an integer, not 'x'"),
         (["--one-shot-bufferize=dump-alias-sets"], "cannot honour 'dump-alias-sets'"),
-        (["--canonicalize=enable-patterns=Fold"], "cannot honour 'enable-patterns=Fold'"),
+        (["--canonicalize=region-simplify=some"], "takes one of disabled, normal"),
         (["--verify-each=maybe"], "takes true or false"),
         (["--verify-diagnostics=some"], "takes all or only-expected"),
         (["-o"], "-o needs a value"),
@@ -257,6 +264,8 @@ module {
         ("any(dce)", "outer middle inner device kernel"),
         ("any(any(dce))", "inner kernel"),
         ("llvm.func(dce)", ""),
+        ("func.func(cse, canonicalize)", "outer"),
+        ("builtin.module(func.func(canonicalize))", "inner"),
     ],
 )
 def test_a_pass_stays_inside_its_anchor(opt, pipeline, gone):

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl_bufopt.cli.opt.flags import SWITCHES, VALUED
 from xdsl_bufopt.cli.opt.pipeline import MODULE, Request, read_option_texts
 from xdsl_bufopt.reading import multiverse, summary
-from xdsl_bufopt.rewriting.options import option_types, spec_from_texts
+from xdsl_bufopt.rewriting.options import spec_from_texts
 from xdsl_bufopt.support.errors import OptionError
 
 PassFactories = dict[str, Callable[[], type[ModulePass]]]
@@ -28,13 +28,6 @@ _WHOLE_MODULE = {
 
 _YES, _NO = "|true|True|TRUE|1", "false|False|FALSE|0"
 _ALREADY_SO = {
-    ("canonicalize", "max-iterations"): r"-1|[1-9]\d+",
-    ("canonicalize", "max-num-rewrites"): "-1",
-    ("canonicalize", "region-simplify"): "normal|aggressive",
-    ("canonicalize", "test-convergence"): _NO,
-    ("canonicalize", "top-down"): f"{_YES}|{_NO}",
-    ("canonicalize", "disable-patterns"): "",
-    ("canonicalize", "enable-patterns"): "",
     ("one-shot-bufferize", "check-parallel-regions"): f"{_YES}|{_NO}",
     ("one-shot-bufferize", "dump-alias-sets"): _NO,
 }
@@ -93,7 +86,7 @@ def make_step(request: Request) -> Step:
     texts = read_option_texts(request.options)
     for option, items in list(texts.items()):
         harmless = _ALREADY_SO.get((name, option))
-        if harmless is None or option.replace("-", "_") in option_types(pass_class):
+        if harmless is None:
             continue
         if not re.fullmatch(harmless, value := ",".join(items)):
             raise OptionError(f"{name} cannot honour '{option}{value and '='}{value}'")

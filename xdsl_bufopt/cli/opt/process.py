@@ -32,4 +32,4 @@ def _compile_each_method_once() -> None:
     def run(source: Any, *scopes: Any) -> None:
         exec(compiled(source) if isinstance(source, str) else source, *scopes)
 
-    vars(dataclasses)["exec"] = run
+    dataclasses.exec = run  # pyright: ignore[reportAttributeAccessIssue]
