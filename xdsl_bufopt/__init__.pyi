@@ -72,6 +72,19 @@ from xdsl_bufopt.passes.execute_region.forwarding import (
 from xdsl_bufopt.passes.execute_region.lowering import (
     LowerExecuteRegionPass as LowerExecuteRegionPass,
 )
+from xdsl_bufopt.passes.lower_buffers import LowerBuffersPass as LowerBuffersPass
+from xdsl_bufopt.passes.lowering.affine import LowerAffinePass as LowerAffinePass
+from xdsl_bufopt.passes.lowering.aliases import FoldMemrefAliasOpsPass as FoldMemrefAliasOpsPass
+from xdsl_bufopt.passes.lowering.copies import (
+    ConvertMemrefCopyToLoopsPass as ConvertMemrefCopyToLoopsPass,
+)
+from xdsl_bufopt.passes.lowering.flatten import FlattenMemrefViewsPass as FlattenMemrefViewsPass
+from xdsl_bufopt.passes.lowering.indices import FoldIndexArithmeticPass as FoldIndexArithmeticPass
+from xdsl_bufopt.passes.lowering.linalg_loops import (
+    ConvertLinalgToLoopsPass as ConvertLinalgToLoopsPass,
+)
+from xdsl_bufopt.passes.lowering.parallel_loops import ScfForallToForPass as ScfForallToForPass
+from xdsl_bufopt.passes.lowering.parallel_loops import ScfParallelToForPass as ScfParallelToForPass
 from xdsl_bufopt.passes.placement.allocation_liveness import (
     OptimizeAllocationLivenessPass as OptimizeAllocationLivenessPass,
 )

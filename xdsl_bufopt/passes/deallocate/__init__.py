@@ -14,6 +14,7 @@ and `lenders` for results of calls. `rewrite_body`, `boundaries` and `flags` car
 `bufferization_to_memref` are passes of their own.
 """
 
+from xdsl_bufopt.passes.deallocate.bufferization_to_memref import ConvertBufferizationToMemrefPass
 from xdsl_bufopt.passes.deallocate.rewrite_module import ModuleDeallocator
 
-__all__ = ["ModuleDeallocator"]
+__all__ = ["ConvertBufferizationToMemrefPass", "ModuleDeallocator"]
