@@ -326,6 +326,32 @@ def _text(shape: Callable[[Kind, int], Lines], kind: Kind, n: int) -> str:
     return "\n".join([*shape(kind, n), ""])
 
 
+def row_kernels(size: int) -> str:
+    """Each kind of loop, and a copy, on views of rows."""
+    row = "memref<4xf32, strided<[1], offset: ?>>"
+    units = (
+        f"""  %at{n} = affine.apply affine_map<()[s0] -> ((s0 + {n}) mod 8)>()[%first]
+  %row{n} = memref.subview %m[%at{n}, 0] [1, 4] [1, 1] : memref<8x4xf32> to {row}
+  linalg.fill ins(%x : f32) outs(%row{n} : {row})
+  scf.forall (%i) in (4) {{
+    memref.store %x, %row{n}[%i] : {row}
+  }}
+  scf.parallel (%i) = (%c1) to (%c4) step (%c1) {{
+    %next = arith.subi %i, %c1 : index
+    memref.store %x, %row{n}[%next] : {row}
+  }}
+  memref.copy %row{n}, %out : {row} to memref<4xf32>
+"""
+        for n in range(size)
+    )
+    return f"""func.func @f(%m: memref<8x4xf32>, %out: memref<4xf32>, %first: index, %x: f32) {{
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+{"".join(units)}  return
+}}
+"""
+
+
 _ON_BOTH = (
     *(temporaries, all_live, live_across_ifs, loop_temporaries, conditional_buffers),
     *(many_results, carried_values, rotated_values),
@@ -337,6 +363,7 @@ _ON_BOTH = (
 _NETWORKS = (networks.mlp, networks.convnet, networks.transformer, networks.tiled_loops)
 
 GENERATORS: dict[str, Callable[[int], str]] = {
+    "row_kernels/memref": row_kernels,
     **{network.__name__: network for network in _NETWORKS},
     **{f"{shape.__name__}/tensor": partial(_text, shape, TENSOR) for shape in _ON_BOTH},
     **{

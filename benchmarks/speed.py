@@ -47,6 +47,15 @@ ORDINARY = (
     Case("execute-region-forwarding-eliminator", "forwarding_regions/memref", 50, ()),
     Case("lower-execute-region", "forwarding_regions/memref", 50, ()),
     Case("plan-static-memory", "late_frees/memref", 50, ()),
+    Case("lower-buffers", "call_chain/memref", 40, ()),
+    Case("convert-linalg-to-loops", "row_kernels/memref", 50),
+    Case("lower-affine", "row_kernels/memref", 50),
+    Case("convert-memref-copy-to-loops", "row_kernels/memref", 50, ()),
+    Case("scf-forall-to-for", "row_kernels/memref", 50),
+    Case("scf-parallel-to-for", "row_kernels/memref", 50, ()),
+    Case("fold-memref-alias-ops", "row_kernels/memref", 50),
+    Case("flatten-memref-views", "call_chain/memref", 40, ()),
+    Case("fold-index-arithmetic", "row_kernels/memref", 50, ()),
     Case("verify-dominance", "branch_chain/memref", 30, ()),
 )
 HARD_FOR_MLIR = (

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from benchmarks.launch import peak_bytes
+from xdsl_bufopt import get_all_passes
 
 
 def _peak() -> int:
@@ -20,6 +21,10 @@ class TimedOpt(xDSLOptMain):
     def __init__(self) -> None:
         super().__init__()
         self.figures: dict[str, float] = {}
+
+    def register_all_passes(self) -> None:
+        super().register_all_passes()
+        self.available_passes |= get_all_passes()
 
     def parse_chunk(
         self, chunk: IO[bytes], file_extension: str, start_offset: int = 0

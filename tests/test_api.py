@@ -9,7 +9,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition
 
 import xdsl_bufopt
 from xdsl_bufopt import dialects, register
-from xdsl_bufopt.universe import PASSES, UNIVERSE
+from xdsl_bufopt.universe import PASSES
 
 
 @irdl_op_definition
@@ -35,7 +35,7 @@ def test_other_names_do_not_resolve():
 
 @pytest.mark.parametrize("name", PASSES)
 def test_pass_is_public_and_has_its_name(name):
-    pass_class = UNIVERSE.all_passes[name]()
+    pass_class = xdsl_bufopt.get_all_passes()[name]()
     assert pass_class.name == name
     assert getattr(xdsl_bufopt, pass_class.__name__) is pass_class
 

@@ -28,7 +28,7 @@ from xdsl_bufopt import interpreter
 from xdsl_bufopt.cli.main import main
 from xdsl_bufopt.reading import new_context, read_module, read_pipeline
 from xdsl_bufopt.rewriting.options import option_types
-from xdsl_bufopt.universe import PASSES, UNIVERSE
+from xdsl_bufopt.universe import PASSES
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -182,7 +182,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("name", PASSES)
 def test_pass_has_its_options_and_an_example(name):
-    index, pass_class = DOCS / "passes.md", UNIVERSE.all_passes[name]()
+    index, pass_class = DOCS / "passes.md", xdsl_bufopt.get_all_passes()[name]()
     row = re.search(rf"\[`{name}`\]\((.+?)\) \| `{pass_class.__name__}`", PAGES[index])
     text = linked_text(index, row[1])
     options = [option.replace("_", "-") for option in option_types(pass_class)]

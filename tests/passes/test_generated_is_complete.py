@@ -13,13 +13,12 @@ from programs.properties import Line, hold
 from programs.table import TABLE
 from programs.twins import TWINS
 from toy_dialect import TOY
-from xdsl.universe import Universe
 from xdsl.utils.arg_spec import parse_pipeline
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.check.machine import HANDLERS
 from xdsl_bufopt.rewriting.options import option_types
-from xdsl_bufopt.universe import PASSES
+from xdsl_bufopt.universe import PASSES, get_all_passes
 
 CANNOT_RUN = "The checker cannot run it"
 NEVER_GENERATED = {
@@ -102,7 +101,7 @@ def test_every_op_is_held_to_bufopt():
 def test_every_option_is_in_the_table(name):
     specs = [spec for line in TABLE for spec in parse_pipeline(line.pipeline) if spec.name == name]
     assert specs
-    pass_class = Universe.get_multiverse().all_passes[name]()
+    pass_class = get_all_passes()[name]()
     passes = [pass_class.from_spec(spec) for spec in specs]
     for option, hint in option_types(pass_class).items():
         values = {getattr(each, option) for each in passes}

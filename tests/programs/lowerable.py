@@ -13,7 +13,9 @@ from programs.writer import commas
 
 NOT_LOWERED = re.compile(
     r"vector|\b(async|gpu|acc|omp|toy|own|unknown|ub|llvm)\.|dma_|atomic|alloca_scope"
-    r"|func\.constant|scf\.for unsigned|aligned_pointer"
+    r"|func\.constant|scf\.for unsigned|remf|erfc|clampf|isnormal"
+    # A layout in the type of a public or an external function.
+    r"|@main\(.*(strided|affine_map)|func\.func private .*(strided|affine_map).*[^{\n]\n"
 )
 
 

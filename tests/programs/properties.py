@@ -20,7 +20,7 @@ from programs.extra_passes import EXTRA_PASSES
 from programs.own_ops import OwnOps, context
 from programs.twins import swap_in, swap_out
 from programs.writer import FATAL
-from xdsl_bufopt import BufoptError, VerifyDominancePass, check_program
+from xdsl_bufopt import BufoptError, VerifyDominancePass, check_program, get_all_passes
 from xdsl_bufopt.check.run import run_function
 
 # One for each way to set the two conditions that `@main` takes.
@@ -57,7 +57,8 @@ class Line(NamedTuple):
 
 @cache
 def pipeline(spec):
-    return PassPipeline.parse_spec(Universe.get_multiverse().all_passes | EXTRA_PASSES, spec)
+    passes = Universe.get_multiverse().all_passes | get_all_passes() | EXTRA_PASSES
+    return PassPipeline.parse_spec(passes, spec)
 
 
 def parse(text):

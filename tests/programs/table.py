@@ -31,11 +31,13 @@ from programs.call_borders import (
     untouched_result_program,
 )
 from programs.hazards import hazard_program
+from programs.lowerable import lowerable_buffer_program, lowerable_tensor_program
 from programs.odd_frees import asserted_free_program, unreached_free_program
 from programs.pipelined import pipelined_program
 from programs.properties import Line
 from programs.scratchpads import scratchpad_program
 from programs.tiles import tile_program
+from programs.views import view_program
 
 MOTION = "control-flow-sink,buffer-hoisting,buffer-loop-hoisting"
 IDENTITY = "function-boundary-type-conversion=identity-layout-map"
@@ -53,6 +55,8 @@ PUBLIC = (
     "buffer-results-to-out-params{modify-public-functions add-result-attr explain}"
 )
 AMBIGUOUS = "the signatures do not"
+FIXED_TYPE = "must stay a memref"
+LOOPS = "convert-linalg-to-loops,convert-memref-copy-to-loops,scf-forall-to-for,scf-parallel-to-for"
 USE_HEAP = "Use arena=heap"
 STACK = (
     "promote-buffers-to-stack{max-alloc-size-in-bytes=16 max-rank-of-allocated-memref=2 explain}"
@@ -190,4 +194,13 @@ TABLE = [
     ),
     Line(scratchpad_program, "bufopt,plan-static-memory{plan-all}", True, {"frees": False}),
     Line(scratchpad_program, "bufopt,plan-static-memory{arena=none plan-all}", no_leaks=True),
+    Line(buffer_program, f"{LOOPS},fold-memref-alias-ops,fold-index-arithmetic"),
+    Line(tensor_program, f"bufopt,{LOOPS},fold-memref-alias-ops,fold-index-arithmetic", True),
+    Line(lowerable_buffer_program, "lower-affine"),
+    Line(view_program, "convert-linalg-to-loops,lower-affine,flatten-memref-views", no_leaks=True),
+    Line(view_program, "lower-buffers", no_leaks=True),
+    Line(lowerable_buffer_program, "lower-buffers", excuse=FIXED_TYPE),
+    Line(lowerable_buffer_program, "bufopt,lower-buffers", True, {"frees": "none"}),
+    Line(lowerable_tensor_program, "bufopt,lower-buffers", no_leaks=True),
+    Line(lowerable_tensor_program, "bufopt{out-params},plan-static-memory,lower-buffers", True),
 ]

@@ -27,6 +27,7 @@ class LowerBuffersPass(BufferPass):
             lowering.lower_forall(draft)
             lowering.lower_parallel(draft)
             lowering.lower_index_ops(draft)
+            lowering.lower_math_ops(draft)
             # Every access is now a load or a store. A collapse would cost them divisions, which
             # a flat buffer does not need.
             lowering.fold_aliases(draft, through_collapses=False)

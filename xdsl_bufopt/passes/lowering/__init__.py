@@ -2,12 +2,14 @@
 Lowers views, copies and loop nests to loads and stores on whole buffers.
 
 Each step keeps the order of all reads, writes and floating-point operations, so results stay the
-same bit for bit. `linalg_loops`, `copies`, `affine`, `parallel_loops` and `index_ops` each lower
-some ops where they stand, through `emitter`, and write index arithmetic naively. `aliases` folds
-the views that an access can see through. `flatten` removes all the others, as `flow` and `storage`
-decide, with `views` for where a view's elements lie, `joins` for what is passed in its place and
-`cells` for the accesses. `indices` then folds and hoists the arithmetic, as `sums`. `legality`
-says what may be left. `passes/lower_buffers.py` puts the steps in order.
+same bit for bit. `passes/lower_buffers.py` puts the steps in order; read it first.
+
+`linalg_loops`, `copies`, `affine`, `parallel_loops`, `index_ops` and `math_ops` each lower some ops
+where they stand, through `emitter`, and write index arithmetic naively. `aliases` folds the views
+that an access can see through. `flatten` removes all the others, as `flow` and `storage` decide,
+with `views` for where a view's elements lie, `joins` for what is passed in its place, `cells` for
+the accesses and `identities` for addresses. `indices` then folds and hoists the arithmetic, as
+`sums`. `legality` says what may be left.
 """
 
 from xdsl_bufopt.passes.lowering.affine import lower_affine
@@ -22,6 +24,7 @@ from xdsl_bufopt.passes.lowering.legality import (
     require_plain_ops,
 )
 from xdsl_bufopt.passes.lowering.linalg_loops import lower_linalg
+from xdsl_bufopt.passes.lowering.math_ops import lower_math_ops
 from xdsl_bufopt.passes.lowering.parallel_loops import lower_forall, lower_parallel
 
 __all__ = [
@@ -34,6 +37,7 @@ __all__ = [
     "lower_forall",
     "lower_index_ops",
     "lower_linalg",
+    "lower_math_ops",
     "lower_parallel",
     "require_no_tensors",
     "require_plain_ops",

@@ -287,9 +287,7 @@ class _Flattener:
         emit = self._emit
         if base not in self._cells.sizes:
             self._cells.sizes[base] = [
-                emit.value(memref.DimOp.from_source_and_index(base, emit.index(dim)))
-                if size == DYNAMIC_INDEX
-                else size
+                emit.value(memref.DimOp(base, emit.index(dim))) if size == DYNAMIC_INDEX else size
                 for dim, size in enumerate(shape_of(base))
             ]
         return self._cells.sizes[base]
