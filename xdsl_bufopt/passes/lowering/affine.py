@@ -97,7 +97,7 @@ def _if(emit: Emitter, op: Any) -> Results:
     for last in (block.last_op for region in regions for block in region.blocks):
         if last is not None:
             Rewriter.replace_op(last, scf.YieldOp(*last.operands))
-    return emit.insert(scf.IfOp(holds, op.result_types, *regions)).results
+    return emit.insert(scf.IfOp(holds, op.result_types, regions[0], regions[1])).results
 
 
 def _neutral(emit: Emitter, number: float, type: Any) -> SSAValue:

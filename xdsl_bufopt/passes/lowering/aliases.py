@@ -77,7 +77,7 @@ def _source_indices(emit: Emitter, view: Operation, indices: list[Index]) -> lis
             index
             for group, position in zip(groups_of(view), indices)
             for index in emit.delinearize(position, [sizes[dim] for dim in group])
-        ] or [0] * len(sizes)
+        ] or list[Index]([0] * len(sizes))
     return None
 
 

@@ -174,7 +174,7 @@ class Emitter(BufferOps):
             self.point = InsertPoint.at_end(region.block)
             self.insert(scf.YieldOp(*arm()))
         self.point = outside
-        return self.insert(scf.IfOp(condition, types, *regions)).results
+        return self.insert(scf.IfOp(condition, types, regions[0], regions[1])).results
 
     def inline(self, block: Block, arguments: Iterable[Index | None]) -> Values:
         """Moves all but the terminator here, and gives that op's operands."""

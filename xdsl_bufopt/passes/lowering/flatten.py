@@ -91,10 +91,8 @@ class _Flattener:
             if (block := op.parent) is not None and block not in entered:
                 entered.add(block)
                 self._receive(block.args)
-                if (
-                    block.prev_block is None
-                    and (function := block.parent_op()) in self._flow.private
-                ):
+                function = block.parent_op()
+                if function and block.prev_block is None and function in self._flow.private:
                     self._identities.enter(function, self._numbers(block.args))
             if any(is_buffer(value.type) for value in (*op.operands, *op.results)):
                 self._rewrite(op)
@@ -111,11 +109,12 @@ class _Flattener:
 
     def _packet(self, value: SSAValue) -> Packet:
         # A buffer may come only from a call that never returns.
-        plain = layouts.identity_type(value.type, layouts.space_of(value))
+        type = self._flow.ranked_type(value)
+        plain = layouts.identity_type(type, type.memory_space)
         assert isinstance(plain, MemRefType)
         kinds = self._storage.kinds.get(value, (plain,))
         return Packet(
-            ranked(value), kinds, self._storage.distances[value], value in self._identities.tracked
+            type, kinds, self._storage.distances[value], value in self._identities.tracked
         )
 
     def _rewrite(self, op: Operation) -> None:
@@ -179,8 +178,6 @@ class _Flattener:
         return replace(source, sizes=sizes, strides=emit.row_major(sizes))
 
     def _select(self, op: arith.SelectOp) -> None:
-        if not isinstance(op.result.type, MemRefType):
-            raise refusal(op, "the rank of its result is not known")
         emit, packet = self._emit, self._packet(op.result)
         arms = [self._pack(packet, value) for value in op.operands[1:]]
         self._unpack(op.result, packet, [emit.select(op.cond, a, b) for a, b in zip(*arms)])

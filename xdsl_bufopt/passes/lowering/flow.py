@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import TypeVar
+from functools import cached_property
+from operator import or_
+from typing import TypeVar, cast
 
 from xdsl.dialects import arith, func, memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrankedMemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import Callers
@@ -13,7 +15,9 @@ from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
+from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.functions import has_body, is_private
+from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.passes.lowering.legality import refusal
 
 FactT = TypeVar("FactT")
@@ -102,7 +106,7 @@ class Flow:
     def _connect(self) -> None:
         for web in self.joins:
             first, *others = web.receivers
-            if not web.is_complete or not isinstance(first.type, MemRefType):
+            if not web.is_complete:
                 why = f"nothing says how to pass the sizes and strides of a {first.type}"
                 raise refusal(defining_op(first), why)
             self.sources[first] = [slot.value for slot in web.slots]
@@ -127,17 +131,39 @@ class Flow:
         self.roots = [v for v in values if is_buffer(v.type) and v not in self.sources]
 
     def spread(
-        self, seeds: Mapping[SSAValue, FactT], merge: Callable[[FactT, FactT], FactT]
+        self,
+        seeds: Mapping[SSAValue, FactT],
+        merge: Callable[[FactT, FactT], FactT],
+        reaches: Callable[[SSAValue], bool] = lambda _: True,
     ) -> dict[SSAValue, FactT]:
         """Gives each value the merged facts of all that it may come from."""
         facts, pending = dict(seeds), list(seeds)
         for value in pending:
-            for user in self.users.get(value, ()):
+            for user in filter(reaches, self.users.get(value, ())):
                 fact = merge(facts[user], facts[value]) if user in facts else facts[value]
                 if user not in facts or fact != facts[user]:
                     facts[user] = fact
                     pending.append(user)
         return facts
+
+    def ranked_type(self, value: SSAValue) -> MemRefType:
+        """An unranked value has one if all that it may come from agrees on the rank."""
+        if isinstance(type := value.type, MemRefType):
+            return type
+        if len(ranks := self._ranks.get(value, ())) != 1:
+            raise refusal(defining_op(value), f"a {type} may have several ranks here")
+        assert isinstance(type, UnrankedMemRefType)
+        like = MemRefType(type.element_type, [DYNAMIC_INDEX] * min(ranks))
+        return cast(MemRefType, layouts.dynamic_type(like, type.memory_space))
+
+    @cached_property
+    def _ranks(self) -> dict[SSAValue, frozenset[int]]:
+        seeds = {
+            value: frozenset([len(shape_of(value))])
+            for value in self.users
+            if isinstance(value.type, MemRefType)
+        }
+        return self.spread(seeds, or_, lambda user: not isinstance(user.type, MemRefType))
 
     def distances(self, reshaped_roots: Iterable[SSAValue] = ()) -> dict[SSAValue, Distance]:
         seeds = {

@@ -103,7 +103,7 @@ class _Folder:
             return self._by_constant(op, a, b.constant)
         if isinstance(op, arith.RemSIOp | arith.RemUIOp | arith.DivUIOp):
             # It may divide by zero, so it stays where it is.
-            quotient = self._in_place(op, arith.DivSIOp(*op.operands))
+            quotient = self._in_place(op, arith.DivSIOp(op.lhs, op.rhs))
             is_rest = not isinstance(op, arith.DivUIOp)
             return a.plus(self._sums.multiply(quotient, b), -1) if is_rest else quotient
         return None

@@ -76,8 +76,9 @@ class Storage:
         self._decide()
         reshaped = [root for root in flow.roots if not self.keeps_shape(root)]
         self.distances = flow.distances(reshaped)
+        own: dict[SSAValue, tuple[MemRefType, ...]] = {r: (t,) for r, t in self.types.items()}
         self.kinds = flow.spread(
-            {root: (type,) for root, type in self.types.items()},
+            own,
             lambda old, new: old + tuple(type for type in new if type not in old),
         )
         """The types of the buffers that each value may show."""
