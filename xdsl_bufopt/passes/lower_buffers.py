@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_bufopt.passes import lowering
 from xdsl_bufopt.passes.deallocate import ConvertBufferizationToMemrefPass
+from xdsl_bufopt.passes.execute_region import LowerExecuteRegionPass
 from xdsl_bufopt.rewriting.base import BufferPass
 
 
@@ -26,6 +27,7 @@ class LowerBuffersPass(BufferPass):
             lowering.lower_affine(draft)
             lowering.lower_forall(draft)
             lowering.lower_parallel(draft)
+            LowerExecuteRegionPass().run(draft)
             lowering.lower_index_ops(draft)
             lowering.lower_math_ops(draft)
             # Every access is now a load or a store. A collapse would cost them divisions, which
@@ -33,4 +35,5 @@ class LowerBuffersPass(BufferPass):
             lowering.fold_aliases(draft, through_collapses=False)
             lowering.flatten_views(draft)
             lowering.require_plain_ops(draft)
+            lowering.drop_added_hints(draft)
             lowering.fold_indices(draft)

@@ -3,3 +3,7 @@ Simplifies and removes `scf.execute_region`, which runs its region exactly once.
 
 `forwarding` and `inlining` are the op's canonicalization patterns. `lowering` inlines by force.
 """
+
+from xdsl_bufopt.passes.execute_region.lowering import LowerExecuteRegionPass
+
+__all__ = ["LowerExecuteRegionPass"]

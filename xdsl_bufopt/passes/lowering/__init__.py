@@ -20,6 +20,7 @@ from xdsl_bufopt.passes.lowering.index_ops import lower_index_ops
 from xdsl_bufopt.passes.lowering.indices import fold_indices
 from xdsl_bufopt.passes.lowering.legality import (
     all_or_nothing,
+    drop_added_hints,
     require_no_tensors,
     require_plain_ops,
 )
@@ -29,6 +30,7 @@ from xdsl_bufopt.passes.lowering.parallel_loops import lower_forall, lower_paral
 
 __all__ = [
     "all_or_nothing",
+    "drop_added_hints",
     "flatten_views",
     "fold_aliases",
     "fold_indices",

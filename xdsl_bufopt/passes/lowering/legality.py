@@ -27,6 +27,14 @@ _PLAIN_OPS = {
     "builtin.module",
     *(f"memref.{name}" for name in "alloc alloca dealloc global get_global dim load store".split()),
 }
+_ADDED_HINTS = {
+    "scf.execute_region": ("no_inline",),
+    "func.func": ("no_inline",),
+    "func.call": ("no_inline", "arg_attrs", "res_attrs"),
+    "memref.load": ("alignment",),
+    "memref.store": ("alignment",),
+}
+"""Plain xDSL does not read these, and no result depends on them."""
 
 
 def refusal(op: Operation, why: str) -> BufoptError:
@@ -51,6 +59,13 @@ def require_plain_ops(module: Operation) -> None:
     for op in nested_ops(module):
         if (why := _objection(op)) is not None:
             raise refusal(op, why)
+
+
+def drop_added_hints(module: Operation) -> None:
+    for op in nested_ops(module):
+        for name in _ADDED_HINTS.get(op.name, ()):
+            op.properties.pop(name, None)
+            op.attributes.pop(name, None)
 
 
 def require_no_tensors(module: Operation) -> None:
