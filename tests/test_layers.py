@@ -56,7 +56,6 @@ MAY_NAME_OPS = {
     "passes/lowering/indices.py",
     "passes/lowering/legality.py",
     "passes/lowering/linalg_loops.py",
-    "passes/lowering/math_ops.py",
     "passes/lowering/parallel_loops.py",
     "passes/lowering/storage.py",
     "passes/lowering/views.py",

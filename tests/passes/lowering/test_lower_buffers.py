@@ -59,7 +59,7 @@ def test_only_plain_ops_are_left_and_plain_xdsl_reads_them():
         buffers = [t for t in (*op.operand_types, *op.result_types) if isinstance(t, MemRefType)]
         assert all(isinstance(type.layout, NoneAttr) for type in buffers)
     printed = plain_xdsl("xdsl-opt", "\n// -----\n".join(map(str, modules)), "--split-input-file")
-    assert printed.count("@main") == len(modules)
+    assert printed.count("@main(") == len(modules)
 
 
 @pytest.mark.parametrize("riscv", [False, True])
