@@ -20,7 +20,7 @@ class Diagnostic(NamedTuple):
     def shown(self, part: Part) -> str:
         text = f"{self.place}: error: {self.message}\n"
         line = part.line_at(self.place)
-        if not line or line.isspace() or len(line) > _LONGEST_LINE_SHOWN:
+        if not line or len(line) > _LONGEST_LINE_SHOWN or not "".join(line.split()).isprintable():
             return text
         indent = "".join(c if c == "\t" else " " for c in line[: self.place.column - 1])
         return f"{text}{line}\n{indent}^\n"
