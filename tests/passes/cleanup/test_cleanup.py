@@ -1,0 +1,209 @@
+"""What `cse` and `canonicalize` of `bufopt-opt` remove, and what they leave."""
+
+import pytest
+from programs.own_ops import context
+from programs.properties import Line, parse, pipeline, transform
+from xdsl.transforms.canonicalize import CanonicalizePass as XdslCanonicalize
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_bufopt import BufoptError
+
+CSE, CANON = "bufopt-cse", "bufopt-canonicalize"
+ROW = "memref<4xi32>"
+ANY = "memref<?xi32, strided<[?], offset: ?>>"
+NUMBERS = " ".join(f"%{n} = arith.constant {n} : index" for n in (0, 1, 4))
+
+
+def function(body, result="i32"):
+    parameters = f"%c: i1, %x: i32, %n: index, %m: {ROW}, %f: f32"
+    return f"func.func @main({parameters}) -> {result} {{ {body}\n func.return %r : {result} }}"
+
+
+def cleaned(spec, text):
+    transform(Line(None, spec), module := parse(text))
+    module.verify()
+    return module
+
+
+def names(module):
+    every = (op.name.partition(".")[2] for op in module.walk())
+    return " ".join(n for n in every if n not in ("module", "func", "return", "constant", "yield"))
+
+
+def narrowed(name, type):
+    return f"""%{name} = scf.if %c -> i32 {{
+      %t = arith.trunci %x : i32 to {type}  %s = arith.sitofp %t : {type} to f32
+      %e = arith.fptosi %s : f32 to i32  scf.yield %e : i32
+    }} else {{ scf.yield %x : i32 }}"""
+
+
+def test_regions_that_differ_in_a_type_are_not_merged():
+    text = function(f"{narrowed('a', 'i1')} {narrowed('b', 'i8')} %r = arith.subi %a, %b : i32")
+    assert str(cleaned(CSE, text)) == str(parse(text))
+
+
+def test_a_subview_of_a_subview_keeps_its_type():
+    whole, outer = ROW, "memref<3xi32, strided<[1], offset: 1>>"
+    inner = "memref<2xi32, affine_map<(i) -> (i + 2)>>"
+    text = f"""func.func @main(%m: {whole}) -> {inner} {{
+      %a = memref.subview %m[1] [3] [1] : {whole} to {outer}
+      %b = memref.subview %a[1] [2] [1] : {outer} to {inner}
+      func.return %b : {inner}
+    }}"""
+    assert str(cleaned(CANON, text)) == str(parse(text))
+    with pytest.raises(VerifyException):
+        cleaned("canonicalize", text)
+
+
+def test_a_loop_that_may_never_end_stays():
+    loop = "scf.while : () -> () { scf.condition(%c) } do { scf.yield }"
+    text = function(f"{loop} %r = arith.addi %x, %x : i32")
+    assert names(cleaned("canonicalize", text)) == "addi"
+    assert names(cleaned(CANON, text)) == "while condition addi"
+
+
+FOLDS = {
+    "casts": (
+        f"""%a = memref.cast %m : {ROW} to {ANY}
+        %b = memref.subview %a[%1] [%1] [%1] : {ANY} to {ANY}
+        %r = memref.load %b[%0] : {ANY}""",
+        "subview load",
+    ),
+    "a copy onto itself, through a whole subview": (
+        f"""%a = memref.subview %m[0] [4] [1] : {ROW} to memref<4xi32, strided<[1]>>
+        memref.copy %a, %m : memref<4xi32, strided<[1]>> to {ROW}
+        %r = memref.load %m[%0] : {ROW}""",
+        "load",
+    ),
+    "an allocation that is only measured": (
+        """%a = memref.alloc(%n) : memref<?xi32>  memref.store %x, %a[%0] : memref<?xi32>
+        %d = memref.dim %a, %0 : memref<?xi32>  memref.dealloc %a : memref<?xi32>
+        %r = arith.index_cast %d : index to i32""",
+        "index_cast",
+    ),
+    "unused and unchanged carried values": (
+        f"""%l:2 = scf.for %i = %0 to %4 step %1 iter_args(%a = %x, %b = %x) -> (i32, i32) {{
+          memref.store %a, %m[%i] : {ROW}  %s = arith.addi %b, %a : i32  scf.yield %a, %s : i32, i32
+        }}  %r = arith.addi %l#0, %x : i32""",
+        "for store addi",
+    ),
+    "constant conditions": (
+        """%t = arith.cmpi ult, %1, %4 : index  cf.assert %t, "never"  cf.cond_br %t, ^a, ^b
+        ^b: cf.br ^a
+        ^a: %r = scf.if %t -> i32 { scf.yield %x : i32 }
+          else { %s = arith.muli %x, %x : i32  scf.yield %s : i32 }""",
+        "",
+    ),
+    "equal regions and loads": (
+        f"""{narrowed("a", "i8")} {narrowed("b", "i8")} %d = arith.xori %a, %b : i32
+        %e = memref.load %m[%0] : {ROW}  %g = memref.load %m[%0] : {ROW}
+        %h = arith.subi %e, %g : i32  %r = arith.addi %d, %h : i32""",
+        "",
+    ),
+    "no division by zero": (
+        "%d = arith.divsi %4, %0 : index  %r = arith.index_cast %d : index to i32",
+        "divsi index_cast",
+    ),
+    "no sum with a positive zero": (
+        """%z = arith.constant 0.0 : f32  %s = arith.addf %f, %z : f32  %d = arith.subf %s, %z : f32
+        %r = arith.bitcast %d : f32 to i32""",
+        "addf bitcast",
+    ),
+    "no load across a store": (
+        f"""%a = memref.load %m[%0] : {ROW}  scf.if %c {{ memref.store %x, %m[%n] : {ROW} }}
+        %b = memref.load %m[%0] : {ROW}  %r = arith.subi %a, %b : i32""",
+        "load if store load subi",
+    ),
+    "no two empty tensors": (
+        """%a = tensor.empty() : tensor<4xi32>  %b = tensor.empty() : tensor<4xi32>
+        %d = bufferization.alloc_tensor() : tensor<4xi32>
+        %e = bufferization.alloc_tensor() : tensor<4xi32>
+        %r = "test.op"(%a, %b, %d, %e)
+          : (tensor<4xi32>, tensor<4xi32>, tensor<4xi32>, tensor<4xi32>) -> i32""",
+        "empty empty alloc_tensor alloc_tensor op",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FOLDS)
+def test_what_is_left(case):
+    body, left = FOLDS[case]
+    assert names(cleaned(f"{CANON},{CSE},{CANON}", function(f"{NUMBERS} {body}"))) == left
+
+
+def test_a_subview_takes_in_what_is_known():
+    module = cleaned(CANON, function(f"{NUMBERS} {FOLDS['casts'][0]}"))
+    assert f"%m[1] [1] [1] : {ROW} to memref<1xi32, strided<[1], offset: 1>>" in str(module)
+
+
+def test_unknown_ops_stay_as_they_are():
+    text = function(
+        f"""%a = "some.op"(%x) : (i32) -> i32  %b = "some.op"(%x) : (i32) -> i32
+        %d = memref.cast %m : {ROW} to {ANY}
+        %r = "some.region"(%d) ({{
+          %z = arith.constant 0 : i32  %y = arith.constant 0 : i32  %s = arith.addi %x, %z : i32
+          "some.end"(%s) : (i32) -> ()
+        ^unreached: "some.end"(%x) : (i32) -> ()
+        }}) : ({ANY}) -> i32"""
+    )
+    assert str(cleaned(f"{CANON},{CSE}", text)) == str(parse(text))
+
+
+def test_an_index_belongs_to_its_own_loop_nest():
+    def nest(result, inside):
+        return f"""%{result} = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>],
+          iterator_types = ["parallel"]}} outs(%e : tensor<4xindex>) {{
+        ^bb0(%o{result}: index): %i{result} = linalg.index 0 : index {inside}
+        }} -> tensor<4xindex>"""
+
+    inner = nest("b", "%s = arith.subi %ib, %ir : index  linalg.yield %s : index")
+    outer = nest(
+        "r", f"{inner} %v = tensor.extract %b[%n] : tensor<4xindex> linalg.yield %v : index"
+    )
+    text = function(f"%e = tensor.empty() : tensor<4xindex> {outer}", "tensor<4xindex>")
+    assert names(cleaned(CSE, text)).split().count("index") == 2
+
+
+def test_a_cycle_in_a_graph_is_left():
+    text = (
+        """%z = arith.constant 0 : i32  %a = arith.addi %a, %z : i32  "some.op"(%a) : (i32) -> ()"""
+    )
+    module = parse(text)
+    pipeline(f"{CANON},{CSE}").apply(context(), module)
+    assert str(module) == str(parse(text))
+
+
+@pytest.mark.parametrize(
+    ("options", "left"),
+    [
+        ("top-down=false region-simplify=aggressive max-iterations=-1 test-convergence", ""),
+        ("disable-patterns=integers", "addi"),
+        ("enable-patterns=floats,sizes", "addi"),
+        ("max-num-rewrites=0", "addi"),
+    ],
+)
+def test_options(options, left):
+    text = function("%z = arith.constant 0 : i32  %r = arith.addi %x, %z : i32")
+    assert names(cleaned(f"{CANON}{{{options}}}", text)) == left
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("max-iterations=0", "must be positive"), ("max-iterations=1 test-convergence", "converge")],
+)
+def test_errors(options, message):
+    with pytest.raises(BufoptError, match=message):
+        cleaned(f"{CANON}{{{options}}}", function(f"{NUMBERS} %r = arith.addi %x, %x : i32"))
+
+
+def test_xdsl_opt_keeps_its_own_pass():
+    assert type(pipeline("canonicalize").passes[0]) is XdslCanonicalize
+
+
+def test_other_dialects_keep_their_patterns_and_folders():
+    pointer = f"""%a = ptr_xdsl.to_ptr %m : {ROW} -> !ptr_xdsl.ptr
+      %b = ptr_xdsl.from_ptr %a : !ptr_xdsl.ptr -> {ROW}  %r = memref.load %b[%n] : {ROW}"""
+    assert names(cleaned(CANON, function(pointer))) == "load"
+    product = """%a = complex.constant [1.0 : f32, 2.0 : f32] : complex<f32>
+      %r = complex.mul %a, %a : complex<f32>"""
+    assert names(cleaned(CANON, function(product, "complex<f32>"))) == ""
