@@ -7,6 +7,7 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
+from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.call_graph import CallGraph, runs_beside_others
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
@@ -21,7 +22,6 @@ class AliasingCallers:
     def __init__(self, program: Program, body: Body, graph: CallGraph) -> None:
         self._program = program
         self._graph = graph
-        self._first_frees: dict[SSAValue, int] = {}
         self._body = body
 
     def would_notice(self, call: Operation) -> bool:
@@ -32,7 +32,7 @@ class AliasingCallers:
         repeats = self._body.place_of(call).scope.loop is not None
         since = -1 if repeats else self._body.position[call]
         passed = (call.operands[argument] for argument, _ in summary.returned)
-        if any(self._first_free(buffer) < self._body.position[call] for buffer in passed):
+        if any(self._frees.may_be_freed_before(buffer, call) for buffer in passed):
             return True
         for index in aliasing:
             if (result := call.results[index]) not in aliases.successors:
@@ -58,19 +58,9 @@ class AliasingCallers:
             return is_shared or leader in self._last_writes
         return is_shared and self._body.root in self._graph.concurrent
 
-    def _first_free(self, buffer: SSAValue) -> int:
-        """The position after which a copy may read freed memory, as far as its views show."""
-        body, aliases = self._body, self._program.aliases(self._body)
-        if buffer not in aliases.successors:
-            return len(body.ops)
-        if (base := aliases.base(buffer)) not in self._first_frees:
-            home, freed = body.definition_of(base).scope.loop, aliases.uses[Fate.FREED]
-            frees = (op for view in aliases.views(base) for op in freed.get(view, ()))
-            times = (
-                body.position[op] if body.place_of(op).scope.loop is home else -1 for op in frees
-            )
-            self._first_frees[base] = min(times, default=len(body.ops))
-        return self._first_frees[base]
+    @cached_property
+    def _frees(self) -> EarlierFrees:
+        return EarlierFrees(self._body, self._program.aliases(self._body))
 
     @cached_property
     def _last_write(self) -> int:

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody
-from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
+from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
@@ -89,7 +89,7 @@ class Planner:
         left = {v: custody.reasons[v] for v in aliases.sources[Origin.HEAP] if v in custody.reasons}
         freed = aliases.downstream(v for v in left if aliases.fate(v, Fate.FREED))
         unfreed = aliases.downstream(v for v in left if v not in freed)
-        unfinished = self.unfinished.buffers(body)
+        unfinished, frees = self.unfinished.buffers(body), EarlierFrees(body, aliases)
         as_is: set[Slot] = set()
         owners: dict[int, set[Owns]] = {index: set() for index in _buffer_results(body.root)}
         for passage in (p for found in plan.handles.passages.values() for p in found):
@@ -97,7 +97,7 @@ class Planner:
                 is_local = not any(aliases.origin(slot.value, origin) for origin in _NOT_LOCAL)
                 # The program has its own plans for these, and a copy would leak the original.
                 is_programs = slot.value in freed or slot.value in unfreed and (is_local or lends)
-                is_gone = may_be_freed_before(body, aliases, slot.value, passage.op)
+                is_gone = frees.may_be_freed_before(slot.value, passage.op)
                 is_copy_wrong = is_gone or slot.value in unfinished and not lends
                 if is_programs or is_copy_wrong or body.root in self.calls.as_values:
                     as_is.add(slot)

@@ -17,7 +17,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.buffers.equivalence import originals
-from xdsl_bufopt.analysis.buffers.frees import may_be_freed_before
+from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
@@ -38,6 +38,7 @@ from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private,
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Index, WholeView
 from xdsl_bufopt.interfaces.views import base_of, shown_part
+from xdsl_bufopt.passes.signatures.unfreeable import returning_unfreeable
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -99,7 +100,6 @@ class OutParamPlan:
         self._affine: dict[Operation, AffineSizes] = {}
         self._liveness = cache(lambda body: Liveness(body, program.aliases(body)))
         self._stops = cache(lambda body: Stops(program, body))
-        self._custom_allocators: set[Operation | None] = set()
         self._body_of = {op: body for body in program.bodies() for op in body.ops}
         functions = [
             function
@@ -107,11 +107,10 @@ class OutParamPlan:
             if any(map(is_buffer, signature_of(function).outputs))
         ]
         self._unfinished = Unfinished(program).returning_functions() if functions else set()
+        self._unfreeable = returning_unfreeable(program, filter(has_body, functions))
         self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
-            if self._returns_custom_allocation(function):
-                self._custom_allocators.add(function)
         for function in functions:
             try:
                 self.conversions[function] = self._convert(function)
@@ -137,16 +136,6 @@ class OutParamPlan:
                     forwarded.setdefault(caller.root, []).append(function)
         return set(reached(located, lambda function: forwarded.get(function, ())))
 
-    def _returns_custom_allocation(self, function: Operation) -> bool:
-        aliases = self._program.aliases(self._program.body(function))
-        custom = [
-            value
-            for value in aliases.sources[Origin.HEAP]
-            if isinstance(op := value.owner, Operation) and not makes_standard_buffer(op)
-            if (callee := self._program.callee(op)) is None or callee in self._custom_allocators
-        ]
-        return any(v in aliases.uses[Fate.RETURNED] for v in aliases.downstream(custom))
-
     def _convert(self, function: Operation) -> Conversion:
         if not has_body(function):
             raise _Unsound("it is defined elsewhere")
@@ -154,7 +143,7 @@ class OutParamPlan:
             raise _Unsound("it is public, and modify-public-functions is off")
         if (user := self.callers.named_by.get(function)) is not None:
             raise _Unsound(f"{op_name(user)} refers to it")
-        if function in self._custom_allocators:
+        if function in self._unfreeable:
             raise _Unsound("it returns a buffer that memref.dealloc may not free")
         if function in self._unfinished:
             raise _Unsound("work may still write a result after the return")
@@ -204,7 +193,7 @@ class OutParamPlan:
     def _check_aliasing(self, function: Operation, params: dict[int, OutParam]) -> None:
         program, temporaries = self._program, list[SSAValue]()
         body = program.body(function)
-        aliases, summary = program.aliases(body), program.summary_of(function)
+        frees, summary = EarlierFrees(body, program.aliases(body)), program.summary_of(function)
         aliasing = summary.shared_results
         for index, param in params.items():
             param.is_fresh = index not in aliasing
@@ -212,7 +201,7 @@ class OutParamPlan:
                 if program.frees_buffers:
                     raise _Unsound(f"it is not known who frees result {index}")
             for op in body.returns:
-                if may_be_freed_before(body, aliases, op.operands[index], op):
+                if frees.may_be_freed_before(op.operands[index], op):
                     raise _Unsound(f"result {index} has been freed when it is returned")
         for call in self.callers.calls[function] if aliasing else ():
             if (caller := self._body_of.get(call)) is None:
@@ -279,6 +268,8 @@ class OutParamPlan:
         return (
             self._hoists[is_static]
             and self._is_contiguous(root)
+            # In a recursion, the parameter may have been settled before the callee's was.
+            and self._alignment(root) <= param.alignment
             and (is_static if is_reshaped else self._fits(body, type, param))
             # A caller from outside may pass any layout that the type allows.
             and (is_private(body.root) or has_identity_layout(param.type))
