@@ -122,7 +122,8 @@ def can_cast(source: BufferType, target: BufferType) -> bool:
     if memory_space(source) != memory_space(target):
         return False
     if not isinstance(target, MemRefType):
-        return True
+        # Whoever gives an unranked buffer its rank back takes it to have strides.
+        return not isinstance(source, MemRefType) or layout_of(source) is not None
     wanted = layout_of(target)
     if not isinstance(source, MemRefType):
         return target == dynamic_type(target, target.memory_space)

@@ -11,7 +11,7 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
 `empty_tensors` and `padding` run before all that, and spare copies by changing where tensors are
-computed.
+computed. `landings` refuses a required write that a copy would keep from the program's buffer.
 """
 
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis

@@ -7,10 +7,12 @@ from xdsl.dialects.builtin import NoneAttr, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
+from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import ops_in
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index
+from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.passes.bufferize.targets import Target
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.dead_code import erase_unread_writes
@@ -27,6 +29,8 @@ class TensorBuilder(BufferOps):
         self.target = target
         self.exposed: set[SSAValue] = set()
         """The buffers that the program's own memref ops use. Their stores are left alone."""
+        self.copied_operands: set[Slot] = set()
+        """Those that a view, a join, a call or a return passes on as a copy, for its type."""
         self._namer = SymbolNamer()
         self._constants: dict[Block, dict[Hashable, memref.GlobalOp]] = {}
         self._loads: list[tuple[Operation, Operation, Block]] = []
@@ -36,6 +40,12 @@ class TensorBuilder(BufferOps):
     ) -> SSAValue:
         space = self.target.space_for(type, memory_space)
         return self.allocate_buffer(layouts.identity_type(type, space), sizes)
+
+    def convert_operand(self, slot: Slot, buffer: SSAValue, type: Attribute) -> SSAValue:
+        converted = self.convert(buffer, type)
+        if converted is not buffer and without_casts(converted) is not without_casts(buffer):
+            self.copied_operands.add(slot)
+        return converted
 
     def constant(self, value: Attribute, type: Attribute) -> SSAValue:
         holder = self.point.block.parent_op()

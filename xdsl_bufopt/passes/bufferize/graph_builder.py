@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NoReturn
 
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import IntegerAttr, TensorType
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
@@ -237,7 +237,10 @@ class GraphBuilder:
             view = self._add(result)
         view.origin = use.tensor.origin if is_first and use.part is not None else None
         is_same = use.part is WholeView.SAME and len(view.equals) == len(view.shows)
-        view.equals = (*view.equals, use.tensor) if is_same else ()
+        # A buffer without strides is copied where it loses its rank.
+        had_rank = isinstance(use.op.operands[use.index].type, TensorType)
+        may_copy = had_rank and not isinstance(result.type, TensorType)
+        view.equals = (*view.equals, use.tensor) if is_same and not may_copy else ()
         view.shows = plus(view.shows, use.tensor)
         if isinstance(use.part, Slice) and _may_repeat(use.part) and not _must_be_written(result):
             view.storage = ResultStorage.READ_ONLY

@@ -64,8 +64,11 @@ class Joins:
                     continue
                 builder.point = InsertPoint.before(slot.op)
                 # A copy would make it another buffer than the analysis has promised.
-                adapt = builder.cast if slot in self._plan.repeating else builder.convert
-                slot.op.operands[slot.position] = adapt(buffer, type)
+                slot.op.operands[slot.position] = (
+                    builder.cast(buffer, type)
+                    if slot in self._plan.repeating
+                    else builder.convert_operand(slot, buffer, type)
+                )
         remove_webs([web for web, type in self._types.items() if type is None])
 
 

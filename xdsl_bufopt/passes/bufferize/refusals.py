@@ -14,6 +14,7 @@ from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.globals import tensor_global
+from xdsl_bufopt.passes.bufferize.rewrite_module import check_landings
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
 from xdsl_bufopt.passes.bufferize.targets import Target
@@ -33,7 +34,9 @@ def has_tensors(op: Operation) -> bool:
 
 def check_bufferizable(program: Program, settings: Settings, target: Target) -> None:
     if any(has_tensors(op) and _is_unusual(op, program) for op in nested_ops(program.module)):
-        Signatures(TensorAnalysis(program, settings), target)
+        analysis = TensorAnalysis(program, settings)
+        Signatures(analysis, target)
+        check_landings(analysis, target)
 
 
 def _is_unusual(op: Operation, program: Program) -> bool:

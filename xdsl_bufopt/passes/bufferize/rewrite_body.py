@@ -24,7 +24,13 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
-from xdsl_bufopt.interfaces.buffers import StoresScalar, is_buffer, is_tensor, tensor_positions
+from xdsl_bufopt.interfaces.buffers import (
+    BufferCopy,
+    StoresScalar,
+    is_buffer,
+    is_tensor,
+    tensor_positions,
+)
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import base_of, without_casts
@@ -184,11 +190,21 @@ class BodyRewriter:
                 old.replace_all_uses_with(new)
                 if is_buffer(new.type):
                     builder.exposed.add(base_of(new))
+        self._note_copied_views(op, model, operands, builder.made[first_made:])
         remove_values(arguments)
         for made in builder.made[first_made:] if op in self.plan.superseded else ():
             if has(made, StoresScalar) and made.parent is not None:
                 made.parent.erase_op(made)
         self._discard(op)
+
+    def _note_copied_views(
+        self, op: Operation, model: Bufferizable, operands: list[SSAValue], made: list[Operation]
+    ) -> None:
+        sources = {without_casts(new.operands[0]) for new in made if has(new, BufferCopy)}
+        for index in tensor_positions(op.operands) if sources else ():
+            if not model.writes(op, index) and model.aliases(op, index) is not None:
+                if without_casts(operands[index]) in sources:
+                    self.builder.copied_operands.add(Slot(op, index))
 
     def _needs_plain(self, tensor: SSAValue, type: layouts.BufferType) -> bool:
         """Whether a use of the whole tensor may copy a buffer of this type for its layout."""
@@ -235,7 +251,10 @@ class BodyRewriter:
     def _call(self, op: Operation, callee: Operation) -> None:
         builder, own = self.builder, self._operands(op)
         inputs, outputs = self.signatures.inputs[callee], self.signatures.outputs[callee]
-        op.operands = passed = [builder.convert(v, type) for v, type in zip(own, inputs)]
+        op.operands = passed = [
+            builder.convert_operand(Slot(op, index), value, type)
+            for index, (value, type) in enumerate(zip(own, inputs))
+        ]
         builder.point = InsertPoint.after(op)
         self._take_updates(op, passed, own)
         equal = {result: argument for argument, result in self.analysis.summaries[callee].equal}

@@ -2,9 +2,13 @@
 
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.control.webs import Slot
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import tensor_positions
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
+from xdsl_bufopt.passes.bufferize.landings import Landings, writes_at_risk
 from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
 from xdsl_bufopt.passes.bufferize.reports import explain_copies
 from xdsl_bufopt.passes.bufferize.rewrite_body import BodyRewriter
@@ -16,6 +20,23 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 
 def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
     """Returns the ops that it has made. The analysis is used up."""
+    check_landings(analysis, target)
+    return _rewrite(analysis, target, explain).made
+
+
+def check_landings(analysis: TensorAnalysis, target: Target) -> None:
+    """Only the rewrite knows the types of buffers, so it is tried on a clone where they matter."""
+    if not (writes := writes_at_risk(analysis)):
+        return
+    module = analysis.program.module
+    clone = module.clone()
+    originals = dict(zip(nested_ops(clone), nested_ops(module), strict=True))
+    builder = _rewrite(TensorAnalysis(Program(clone), analysis.settings), target, explain=False)
+    if copied := {Slot(originals[slot.op], slot.position) for slot in builder.copied_operands}:
+        Landings(analysis, copied).check(writes)
+
+
+def _rewrite(analysis: TensorAnalysis, target: Target, explain: bool) -> TensorBuilder:
     signatures, builder = Signatures(analysis, target), TensorBuilder(target)
     with analysis.program.editing():
         analysis.globals.convert(builder)
@@ -25,7 +46,7 @@ def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[O
             plan = _plan(analysis, root, signatures, explanation)
             BodyRewriter(analysis, plan, signatures, builder, explanation).run()
         builder.finish()
-    return builder.made
+    return builder
 
 
 def _plan(

@@ -4,16 +4,17 @@ from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import attributes_at, is_parameter, signature_of
 from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.graph_builder import WRITABLE
 from xdsl_bufopt.passes.bufferize.plan import has_strides
 from xdsl_bufopt.passes.bufferize.targets import BUFFER_LAYOUT, Target
-from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.function_edits import set_attributes, set_signature
 
 
@@ -46,7 +47,7 @@ class Signatures:
         return self._target.for_unknown != "identity-layout-map"
 
     def finish(
-        self, function: Operation, returned: dict[Operation, list[SSAValue]], builder: BufferOps
+        self, function: Operation, returned: dict[Operation, list[SSAValue]], builder: TensorBuilder
     ) -> None:
         outputs, old = self.outputs[function], signature_of(function).outputs.data
         infers = self._target.at_boundaries == "infer-layout-map"
@@ -58,7 +59,10 @@ class Signatures:
                     )
         for op, values in returned.items():
             builder.point = InsertPoint.before(op)
-            op.operands = [builder.convert(value, type) for value, type in zip(values, outputs)]
+            op.operands = [
+                builder.convert_operand(Slot(op, index), value, type)
+                for index, (value, type) in enumerate(zip(values, outputs))
+            ]
         set_signature(function, self.inputs[function], outputs)
         _drop_tensor_attributes(function)
 
