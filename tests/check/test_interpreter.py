@@ -298,3 +298,12 @@ def test_in_a_plain_interpreter(parse):
     with pytest.raises(Trap):
         interpreter.call_op("f", (7, 0, True))
     assert [fault.kind for fault in machine_of(interpreter).faults] == [FaultKind.USE_AFTER_FREE]
+
+
+def test_a_generic_may_have_no_outputs(run):
+    generic = f"""linalg.generic {{indexing_maps = [affine_map<(d0) -> (d0)>],
+        iterator_types = ["parallel"]}} ins(%arg : {M}) {{
+      ^bb0(%element: i32):
+        linalg.yield
+      }}"""
+    assert run(generic).completed

@@ -90,7 +90,7 @@ def _direct_loops(map: AffineMap) -> set[int]:
 
 
 def _fits_lanes(nest: _Nest, args: Values) -> bool:
-    if any(
+    if not nest.inits or any(
         name_of(each) not in _LANEWISE
         or any(isinstance(t, SHAPED_TYPES) for t in each.result_types)
         for each in nest.op.regions[0].block.ops
