@@ -30,6 +30,7 @@ class LowerBuffersPass(BufferPass):
             LowerExecuteRegionPass().run(draft)
             lowering.lower_index_ops(draft)
             lowering.lower_math_ops(draft)
+            lowering.require_known_dialects(draft)
             # Every access is now a load or a store. A collapse would cost them divisions, which
             # a flat buffer does not need.
             lowering.fold_aliases(draft, through_collapses=False)

@@ -21,6 +21,7 @@ from xdsl_bufopt.passes.lowering.indices import fold_indices
 from xdsl_bufopt.passes.lowering.legality import (
     all_or_nothing,
     drop_added_hints,
+    require_known_dialects,
     require_no_tensors,
     require_plain_ops,
 )
@@ -41,6 +42,7 @@ __all__ = [
     "lower_linalg",
     "lower_math_ops",
     "lower_parallel",
+    "require_known_dialects",
     "require_no_tensors",
     "require_plain_ops",
 ]

@@ -50,7 +50,9 @@ def _lower_realloc(emit: Emitter, op: ReallocOp) -> None:
         alloc.properties["alignment"] = alignment
     new = emit.value(alloc)
     _copy(emit, old, new, [emit.binary(arith.MinSIOp, emit.size(old, 0), emit.size(new, 0))])
-    emit.insert(memref.DeallocOp.get(old))
+    # Deallocation lets a buffer grow out of the stack, which has nothing to free.
+    if not isinstance(without_casts(old).owner, memref.AllocaOp):
+        emit.insert(memref.DeallocOp.get(old))
     emit.replace(op, [new])
 
 

@@ -342,7 +342,11 @@ class _Flattener:
         for op in ops:
             entries: list[DictionaryAttr] = []
             for old, group, entry in zip(olds, groups, attributes_at(op, name, len(olds))):
-                is_kept = old not in self._packets or [new.type for new in group] == [old.type]
+                # What was said of a part, such as that it has no alias, may be false of the whole.
+                is_kept = old not in self._packets or (
+                    [new.type for new in group] == [old.type]
+                    and self._storage.distances[old] == Distance.SAME
+                )
                 entries += [entry] if is_kept else [DictionaryAttr({})] * len(group)
             set_attributes(op, name, entries)
         return [new.type for group in groups for new in group]

@@ -27,6 +27,7 @@ _PLAIN_OPS = {
     "builtin.module",
     *(f"memref.{name}" for name in "alloc alloca dealloc global get_global dim load store".split()),
 }
+_NO_LOWERING = "it has no lowering to loads, stores and loops"
 _ADDED_HINTS = {
     "scf.execute_region": ("no_inline",),
     "func.func": ("no_inline",),
@@ -68,6 +69,13 @@ def drop_added_hints(module: Operation) -> None:
             op.attributes.pop(name, None)
 
 
+def require_known_dialects(module: Operation) -> None:
+    """Such an op is the cause to name, and not the view that it takes."""
+    for op in nested_ops(module):
+        if op.name.partition(".")[0] not in (*_PLAIN_DIALECTS, "builtin", "memref"):
+            raise refusal(op, _NO_LOWERING)
+
+
 def require_no_tensors(module: Operation) -> None:
     for op in nested_ops(module):
         if any(isinstance(type, TensorType | UnrankedTensorType) for type in _types(op)):
@@ -91,7 +99,7 @@ def _types(op: Operation) -> Iterator[Attribute]:
 
 def _objection(op: Operation) -> str | None:
     if op.name not in _PLAIN_OPS and op.name.partition(".")[0] not in _PLAIN_DIALECTS:
-        return "it has no lowering to loads, stores and loops"
+        return _NO_LOWERING
     if isinstance(op, UnregisteredOp) or type(op).__module__.startswith("xdsl_bufopt."):
         return "plain xDSL does not have this op"
     if is_unsigned(op):

@@ -32,6 +32,7 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.functions import argument_attribute, is_private
 from xdsl_bufopt.passes.lowering.flow import Distance, Flow
 from xdsl_bufopt.passes.lowering.legality import refusal
+from xdsl_bufopt.rewriting.buffer_ops import own_attributes
 from xdsl_bufopt.support.graphs import Partition, reached
 
 FREE_PADDING = 1024
@@ -163,7 +164,10 @@ class Storage:
                 self.types.setdefault(root, ranked(root))
         if free := {root: _count(ranked(root)) for root in roots if root not in self.types}:
             least, most = min(free.values()), max(free.values())
-            is_static = least != DYNAMIC_INDEX and most <= max(2 * least, FREE_PADDING)
+            # A buffer that has been given an address, say, has no room to grow.
+            is_marked = any(own_attributes(defining_op(root)) for root in free)
+            limit = least if is_marked else max(2 * least, FREE_PADDING)
+            is_static = least != DYNAMIC_INDEX and most <= limit
             for root in free:
                 self.types[root] = flat_type(ranked(root), most if is_static else DYNAMIC_INDEX)
 
