@@ -90,6 +90,10 @@ def hold(line, text):
     except BufoptError as refusal:
         if not line.excuses(refusal):
             raise
+        earlier, _, last = line.pipeline.rpartition(",")
+        if earlier and last == "lower-buffers":
+            # What it can lower depends on the passes before it, so it is those that have run.
+            transform(line._replace(pipeline=earlier), before)
         assert str(after) == str(before), "the refusal came after a change"
         return
     # Printing and reading cost more than all the rest, and their faults are not rare.
