@@ -24,7 +24,7 @@ class TimedOpt(xDSLOptMain):
 
     def register_all_passes(self) -> None:
         super().register_all_passes()
-        self.available_passes |= get_all_passes()
+        self.available_passes |= get_all_passes(shared_names=True)
 
     def parse_chunk(
         self, chunk: IO[bytes], file_extension: str, start_offset: int = 0

@@ -35,7 +35,7 @@ def test_other_names_do_not_resolve():
 
 @pytest.mark.parametrize("name", PASSES)
 def test_pass_is_public_and_has_its_name(name):
-    pass_class = xdsl_bufopt.get_all_passes()[name]()
+    pass_class = xdsl_bufopt.get_all_passes(shared_names=True)[name]()
     assert pass_class.name == name
     assert getattr(xdsl_bufopt, pass_class.__name__) is pass_class
 

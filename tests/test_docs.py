@@ -182,7 +182,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("name", PASSES)
 def test_pass_has_its_options_and_an_example(name):
-    index, pass_class = DOCS / "passes.md", xdsl_bufopt.get_all_passes()[name]()
+    index, pass_class = DOCS / "passes.md", xdsl_bufopt.get_all_passes(shared_names=True)[name]()
     row = re.search(rf"\[`{name}`\]\((.+?)\) \| `{pass_class.__name__}`", PAGES[index])
     text = linked_text(index, row[1])
     options = [option.replace("_", "-") for option in option_types(pass_class)]

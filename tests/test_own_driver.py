@@ -6,6 +6,7 @@ from itertools import permutations
 
 import pytest
 import xdsl.dialects
+import xdsl.transforms
 from xdsl.context import Context
 from xdsl.dialects import builtin, memref, test
 from xdsl.ir import Dialect
@@ -80,7 +81,8 @@ def test_real_clashes_are_still_errors():
 
 
 def test_the_lists_hold_only_what_is_ours():
-    assert [factory().name for factory in get_all_passes().values()] == list(PASSES)
+    assert [load().name for load in get_all_passes(shared_names=True).values()] == list(PASSES)
+    assert get_all_passes().keys() == PASSES.keys() - xdsl.transforms.get_all_passes().keys()
     assert {factory().name for factory in get_all_dialects().values()} == set(dialects.NAMES)
 
 

@@ -48,16 +48,21 @@ PASSES = {
     "verify-dominance": "VerifyDominancePass",
 }
 """The public name of each pass's class."""
+_SHARED_NAMES = ("convert-linalg-to-loops", "lower-affine")
 
 PassFactories = dict[str, Callable[[], type[ModulePass]]]
 DialectFactories = dict[str, Callable[[], Dialect]]
 FactoryT = TypeVar("FactoryT")
 
 
-def get_all_passes() -> PassFactories:
-    """A factory for each of our passes, by name, like xDSL's `get_all_passes`."""
+def get_all_passes(*, shared_names: bool = False) -> PassFactories:
+    """
+    A factory for each of our passes, by name, like xDSL's `get_all_passes`. Those whose names xDSL
+    has too come only with `shared_names`, since a driver cannot register a name twice.
+    """
     _end_drivers_cleanly()
-    return _pass_factories()
+    factories = _pass_factories().items()
+    return {name: load for name, load in factories if shared_names or name not in _SHARED_NAMES}
 
 
 def _pass_factories() -> PassFactories:

@@ -101,7 +101,7 @@ def test_every_op_is_held_to_bufopt():
 def test_every_option_is_in_the_table(name):
     specs = [spec for line in TABLE for spec in parse_pipeline(line.pipeline) if spec.name == name]
     assert specs
-    pass_class = get_all_passes()[name]()
+    pass_class = get_all_passes(shared_names=True)[name]()
     passes = [pass_class.from_spec(spec) for spec in specs]
     for option, hint in option_types(pass_class).items():
         values = {getattr(each, option) for each in passes}

@@ -57,7 +57,7 @@ class Line(NamedTuple):
 
 @cache
 def pipeline(spec):
-    passes = Universe.get_multiverse().all_passes | get_all_passes() | EXTRA_PASSES
+    passes = Universe.get_multiverse().all_passes | get_all_passes(shared_names=True) | EXTRA_PASSES
     return PassPipeline.parse_spec(passes, spec)
 
 

@@ -20,6 +20,7 @@ _WHOLE_MODULE = {
     "bufopt",
     "buffer-results-to-out-params",
     "drop-equivalent-buffer-results",
+    "flatten-memref-views",
     "lower-buffers",
     "one-shot-bufferize",
     "plan-static-memory",
@@ -58,7 +59,7 @@ def all_passes() -> PassFactories:
 @cache
 def _our_passes() -> PassFactories:
     # The registry lies in a layer above the commands, and is reached as an entry point is.
-    return import_module("xdsl_bufopt.universe").get_all_passes() | {
+    return import_module("xdsl_bufopt.universe").get_all_passes(shared_names=True) | {
         "canonicalize": lambda: import_module("xdsl_bufopt.passes.cleanup").CanonicalizePass,
         "cse": lambda: import_module("xdsl_bufopt.passes.cleanup").CsePass,
     }

@@ -45,7 +45,7 @@ def refusal(op: Operation, why: str) -> BufoptError:
     named = f"{op_name(op)} in {body_name(function)}"
     if op.get_attr_or_prop("sym_name") is not None:
         named = body_name(op)
-    return BufoptError(f"cannot lower {named}: {why}")
+    return BufoptError(f"cannot lower {named}: {why}", at=op)
 
 
 @contextmanager
