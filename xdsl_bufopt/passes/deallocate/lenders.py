@@ -1,8 +1,11 @@
 """Chooses the functions that return a buffer without copying it or giving it away."""
 
+from functools import cache
+
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
+from xdsl_bufopt.analysis.buffers.unreadable import Unreadable
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by
 from xdsl_bufopt.analysis.program import Program
@@ -31,6 +34,12 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     functions = set(filter(has_body, callers.functions))
     lenders: set[Operation] = set()
     redirected: dict[Operation, list[Operation]] = {}
+    unreadable = Unreadable(program)
+
+    @cache
+    def cannot_copy(callee: Operation) -> bool:
+        return unreadable.may_return(callee, program.summary_of(callee).shared_results)
+
     for body in bodies:
         aliasing = AliasingCallers(program, body, graph)
         for op in body.calls:
@@ -42,9 +51,9 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
             ):
                 continue
             if is_private(callee) and callee not in callers.named_by:
-                if wherever_possible or aliasing.would_notice(op):
+                if wherever_possible or aliasing.would_notice(op) or cannot_copy(callee):
                     lenders.add(callee)
-            elif aliasing.would_notice(op):
+            elif aliasing.would_notice(op) or cannot_copy(callee):
                 redirected.setdefault(callee, []).append(op)
     # Also if nothing changes: the facts of callers are made again once their callees are done.
     with program.editing():

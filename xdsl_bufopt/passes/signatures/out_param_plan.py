@@ -21,6 +21,7 @@ from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
+from xdsl_bufopt.analysis.buffers.unreadable import Unreadable
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
@@ -108,6 +109,7 @@ class OutParamPlan:
         ]
         self._unfinished = Unfinished(program).returning_functions() if functions else set()
         self._unfreeable = returning_unfreeable(program, filter(has_body, functions))
+        self._unreadable = Unreadable(program)
         self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
@@ -152,6 +154,8 @@ class OutParamPlan:
             for index, type in enumerate(signature_of(function).outputs)
             if is_buffer(type)
         }
+        if self.callers.calls[function] and self._unreadable.may_return(function, params):
+            raise _Unsound("a result may reach past its allocation, or have left its stack scope")
         self._check_aliasing(function, params)
         return Conversion(params)
 

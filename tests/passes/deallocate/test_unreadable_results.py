@@ -1,0 +1,35 @@
+"""A result is copied only if all of it can be read."""
+
+import pytest
+from programs.properties import Line, hold, parse, transform
+from programs.unreadable_results import LINES
+
+COPIES = {
+    "buffer-deallocation-pipeline": "bufferization.clone",
+    "buffer-results-to-out-params": "memref.copy",
+}
+
+
+@pytest.mark.parametrize("line", LINES, ids=str)
+def test_generated(line):
+    for seed in range(12):
+        hold(line, line.seeded(seed))
+
+
+@pytest.mark.parametrize("pipeline", COPIES)
+@pytest.mark.parametrize("size", [3, 4, 5])
+def test_a_view_is_copied_if_it_fits(pipeline, size):
+    view = f"memref<{size}xi32>"
+    module = parse(f"""
+    func.func private @view(%m: memref<4xi32>) -> {view} {{
+      %v = memref.reinterpret_cast %m to offset: [0], sizes: [{size}], strides: [1]
+        : memref<4xi32> to {view}
+      return %v : {view}
+    }}
+    func.func @main(%m: memref<4xi32>, %i: index) -> i32 {{
+      %v = func.call @view(%m) : (memref<4xi32>) -> {view}
+      %x = memref.load %v[%i] : {view}
+      return %x : i32
+    }}""")
+    transform(Line(None, pipeline), module)
+    assert (COPIES[pipeline] in str(module)) == (size <= 4)

@@ -1,0 +1,96 @@
+"""The buffers that a valid program may pass around although they cannot be read whole."""
+
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
+from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.dialects.common.extents import SameExtents
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, signature_of
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import is_cast, view_trait
+from xdsl_bufopt.support.graphs import reached
+
+_Node = SSAValue | tuple[Operation, int] | None
+"""A value, a result of a function, or `None`, in which all that escapes meets."""
+
+
+class Unreadable:
+    """
+    A copy of such a buffer would be a fault that the program does not have. It is followed through
+    the whole module, since the function that would copy it may get it from any other.
+
+        %tile = memref.reinterpret_cast %m to ...   // may reach past the end of its allocation
+        %gone = memref.alloca_scope -> ...          // may be a stack buffer whose scope has ended
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def may_return(self, function: Operation, results: Iterable[int]) -> bool:
+        """Whether one of these results may be such a buffer."""
+        return any((function, index) in self._found for index in results)
+
+    @cached_property
+    def _found(self) -> Container[_Node]:
+        program = self._program
+        bodies = list(program.bodies())
+        starts = [node for body in bodies for node in _starts(body, program.aliases(body))]
+        if not starts:
+            return ()
+        edges: dict[_Node, list[_Node]] = {}
+        callers = Callers(program)
+        for body in bodies:
+            for giver, taker in self._flows(body, callers):
+                edges.setdefault(giver, []).append(taker)
+        return reached(starts, lambda node: edges.get(node, ()))
+
+    def _flows(self, body: Body, callers: Callers) -> Iterator[tuple[_Node, _Node]]:
+        aliases = self._program.aliases(body)
+        for value, successors in aliases.successors.items():
+            yield from ((value, successor) for successor in successors)
+        yield from ((value, None) for value in aliases.uses[Fate.ESCAPES])
+        for value in aliases.sources[Origin.FOREIGN]:
+            if not has(defining_op(value), YieldsGlobal):
+                yield None, value
+        if (function := body.root) not in callers.calls or not has_body(function):
+            return
+        parameters = function.regions[0].blocks[0].args
+        results = [(function, index) for index in range(len(signature_of(function).outputs))]
+        for op in body.returns:
+            yield from zip(op.operands, results)
+        for call in callers.calls[function]:
+            yield from zip(call.operands, parameters)
+            yield from zip(results, call.results)
+        if function in callers.named_by:
+            yield from ((None, parameter) for parameter in parameters)
+            yield from ((result, None) for result in results)
+
+
+def _starts(body: Body, aliases: Aliases) -> Iterator[_Node]:
+    yield from filter(_may_overhang, aliases.viewed)
+    if not aliases.sources[Origin.STACK]:
+        return
+    yield from (v for v in aliases.sources[Origin.STACK] if has(defining_op(v), DirectCall))
+    for op in body.ops:
+        if op.regions and has(op, StackScope):
+            yield from (result for result in op.results if aliases.origin(result, Origin.STACK))
+    if any(aliases.origin(value, Origin.STACK) for value in aliases.uses[Fate.ESCAPES]):
+        yield None
+
+
+def _may_overhang(view: SSAValue) -> bool:
+    """Only a view that addresses the allocation itself is not held to the bounds of its source."""
+    op, trait = defining_op(view), view_trait(view)
+    if trait is None or is_cast(view) or has(op, SameExtents) or not trait.depends_on_location(op):
+        return False
+    needed, given = allocated_bytes(view), allocated_bytes(op.operands[trait.source])
+    return needed is None or given is None or needed > given
