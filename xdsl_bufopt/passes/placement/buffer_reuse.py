@@ -8,78 +8,26 @@ the function's peak.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate
-from xdsl_bufopt.analysis.buffers.liveness import Liveness
-from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
+from xdsl_bufopt.analysis.buffers.levels import Lifetime, levels_at_starts, lifetimes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 
-_ASSUMED_EXTENT = 64
-"""Stands in for a dynamic size when peaks are compared."""
 _LONGEST_WAIT = 256
 """How many other allocations a finished buffer may wait through. It keeps the pass linear."""
-
-
-@dataclass(eq=False)
-class _Buffer:
-    op: Operation
-    first_use: Operation
-    start: int
-    stop: int
-    """The first position at which it is not needed."""
-    size: int
-    ends_in_block: bool
-    is_freed: bool
 
 
 def reuse_buffers(program: Program) -> None:
     def edit(body: Body) -> bool:
         allocations = list(filter(is_heap_allocation, body.ops))
-        return bool(allocations) and _reuse(_describe(program, body, allocations))
+        return bool(allocations) and _reuse(lifetimes(body, program.aliases(body), allocations))
 
     program.edit_each(edit)
-
-
-def _describe(program: Program, body: Body, allocations: list[Operation]) -> list[_Buffer]:
-    aliases = program.aliases(body)
-    liveness = Liveness(body, aliases)
-    buffers: list[_Buffer] = []
-    for op in allocations:
-        last_use = liveness.last_use(buffer := op.results[0])
-        stop = (liveness.spans.of_op(last_use) if last_use else liveness.of(buffer)).stop
-        first_use, is_freed = _first_use(body, op), bool(aliases.fate(buffer, Fate.FREED))
-        start, size = body.position[first_use], allocated_bytes(buffer, _ASSUMED_EXTENT) or 0
-        buffers.append(_Buffer(op, first_use, start, stop, size, bool(last_use), is_freed))
-    return sorted(buffers, key=lambda buffer: buffer.start)
-
-
-def _first_use(body: Body, op: Operation) -> Operation:
-    """The op of the allocation's block before which it is needed."""
-    users = [use.operation for use in op.results[0].uses]
-    if not users or any(user not in body.position for user in users):
-        return op
-    return body.leading_to(min(users, key=body.position.__getitem__), body.place_of(op))
-
-
-def _levels(buffers: list[_Buffer]) -> list[int]:
-    """The bytes in use as each buffer is allocated."""
-    levels: list[int] = []
-    ending: list[tuple[int, int]] = []
-    level = 0
-    for buffer in buffers:
-        while ending and ending[0][0] <= buffer.start:
-            level -= heappop(ending)[1]
-        level += buffer.size
-        heappush(ending, (buffer.stop, buffer.size))
-        levels.append(level)
-    return levels
 
 
 def _kind(op: Operation) -> Hashable:
@@ -87,11 +35,11 @@ def _kind(op: Operation) -> Hashable:
     return op.name, op.parent, op.results[0].type, tuple(op.operands), attributes
 
 
-def _reuse(buffers: list[_Buffer]) -> bool:
-    levels = _levels(buffers)
+def _reuse(buffers: list[Lifetime]) -> bool:
+    levels = levels_at_starts(buffers)
     peak, has_changed = max(levels), False
     running: list[tuple[int, int]] = []
-    finished: dict[Hashable, list[tuple[_Buffer, int]]] = {}
+    finished: dict[Hashable, list[tuple[Lifetime, int]]] = {}
     """With the first allocation that each has waited through, the latest last."""
     for now, buffer in enumerate(buffers):
         while running and running[0][0] <= buffer.start:
