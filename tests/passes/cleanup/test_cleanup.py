@@ -207,3 +207,12 @@ def test_other_dialects_keep_their_patterns_and_folders():
     product = """%a = complex.constant [1.0 : f32, 2.0 : f32] : complex<f32>
       %r = complex.mul %a, %a : complex<f32>"""
     assert names(cleaned(CANON, function(product, "complex<f32>"))) == ""
+
+
+@pytest.mark.parametrize(("output", "casts"), [("%o", 1), ("%p", 0)])
+def test_a_map_drops_its_casts_only_if_the_shapes_stay_equal(output, casts):
+    text = f"""func.func @main(%m: {ROW}, %n: {ROW}, %o: memref<?xi32>) {{
+      %a = memref.cast %m : {ROW} to memref<?xi32>  %p = memref.cast %n : {ROW} to memref<?xi32>
+      linalg.map {{ math.absi }} ins(%a : memref<?xi32>) outs({output} : memref<?xi32>)
+      func.return }}"""
+    assert names(cleaned(CANON, text)).count("cast") == casts

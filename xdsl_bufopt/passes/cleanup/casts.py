@@ -44,6 +44,8 @@ _TAKES_ANY_TYPE = {
     "vector.transfer_write": 1,
 }
 """The operand whose sizes and layout the op's other types do not depend on."""
+_TAKES_EQUAL_SHAPES = ("linalg.broadcast", "linalg.map", "linalg.reduce", "linalg.transpose")
+"""Their verifiers want a size to be static in all the operands that have it, or in none."""
 _LARGEST = 1 << 62
 
 
@@ -147,7 +149,8 @@ def _sizes_agree(op: Operation, operands: Sequence[SSAValue]) -> bool:
             loop = maps[index].results[dim] if maps else AffineDimExpr(dim)
             if not isinstance(loop, AffineDimExpr):
                 return False
-            if size != DYNAMIC_INDEX and sizes.setdefault(loop.position, size) != size:
+            is_compared = size != DYNAMIC_INDEX or op.name in _TAKES_EQUAL_SHAPES
+            if is_compared and sizes.setdefault(loop.position, size) != size:
                 return False
     return True
 
