@@ -337,3 +337,41 @@ def test_every_flag_is_in_the_help_and_the_manual(opt):
     manual = (Path(__file__).parents[2] / "docs" / "from-mlir.md").read_text()
     for text in (opt("", "-h").out, manual):
         assert {*flags.SWITCHES, *flags.VALUED} - set(re.findall(r"-(\w[\w-]*)", text)) == set()
+
+
+def holding(number):
+    blob = f'{{-# dialect_resources: {{ builtin: {{ own: "0x040000000{number}000000" }} }} #-}}'
+    return f'"my.op"() {{r = dense_resource<own> : tensor<1xi32>}} : () -> ()\n{blob}\n'
+
+
+def test_each_part_has_its_own_resources(opt):
+    text = f"{holding(1)}// -----\n{holding(2)}"
+    code, out, _ = opt(text, UNREGISTERED, "--split-input-file", "--verify-roundtrip")
+    assert code == 0 and out.count("dense_resource<own>") == 2
+    assert re.findall(r'own: "0x040000000(\d)', out) == ["1", "2"]
+
+
+def test_a_resource_keeps_its_name_when_custom_syntax_needs_a_second_reading(opt):
+    text = holding(1).replace("\n", "\n%r = rv32.li 1 : !riscv.reg\n", 1)
+    code, out, _ = opt(text, UNREGISTERED)
+    assert code == 0 and "dense_resource<own>" in out and 'own: "0x' in out
+
+
+@pytest.mark.parametrize("results", ["%a = // why\n", "%a // a = b\n = ", "%a:1 =\n// x\n// y\n"])
+def test_a_comment_may_stand_ahead_of_the_name_of_an_op(opt, results):
+    code, out, _ = opt(f'{results}"my.op"() : () -> i32', UNREGISTERED)
+    assert code == 0 and '%a = "my.op"()' in out
+
+
+def test_the_output_marker_may_be_empty(opt):
+    run = opt(f"{EMPTY}// -----\n{EMPTY}", "--split-input-file", "--output-split-marker=")
+    assert run == (0, "\n".join([opt(EMPTY).out] * 2), "")
+
+
+def test_a_file_of_flags_may_name_another_but_not_itself(opt):
+    Path("outer").write_text("@inner")
+    Path("inner").write_text(BUFFERIZE)
+    assert opt(INSERT, "@outer") == opt(INSERT, BUFFERIZE)
+    Path("inner").write_text("@./outer")
+    code, _, err = opt(INSERT, "@outer")
+    assert code == 1 and "include themselves" in err

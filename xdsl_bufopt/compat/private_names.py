@@ -28,6 +28,7 @@ PRIVATE_NAMES = {
     "Printer": ("_populate_block_name", "_ssa_values"),
     "DenseIntOrFPElementsAttr": ("_print_dense_list",),
     "Dialect": ("_interfaces",),
+    "OpAsmDialectInterface": ("_blob_storage",),
     "Context": (
         "_loaded_attrs",
         "_loaded_dialects",
@@ -41,6 +42,7 @@ PRIVATE_NAMES = {
 def check_private_names() -> None:
     # Imported here, so that a failure counts as one of the check.
     from xdsl.context import Context
+    from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
     from xdsl.dialects.builtin import Builtin, DenseIntOrFPElementsAttr
     from xdsl.parser import Parser
     from xdsl.parser.affine_parser import AffineParser
@@ -48,7 +50,7 @@ def check_private_names() -> None:
     from xdsl.utils.mlir_lexer import MLIRLexer
 
     # Fields exist only on instances.
-    instances = (Parser(Context(), ""), Printer(), Builtin, Context())
+    instances = (Parser(Context(), ""), Printer(), Builtin, Context(), OpAsmDialectInterface())
     owners = {type(instance).__name__: instance for instance in instances}
     owners |= {cls.__name__: cls for cls in (AffineParser, MLIRLexer, DenseIntOrFPElementsAttr)}
     for owner, names in PRIVATE_NAMES.items():

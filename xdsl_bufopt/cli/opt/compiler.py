@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import StringIO
 
 from xdsl.context import Context
@@ -15,7 +15,7 @@ from xdsl_bufopt.cli.opt.diagnostics import Diagnostic, diagnose
 from xdsl_bufopt.cli.opt.flags import CommandLine
 from xdsl_bufopt.cli.opt.nesting import run_step
 from xdsl_bufopt.cli.opt.pipeline import MODULE, Request, read_pipeline
-from xdsl_bufopt.cli.opt.source import LocatingParser, Part
+from xdsl_bufopt.cli.opt.source import LocatingParser, Part, parsed
 from xdsl_bufopt.compat.core.verbatim import VerbatimParser
 from xdsl_bufopt.passes.verify_dominance import VerifyDominancePass
 from xdsl_bufopt.reading import new_context
@@ -40,9 +40,13 @@ class Compiler:
 
     def compile(self, part: Part) -> str:
         """Raises `Failed`."""
-        with _located(part):
-            ctx, module = self._read(part)
-            _verify(module)
+        with ExitStack() as resources:
+            with _located(part):
+                ctx, module = self._read(part, resources)
+                _verify(module)
+            return self._compiled(part, ctx, module)
+
+    def _compiled(self, part: Part, ctx: Context, module: ModuleOp) -> str:
         for step in self.steps:
             name = step.request.name
             self._dump(ctx, module, step, "before")
@@ -56,19 +60,20 @@ class Compiler:
             text = self._printed(ctx, module)
         if self.line.has("verify-roundtrip"):
             with _located(part, "the output cannot be read back: "):
-                VerbatimParser(ctx, text, "<output>").parse_module().verify()
+                with parsed(VerbatimParser(ctx, text, "<output>")) as again:
+                    again.verify()
         return text
 
-    def _read(self, part: Part) -> tuple[Context, ModuleOp]:
+    def _read(self, part: Part, resources: ExitStack) -> tuple[Context, ModuleOp]:
         allowed = self.line.has("allow-unregistered-dialect")
         if allowed and all(step.is_ours for step in self.steps):
             # The caller's `riscv` or `accfg` may not be this xDSL's. mlir-opt would not look inside
             # them, and our passes need not. Only their custom syntax calls for their definitions.
             ctx = new_context(allow_unregistered=True, without_xdsls_own=True)
             with suppress(ParseError):
-                return ctx, LocatingParser(ctx, part).parse_module()
+                return ctx, resources.enter_context(parsed(LocatingParser(ctx, part)))
         ctx = new_context(allow_unregistered=allowed)
-        return ctx, LocatingParser(ctx, part).parse_module()
+        return ctx, resources.enter_context(parsed(LocatingParser(ctx, part)))
 
     def _printed(self, ctx: Context, module: ModuleOp) -> str:
         printer = Printer(

@@ -38,6 +38,7 @@ VALUED = {
     "mlir-print-ir-after": ("PASSES", "Print the module to standard error after these passes"),
 }
 _IMPLIED = {"split-input-file": MARKER, "output-split-marker": MARKER, "verify-diagnostics": "all"}
+_MAY_BE_EMPTY = ("pass-pipeline", "output-split-marker")
 _ALIASES = {"h": "help", "p": "pass-pipeline"}
 _LISTS = ("mlir-print-ir-before", "mlir-print-ir-after")
 
@@ -87,7 +88,9 @@ def _read_flag(line: CommandLine, word: str, rest: Iterator[str]) -> None:
         line.switches[name] = TRUTH[text]
     elif name in VALUED:
         value = (text or _IMPLIED.get(name, "")) if equals or name in _IMPLIED else next(rest, "")
-        if not value and not (equals and name == "pass-pipeline"):
+        if equals and not text and name in _MAY_BE_EMPTY:
+            value = ""
+        elif not value:
             raise OptionError(f"{word} needs a value")
         if name in _LISTS:
             value = ",".join([*line.listed(name), value])
@@ -98,17 +101,20 @@ def _read_flag(line: CommandLine, word: str, rest: Iterator[str]) -> None:
         line.passes.append((name, text))
 
 
-def _expanded(arguments: Sequence[str]) -> Iterator[str]:
-    """`@FILE` stands for the words in that file."""
+def _expanded(arguments: Sequence[str], within: tuple[str, ...] = ()) -> Iterator[str]:
+    """`@FILE` stands for the words in that file, which may name further files."""
     for word in arguments:
         if not word.startswith("@"):
             yield word
             continue
         try:
-            with open(word[1:], encoding="utf-8") as file:
-                yield from shlex.split(file.read())
+            with open(word[1:], encoding="utf-8-sig") as file:
+                words = shlex.split(file.read())
         except (OSError, ValueError) as error:
             raise OptionError(f"cannot read the flags in {word[1:]}: {error}") from None
+        if word in within:
+            raise OptionError(f"the flags in {word[1:]} include themselves")
+        yield from _expanded(words, (*within, word))
 
 
 def help_text() -> str:

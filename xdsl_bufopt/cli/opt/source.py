@@ -2,18 +2,29 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr, UnregisteredOp
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    UnregisteredOp,
+)
 from xdsl.ir import Operation
+from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
+from xdsl_bufopt.compat.core.modules import forget_resources
 from xdsl_bufopt.compat.core.verbatim import VerbatimParser
 
-_RESULTS = re.compile(r"(?:%[^=]*=\s*)?")
+_RESULTS = re.compile(r"(?:%(?:[^=/]|//.*+)*+=(?:\s|//.*)*)?")
 
 
 class Place(NamedTuple):
@@ -68,6 +79,18 @@ def split(text: str, name: str, marker: str | None) -> list[Part]:
     starts = [0, *(found.end() for found in markers)]
     ends = [*(found.start() for found in markers), len(text)]
     return [Part(text[start:end], whole.place_at(start)) for start, end in zip(starts, ends)]
+
+
+@contextmanager
+def parsed(parser: Parser) -> Iterator[ModuleOp]:
+    """
+    The module, whose resources last until the end. xDSL would keep them as long as the process, and
+    rename those of a later part, or of a second reading, that have the same names.
+    """
+    try:
+        yield parser.parse_module()
+    finally:
+        forget_resources(parser)
 
 
 class LocatingParser(VerbatimParser):

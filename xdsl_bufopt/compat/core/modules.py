@@ -96,6 +96,13 @@ def resource_names() -> None:
     journal.replace(AttrParser, "_parse_dialect_resource_handle", parse_handle)
 
 
+def forget_resources(parser: AttrParser) -> None:
+    """Drops the blobs that this parser has read, and frees their names."""
+    for dialect, key in parser.dialect_resources:
+        if interface := parser.ctx.get_dialect(dialect).get_interface(OpAsmDialectInterface):
+            interface._blob_storage.pop(key, None)
+
+
 def _unused_name(key: str, interface: OpAsmDialectInterface) -> str:
     """The interface finds one itself, but would put its suffix after a closing quote."""
     while key.endswith('"') and interface.lookup(key) is not None:
