@@ -16,23 +16,23 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from benchmarks.passes import OUR_PASSES, our_pipeline
 from benchmarks.shapes import GENERATORS
 from xdsl_bufopt import BufoptError
-from xdsl_bufopt.reading import new_context, read_module, read_pipeline
-from xdsl_bufopt.universe import PASSES
+from xdsl_bufopt.reading import new_context, read_module
 
 BUFFERIZE = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}"
 _FOR_TENSORS = ("eliminate-empty-tensors", "one-shot-bufferize")
 _WHOLE = ("bufopt", "bufopt{promote-to-stack out-params}", "bufopt,plan-static-memory")
-_ON_TENSORS = ("eliminate-empty-tensors", BUFFERIZE, *_WHOLE)
+_ON_TENSORS = ("eliminate-empty-tensors", BUFFERIZE, "bufopt{minimize-peak}", *_WHOLE)
 _ON_MEMREFS = (
-    *(name for name in PASSES if name not in (*_FOR_TENSORS, "bufopt")),
+    *(name for name in OUR_PASSES if name not in (*_FOR_TENSORS, "bufopt")),
     "buffer-results-to-out-params{hoist-static-allocs modify-public-functions}",
     "buffer-deallocation-pipeline,optimize-allocation-liveness",
     *_WHOLE,
 )
 # Networks have many ops to a layer, and the parser cannot read much deeper nests.
-_FIXED_SIZES = {"mlp": 200, "convnet": 30, "transformer": 20, "tiled_loops": 120}
+_FIXED_SIZES = {"mlp": 200, "convnet": 30, "densenet": 30, "transformer": 20, "tiled_loops": 120}
 _DEEPEST = 100
 _SHRINK = 4
 _TOLERANCE = 1.6
@@ -56,7 +56,7 @@ def _time(ctx: Context, module: ModuleOp, passes: Sequence[ModulePass], out: Con
 def seconds(ctx: Context, module: ModuleOp, pipeline: str) -> float | None:
     """CPU time, or `None` for a refusal. A forked process spares parsing the module again."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    arguments = (ctx, module, read_pipeline(pipeline), sender)
+    arguments = (ctx, module, our_pipeline(pipeline), sender)
     process = multiprocessing.get_context("fork").Process(target=_time, args=arguments)
     process.start()
     sender.close()

@@ -1,17 +1,10 @@
-"""
-Whole commands on a small file, on many functions and on large splats.
+"""Whole commands on a small file, on many functions and on large splats."""
 
-`python -m benchmarks.load` rewrites only these tables of docs/benchmarks.md.
-"""
-
-import compileall
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from tqdm import tqdm
-
-from benchmarks.page import Row, publish, table
+from benchmarks.page import Row, table
 from benchmarks.shapes import GENERATORS
 from benchmarks.tools import ROOT, run_command
 
@@ -46,7 +39,7 @@ def _cost(command: str, text: str) -> tuple[float, int]:
     return run_command([str(Path(sysconfig.get_path("scripts"), program)), *arguments], text)
 
 
-def functions_row(command: str, shape: str, generate: Callable[[int], str], n: int = 200) -> Row:
+def functions_row(command: str, shape: str, generate: Callable[[int], str], n: int = 100) -> Row:
     start, small, large = (_cost(command, generate(size))[0] for size in (1, n, 10 * n))
     return [f"`{command}`", f"`{shape}`", *(f"{time:.1f}" for time in (start, small, large))]
 
@@ -64,7 +57,7 @@ STARTS = (
 )
 
 
-def start_table(rounds: int = 7) -> str:
+def start_table(rounds: int = 5) -> str:
     """The commands take turns, so that a change in the machine's load meets them all."""
     text = (ROOT / "examples" / "update.mlir").read_text(encoding="utf-8")
     times = zip(*([_cost(command, text)[0] for command in STARTS] for _ in range(rounds)))
@@ -72,17 +65,11 @@ def start_table(rounds: int = 7) -> str:
     return table(("Command", "Process, s"), rows, text_columns=1)
 
 
-def tables() -> dict[str, str]:
-    functions = [functions_row(*case) for case in tqdm(FUNCTIONS, desc="many functions")]
-    splats = [splat_row(n) for n in (1, 10**8, 2**29)]
-    sizes = ("1 function, s", "200, s", "2,000, s")
-    return {
-        "start": start_table(),
-        "functions": table(("Command", "Shape", *sizes), functions, text_columns=2),
-        "splats": table(("Splat", "Its MiB", "Process, s", "Process, MiB"), splats, text_columns=1),
-    }
+def functions_table() -> str:
+    header = ("Command", "Shape", "1 function, s", "100, s", "1,000, s")
+    return table(header, (functions_row(*case) for case in FUNCTIONS), text_columns=2)
 
 
-if __name__ == "__main__":
-    compileall.compile_dir(ROOT / "xdsl_bufopt", quiet=1)
-    publish(tables())
+def splats_table() -> str:
+    header = ("Splat", "Its MiB", "Process, s", "Process, MiB")
+    return table(header, (splat_row(n) for n in (1, 10**8, 2**29)), text_columns=1)

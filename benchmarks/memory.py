@@ -9,8 +9,8 @@ from benchmarks.tools import run_ours
 from xdsl_bufopt import BufoptPass
 from xdsl_bufopt.reading import new_context, read_module
 
-SIZES = {"transformer": 201, "update_chain/tensor": 30_000, "conditional_buffers/tensor": 4_290}
-"""Each gives a function of about 30,000 ops."""
+SIZES = {"transformer": 67, "update_chain/tensor": 10_000, "conditional_buffers/tensor": 1_430}
+"""Each gives a function of about 10,000 ops."""
 
 
 def traced_ratios(shape: str, size: int) -> tuple[float, float]:

@@ -128,6 +128,13 @@ class Network:
         part = f"[0, {start}] {list(shape)} [1, 1]"
         return self._op(shape, f"tensor.extract_slice {x.name}{part} : {x.type} to $")
 
+    def concatenate(self, *parts: Tensor) -> Tensor:
+        """Along the channels."""
+        batch, _, *rest = parts[0].shape
+        shape = (batch, sum(part.shape[1] for part in parts), *rest)
+        names, types = _typed(*parts).split(" : ")
+        return self._op(shape, f"tensor.concat dim(1) {names} : ({types}) -> $")
+
     def relu(self, x: Tensor) -> Tensor:
         return self.pointwise("arith.maximumf %a, %zero", x)
 
@@ -207,6 +214,17 @@ def convnet(blocks: int, shared: bool = True) -> str:
             x = net.relu(net.add(inner, x))
         x = net.max_pool(x)
     return net.text(net.linear(net.flatten(x), 10))
+
+
+def densenet(blocks: int, shared: bool = True) -> str:
+    """Blocks that narrow to 4 channels, then three times concatenate 4 more to those so far."""
+    net = Network(shared)
+    x = net.argument(1, 3, 8, 8)
+    for _ in range(blocks):
+        x = net.relu(net.convolution(x, 4))
+        for _ in range(3):
+            x = net.concatenate(x, net.convolution(net.relu(x), 4))
+    return net.text(net.linear(net.flatten(net.max_pool(x)), 10))
 
 
 def transformer(layers: int, shared: bool = True) -> str:

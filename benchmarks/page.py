@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from benchmarks.tools import ROOT
 
 PAGE = ROOT / "docs" / "benchmarks.md"
+README = ROOT / "README.md"
 Row = Sequence[str]
 
 
@@ -26,5 +27,8 @@ def rewrite(page: str, sections: Mapping[str, str]) -> str:
 
 
 def publish(sections: Mapping[str, str]) -> None:
-    PAGE.write_text(rewrite(PAGE.read_text(encoding="utf-8"), sections), encoding="utf-8")
-    print(f"The figures are in {PAGE.relative_to(ROOT)}")
+    """The headline goes to the README, and the rest to the page of benchmarks."""
+    for name, content in sections.items():
+        page = README if name == "headline" else PAGE
+        page.write_text(rewrite(page.read_text(encoding="utf-8"), {name: content}), "utf-8")
+        print(f"Wrote the table '{name}' in {page.name}", flush=True)

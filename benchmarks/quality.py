@@ -1,47 +1,64 @@
 """What the output of each tool allocates and copies, counted by the same code."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import cache
 
-from benchmarks import networks
+from benchmarks.outputs import MLIR, PIPELINES, NoFigure, label, output_of
 from benchmarks.page import Row, table
-from benchmarks.tools import MLIR_PIPELINE, Cost, run_mlir, run_ours
-from xdsl_bufopt import check_program, report_memory
-from xdsl_bufopt.reading import new_context, read_module
+from xdsl_bufopt import check_program
 
-PROGRAMS: dict[str, Callable[[], str]] = {
-    "MLP, 4 hidden layers": partial(networks.mlp, 4),
-    "MLP, unshared": partial(networks.mlp, 4, shared=False),
-    "Convolutional, 4 residual blocks": partial(networks.convnet, 2),
-    "Convolutional, unshared": partial(networks.convnet, 2, shared=False),
-    "Transformer, 2 layers": partial(networks.transformer, 2),
-    "Transformer, unshared": partial(networks.transformer, 2, shared=False),
-    "Tiled loops, 3 nests": partial(networks.tiled_loops, 3),
-}
-_HEADER = (
-    *("Program", "Pipeline", "Allocations", "Copies", "Copied bytes", "Peak bytes"),
-    *("Allocations in the text", "Copies in the text", "Peak bytes by `report`"),
-)
+Counts = Mapping[str, Mapping[str, Row]]
+"""The figures for each program and pipeline."""
+
+_COLUMNS = ("Allocations", "Copies", "Copied bytes", "Peak bytes")
 
 
+@cache
 def figures(original: str, output: str) -> Row:
-    """Counts from a run, then from the text. An output that is wrong gets none."""
+    """Counts from a run. An output that is wrong gets none."""
     result = check_program(original, output, trials=1, no_leaks=True)
     if not result:
         return [f"check: {result.status}"]
     run = result.counts_after
-    (usage,) = report_memory(read_module(new_context(), output, "the output"))
-    counts = (run.allocations, run.copies, run.copied_bytes, run.peak_bytes)
-    counts += (usage.allocations.count, usage.copies.count)
-    return [*(f"{count:,}" for count in counts), str(usage.heap_peak.size)]
+    return [f"{n:,}" for n in (run.allocations, run.copies, run.copied_bytes, run.peak_bytes)]
 
 
-def rows(name: str, text: str, mlir: str | None) -> Iterator[Row]:
-    theirs = run_mlir(mlir, MLIR_PIPELINE, text)
-    yield [name, "MLIR", *(figures(text, theirs.output) if isinstance(theirs, Cost) else [theirs])]
-    for pipeline in ("bufopt", "bufopt,plan-static-memory"):
-        yield ["", f"`{pipeline}`", *figures(text, run_ours(pipeline, text).output)]
+def measure(text: str, mlir: str | None) -> dict[str, Row]:
+    def counts(pipeline: str) -> Row:
+        try:
+            return figures(text, output_of(pipeline, text, mlir))
+        except NoFigure as reason:
+            return [str(reason)]
+
+    return {pipeline: counts(pipeline) for pipeline in (*PIPELINES, "bufopt,plan-static-memory")}
 
 
-def quality_table(all_rows: list[Row]) -> str:
-    return table(_HEADER, all_rows, text_columns=2)
+def quality_table(counts: Counts) -> str:
+    def rows() -> Iterator[Row]:
+        for name, by_pipeline in counts.items():
+            for pipeline, row in by_pipeline.items():
+                yield [name if pipeline == MLIR else "", label(pipeline), *row]
+
+    return table(("Network", "Pipeline", *_COLUMNS), rows(), text_columns=2)
+
+
+def headline_table(counts: Counts) -> str:
+    """The README's summary. It says what its cells hold, since no prose goes with it."""
+
+    def cell(by_pipeline: Mapping[str, Row], pipeline: str, column: str) -> str:
+        row = by_pipeline[pipeline]
+        return row[_COLUMNS.index(column)] if len(row) == len(_COLUMNS) else row[0]
+
+    def summary(each: Mapping[str, Row]) -> Iterator[str]:
+        for column in ("Allocations", "Copies", "Peak bytes"):
+            yield f"{cell(each, MLIR, column)} → {cell(each, 'bufopt', column)}"
+        yield cell(each, "bufopt{minimize-peak}", "Peak bytes")
+
+    header = ("Network", "Allocations", "Copies", "Peak bytes", "Peak with `minimize-peak`")
+    rows = ([name, *summary(each)] for name, each in counts.items())
+    return f"{table(header, rows, text_columns=1)}\n\n{_LEGEND}"
+
+
+_LEGEND = """\
+An arrow leads from MLIR's figure to that of `bufopt`. In a *shared* network, ops share equal
+`tensor.empty`s and fills, as in a PyTorch export. In an *unshared* one, each op has its own."""

@@ -360,7 +360,13 @@ _ON_BOTH = (
     *(call_chain, call_fan, shared_callee, recursion_ring, recursion_star, public_fan),
     *(loop_nest, replacing_nest, forwarding_regions),
 )
-_NETWORKS = (networks.mlp, networks.convnet, networks.transformer, networks.tiled_loops)
+_NETWORKS = (
+    networks.mlp,
+    networks.convnet,
+    networks.densenet,
+    networks.transformer,
+    networks.tiled_loops,
+)
 
 GENERATORS: dict[str, Callable[[int], str]] = {
     "row_kernels/memref": row_kernels,

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from benchmarks.launch import peak_bytes
-from xdsl_bufopt import get_all_passes
+from benchmarks.passes import OUR_PASSES
 
 
 def _peak() -> int:
@@ -24,7 +24,7 @@ class TimedOpt(xDSLOptMain):
 
     def register_all_passes(self) -> None:
         super().register_all_passes()
-        self.available_passes |= get_all_passes(shared_names=True)
+        self.available_passes |= OUR_PASSES
 
     def parse_chunk(
         self, chunk: IO[bytes], file_extension: str, start_offset: int = 0

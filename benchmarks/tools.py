@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
-MLIR_TIMEOUT_SECONDS = 20
+MLIR_TIMEOUT_SECONDS = 10
 _OUR_TIMEOUT_SECONDS = 600
 
 MLIR_BUFFERIZE = (
