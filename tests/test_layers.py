@@ -59,6 +59,7 @@ MAY_NAME_OPS = {
     "passes/lowering/parallel_loops.py",
     "passes/lowering/storage.py",
     "passes/lowering/views.py",
+    "passes/peak/readers.py",
     "passes/round_trips.py",
     "rewriting/hooks.py",
 }

@@ -10,6 +10,7 @@ from xdsl_bufopt.dialects.common.values import Dimension
 from xdsl_bufopt.interfaces.bufferization import BufferizesWith, EmptyTensor, StoresTensor
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.effects import OperandEffects
+from xdsl_bufopt.interfaces.elements import ExtractsElement, Regroups
 from xdsl_bufopt.interfaces.slices import integers
 
 
@@ -27,6 +28,8 @@ TRAITS: TraitTable = {
     tensor.DimOp: [Dimension(), InspectsShape()],
     RankOp: [InspectsShape()],
     (tensor.YieldOp, ParallelInsertSliceOp): [OperandEffects()],
+    tensor.ExtractOp: [ExtractsElement()],
+    (tensor.ExpandShapeOp, tensor.CollapseShapeOp): [Regroups()],
     tensor.EmptyOp: [EmptyTensor()],
     (tensor.InsertSliceOp, ParallelInsertSliceOp): [StoresSlice()],
     ParallelInsertSliceOp: [BufferizesWith("scf")],
