@@ -69,6 +69,7 @@ _NAMES_BY_MODULE = {
     "xdsl_bufopt.passes.lowering.indices": ["FoldIndexArithmeticPass"],
     "xdsl_bufopt.passes.lowering.linalg_loops": ["ConvertLinalgToLoopsPass"],
     "xdsl_bufopt.passes.lowering.parallel_loops": ["ScfForallToForPass", "ScfParallelToForPass"],
+    "xdsl_bufopt.passes.peak.order": ["OrderForPeakPass"],
     "xdsl_bufopt.passes.placement.allocation_liveness": ["OptimizeAllocationLivenessPass"],
     "xdsl_bufopt.passes.placement.buffer_hoisting": ["BufferHoistingPass", "HoistBuffers"],
     "xdsl_bufopt.passes.placement.buffer_loop_hoisting": [

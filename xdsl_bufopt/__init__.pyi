@@ -85,6 +85,7 @@ from xdsl_bufopt.passes.lowering.linalg_loops import (
 )
 from xdsl_bufopt.passes.lowering.parallel_loops import ScfForallToForPass as ScfForallToForPass
 from xdsl_bufopt.passes.lowering.parallel_loops import ScfParallelToForPass as ScfParallelToForPass
+from xdsl_bufopt.passes.peak.order import OrderForPeakPass as OrderForPeakPass
 from xdsl_bufopt.passes.placement.allocation_liveness import (
     OptimizeAllocationLivenessPass as OptimizeAllocationLivenessPass,
 )

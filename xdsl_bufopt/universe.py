@@ -40,6 +40,7 @@ PASSES = {
     "lower-execute-region": "LowerExecuteRegionPass",
     "one-shot-bufferize": "OneShotBufferizePass",
     "optimize-allocation-liveness": "OptimizeAllocationLivenessPass",
+    "order-for-peak": "OrderForPeakPass",
     "ownership-based-buffer-deallocation": "OwnershipBasedBufferDeallocationPass",
     "plan-static-memory": "PlanStaticMemoryPass",
     "promote-buffers-to-stack": "PromoteBuffersToStackPass",

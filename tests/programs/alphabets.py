@@ -33,6 +33,7 @@ from programs.letters import (
     select,
     slice_at,
 )
+from programs.orders import ORDER_THEMES
 from programs.themes import THEMES
 from programs.words import Words
 
@@ -66,7 +67,7 @@ BROAD = {
     "memref-loops": _memrefs(4, FREE, FOR_TWO, WHILE),
     "memref-branches": _memrefs(4, MEMREF, FREE, select("M"), BRANCH, CYCLE),
 }
-FAMILIES = BROAD | THEMES
+FAMILIES = BROAD | THEMES | ORDER_THEMES
 
 
 @cache

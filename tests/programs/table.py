@@ -1,6 +1,6 @@
 """The pipelines, and the programs that each is held to."""
 
-from programs import buffer_program, cleanups, landings, odd_results, tensor_program
+from programs import buffer_program, cleanups, landings, odd_results, orders, tensor_program
 from programs.alignments import aligned_result_program, escaped_alignment_program
 from programs.borders import (
     broadcast_program,
@@ -211,5 +211,5 @@ TABLE = [
         excuse=FIXED_TYPE,
     ),
 ]
-for module in (cleanups, landings, odd_results):
+for module in (cleanups, landings, odd_results, orders):
     TABLE += module.LINES

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.analysis.control.body import isolated_ops
 from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
@@ -19,6 +20,7 @@ from xdsl_bufopt.passes.bufferize import (
     pad_in_place,
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
+from xdsl_bufopt.passes.peak import order_for_peak
 from xdsl_bufopt.passes.placement import hoist_buffers_and_tiles, promote_buffers, reuse_buffers
 from xdsl_bufopt.passes.signatures import drop_results, results_to_out_params
 from xdsl_bufopt.passes.unobserved import remove_unobserved
@@ -51,6 +53,8 @@ class BufoptPass(BufferPass):
     """For the buffers of tensors that name no space."""
     drop_equivalent_results: bool = False
     """Update a returned argument in place and drop that result, also in a public function."""
+    minimize_peak: bool = False
+    """Also change the order of ops and the strides that they see, where that lowers the peak."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +73,7 @@ class BufoptPass(BufferPass):
         if self.drop_equivalent_results:
             # Before out-parameters, so that an updated argument does not get one.
             drop_results(program, ops, modify_public_functions=True, only_buffers=True)
+        given = _arguments(program) if self.minimize_peak and self.out_params else None
         if self.out_params:
             # Before reuse, so that a result is computed where the caller wants it.
             results_to_out_params(
@@ -78,6 +83,10 @@ class BufoptPass(BufferPass):
                 modify_public_functions=True,
                 explain=self.explain,
             )
+        if self.minimize_peak:
+            # When every buffer is known, and before reuse ties unrelated ops to one another.
+            outs = set[SSAValue]() if given is None else _arguments(program) - given
+            order_for_peak(program, self.explain, outs)
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
         reuse_buffers(program)
         # Before the frees exist, which would otherwise have to move too.
@@ -124,3 +133,8 @@ class BufoptPass(BufferPass):
         if self.deallocate is not None:
             # One free may meet any buffer, so the program's own allocations change too.
             apply_hooks(nested_ops(program.module), self.allocate, None, self.deallocate)
+
+
+def _arguments(program: Program) -> set[SSAValue]:
+    regions = (region for root in isolated_ops(program.module) for region in root.regions)
+    return {value for r in regions if r.first_block for value in r.first_block.args}

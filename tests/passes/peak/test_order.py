@@ -1,0 +1,37 @@
+"""What ordering does to the real peak and the real copies."""
+
+import random
+
+import pytest
+from programs.orders import buffer_graph_program, tensor_graph_program
+from programs.properties import context, parse
+
+from xdsl_bufopt import BufoptPass, OrderForPeakPass, report_memory
+from xdsl_bufopt.passes import bufopt
+
+
+def figures(module, **options):
+    BufoptPass(minimize_peak=True, **options).apply(context(), module)
+    (usage,) = report_memory(module)
+    return usage.heap_peak.size.bytes, usage.copies.count
+
+
+@pytest.mark.parametrize("out_params", [False, True])
+def test_the_peak_often_falls_and_never_rises(monkeypatch, out_params):
+    texts = [tensor_graph_program(random.Random(seed), dynamic=False) for seed in range(40)]
+    modules = list(map(parse, texts))
+    ordered = [figures(module.clone(), out_params=out_params) for module in modules]
+    monkeypatch.setattr(bufopt, "order_for_peak", lambda *_: None)
+    given = [figures(module, out_params=out_params) for module in modules]
+    for text, (peak, copies), (old_peak, old_copies) in zip(texts, ordered, given):
+        assert peak <= old_peak and copies == old_copies, text
+    assert sum(new < old for new, old in zip(ordered, given)) >= 10
+
+
+def test_the_programs_on_buffers_reach_the_pass():
+    changed = 0
+    for seed in range(30):
+        before = str(module := parse(buffer_graph_program(random.Random(seed))))
+        OrderForPeakPass().apply(context(), module)
+        changed += str(module) != before
+    assert changed >= 8
