@@ -44,7 +44,7 @@ _CONSTANTS = [
 ]
 
 
-def tensor_graph_program(rng, sizes=_SIZES, dynamic=True, guards=True):
+def tensor_graph_program(rng, sizes=_SIZES, dynamic=True, guards=True, in_loop=False):
     """Shared empties and fills, views, updates in place and elementwise ops, in one block."""
 
     def type(size):
@@ -92,11 +92,25 @@ def tensor_graph_program(rng, sizes=_SIZES, dynamic=True, guards=True):
         else:
             lines.append(f"{name}r = {_mix(name, type(size), '%f0', type(2))} -> {type(2)}")
             results[f"{name}r"] = type(2)
+    if in_loop:
+        lines, results = _repeated(lines, results), {"%total": "i32"}
     types = ", ".join(results.values())
     return "\n".join([
         "func.func @main(%p: i1, %q: i1, %v: i32, %a: tensor<4xi32>, %b: tensor<4xi32>)",
         f"-> ({types}) {{", *lines, f"return {', '.join(results)} : {types}\n}}",
     ])  # fmt: skip
+
+
+def _repeated(lines, results):
+    """The lines in a loop that adds up an element of each tensor among the results."""
+    count, total = len(_CONSTANTS), "%sum"
+    body = lines[count:]
+    for name, type in list(results.items())[1:]:
+        body.append(f"{name}x = tensor.extract {name}[%c0] : {type}")
+        body.append(f"{name}s = arith.addi {total}, {name}x : i32")
+        total = f"{name}s"
+    head = "%total = scf.for %i = %c0 to %c2 step %c1 iter_args(%sum = %v) -> i32 {"
+    return [*lines[:count], head, *body, f"scf.yield {total} : i32\n}}"]
 
 
 def buffer_graph_program(rng):
@@ -165,6 +179,7 @@ _SMALL = {"sizes": _SIZES[:3]}
 LINES = [
     Line(tensor_graph_program, MINIMIZE, True, _SMALL),
     Line(tensor_graph_program, "bufopt{minimize-peak out-params explain}", True, _SMALL),
+    Line(tensor_graph_program, MINIMIZE, True, {**_SMALL, "in_loop": True}),
     Line(tensor_program, MINIMIZE, no_leaks=True),
     Line(buffer_graph_program, f"{ORDER}{{explain}}"),
     Line(buffer_program, ORDER),

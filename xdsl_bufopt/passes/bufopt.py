@@ -88,7 +88,7 @@ class BufoptPass(BufferPass):
             outs = set[SSAValue]() if given is None else _arguments(program) - given
             order_for_peak(program, self.explain, outs)
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
-        reuse_buffers(program)
+        reuse_buffers(program, shares_in_loops=self.minimize_peak)
         # Before the frees exist, which would otherwise have to move too.
         rewrite_bodies(program, hoist_buffers_and_tiles, explain=False)
         if self.promote_to_stack:

@@ -35,3 +35,15 @@ def test_the_programs_on_buffers_reach_the_pass():
         OrderForPeakPass().apply(context(), module)
         changed += str(module) != before
     assert changed >= 8
+
+
+def test_a_loop_is_no_worse_once_its_buffers_are_hoisted():
+    lowered = 0
+    for seed in range(100, 130):
+        text = tensor_graph_program(random.Random(seed), dynamic=False, in_loop=True)
+        plain = (module := parse(text)).clone()
+        BufoptPass().apply(context(), plain)
+        peak, given = figures(module)[0], report_memory(plain)[0].heap_peak.size.bytes
+        assert peak <= given, text
+        lowered += peak < given
+    assert lowered >= 8

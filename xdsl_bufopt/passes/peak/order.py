@@ -75,8 +75,7 @@ def _order_body(program: Program, body: Body, explain: bool, apart: Set[SSAValue
     orders: list[tuple[list[Operation], Operation]] = []
     for block in blocks:
         scope = body.places[block].scope
-        # Once hoisted, the buffers of a loop all exist at once, and a tighter order shares fewer.
-        if scope.loop is None and scope.deferred is None:
+        if scope.unordered is None and scope.deferred is None:
             for run in _runs(body, block, accesses):
                 if (order := run.better_order(explanation)) is not None:
                     orders.append((order, run.end))
@@ -141,13 +140,16 @@ class _Run:
         self._tasks: list[Operation] = []
         self._waits: list[list[int]] = []
         users = self._link(accesses)
+        is_in_loop = body.place_of(end).scope.loop is not None
         self._storages: dict[SSAValue, Storage] = {}
         for buffer, tasks in users.items():
             if buffer is not None and is_heap_allocation(buffer.owner):
                 life, size = accesses.life(buffer), allocated_bytes(buffer, ASSUMED_EXTENT) or 0
                 is_old = buffer.owner not in ops
                 lasts = life.last_use >= body.position[end]
-                self._storages[buffer] = Storage(size, tasks, is_old, lasts, _unit(buffer))
+                self._storages[buffer] = Storage(
+                    size, tasks, is_old, lasts, _unit(buffer, is_in_loop)
+                )
 
     def _link(self, accesses: Accesses) -> dict[SSAValue | None, list[int]]:
         """Finds the tasks and what they wait for. Returns the users of each buffer."""
@@ -228,12 +230,13 @@ def _can_wait(op: Operation, access: Access, accesses: Accesses) -> bool:
     return own_effects(op) == [] and (not access.buffers or is_lasting_view)
 
 
-def _unit(buffer: SSAValue) -> Hashable:
+def _unit(buffer: SSAValue, is_in_loop: bool) -> Hashable:
     """Buffers of one unit lie in one memory space, and their sizes have a fixed ratio."""
     type, extents = buffer.type, extents_of(buffer)
     if not isinstance(type, MemRefType) or extents is None:
         return buffer
-    if allocated_bytes(buffer) is None and not has_identity_layout(type):
+    # Once hoisted, the buffers of a loop all exist at once, and only those of one kind are shared.
+    if is_in_loop or allocated_bytes(buffer) is None and not has_identity_layout(type):
         return type, tuple(defining_op(buffer).operands)
     unknown = (size for size in extents if isinstance(size, SSAValue) and integer_of(size) is None)
     return type.memory_space, frozenset(Counter(map(_name_of_size, unknown)).items())

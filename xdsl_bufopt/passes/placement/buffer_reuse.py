@@ -17,15 +17,23 @@ from xdsl_bufopt.analysis.buffers.levels import Lifetime, levels_at_starts, life
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
+from xdsl_bufopt.passes.placement.loop_exits import LoopHoistPlanner
 
 _LONGEST_WAIT = 256
 """How many other allocations a finished buffer may wait through. It keeps the pass linear."""
 
 
-def reuse_buffers(program: Program) -> None:
+def reuse_buffers(program: Program, shares_in_loops: bool = False) -> None:
+    """With `shares_in_loops`, a buffer that is about to leave its loop may wait at any level."""
+
     def edit(body: Body) -> bool:
         allocations = list(filter(is_heap_allocation, body.ops))
-        return bool(allocations) and _reuse(lifetimes(body, program.aliases(body), allocations))
+        if not allocations:
+            return False
+        in_loops = [op for op in allocations if shares_in_loops and body.place_of(op).scope.loop]
+        planner = LoopHoistPlanner(program, body) if in_loops else None
+        leaving = {op for op in in_loops if planner and planner.plan(op).loop is not None}
+        return _reuse(lifetimes(body, program.aliases(body), allocations), leaving)
 
     program.edit_each(edit)
 
@@ -35,7 +43,7 @@ def _kind(op: Operation) -> Hashable:
     return op.name, op.parent, op.results[0].type, tuple(op.operands), attributes
 
 
-def _reuse(buffers: list[Lifetime]) -> bool:
+def _reuse(buffers: list[Lifetime], leaving: set[Operation]) -> bool:
     levels = levels_at_starts(buffers)
     peak, has_changed = max(levels), False
     running: list[tuple[int, int]] = []
@@ -48,8 +56,10 @@ def _reuse(buffers: list[Lifetime]) -> bool:
         spare = None if buffer.is_freed else finished.get(_kind(buffer.op))
         since = spare[-1][1] if spare else now
         waited = levels[since:now] if now - since <= _LONGEST_WAIT else [peak]
-        if spare and max(waited, default=0) + buffer.size <= peak:
-            levels[since:now] = [level + buffer.size for level in waited]
+        fits = max(waited, default=0) + buffer.size <= peak
+        if spare and (fits or buffer.op in leaving and spare[-1][0].op in leaving):
+            if fits:
+                levels[since:now] = [level + buffer.size for level in waited]
             old = spare.pop()[0].op
             Rewriter.replace_op(buffer.op, [], [old.results[0]])
             buffer.op, has_changed = old, True
