@@ -1,6 +1,8 @@
 """The pipelines, and the programs that each is held to."""
 
-from programs import buffer_program, cleanups, landings, odd_results, orders, tensor_program
+from importlib import import_module
+
+from programs import buffer_program, tensor_program
 from programs.alignments import aligned_result_program, escaped_alignment_program
 from programs.borders import (
     broadcast_program,
@@ -211,5 +213,13 @@ TABLE = [
         excuse=FIXED_TYPE,
     ),
 ]
-for module in (cleanups, landings, odd_results, orders):
-    TABLE += module.LINES
+# These files list their own lines.
+_FILES = """
+    cast_kernels
+    cleanups
+    landings
+    odd_results
+    orders
+    unreadable_results
+"""
+TABLE += [line for name in _FILES.split() for line in import_module(f"programs.{name}").LINES]
