@@ -34,6 +34,7 @@ from programs.letters import (
     slice_at,
 )
 from programs.orders import ORDER_THEMES
+from programs.stepping_themes import STEPPING_THEMES
 from programs.themes import THEMES
 from programs.words import Words
 
@@ -67,7 +68,7 @@ BROAD = {
     "memref-loops": _memrefs(4, FREE, FOR_TWO, WHILE),
     "memref-branches": _memrefs(4, MEMREF, FREE, select("M"), BRANCH, CYCLE),
 }
-FAMILIES = BROAD | THEMES | ORDER_THEMES
+FAMILIES = BROAD | THEMES | ORDER_THEMES | STEPPING_THEMES
 
 
 @cache

@@ -1,6 +1,6 @@
 """Runs a rewrite of one function body as a pass, or as a pattern in someone else's walker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -21,9 +21,11 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 BodyRewrite = Callable[[Program, Body, PatternRewriter, Explanation], None]
 
 
-def rewrite_bodies(program: Program, rewrite: BodyRewrite, explain: bool) -> None:
+def rewrite_bodies(
+    program: Program, rewrite: BodyRewrite, explain: bool, only: Container[Operation] | None = None
+) -> None:
     def edit(body: Body) -> bool:
-        if not body.ops:
+        if not body.ops or only is not None and body.root not in only:
             return False
         rewriter = PatternRewriter(body.ops[0])
         rewrite(program, body, rewriter, Explanation(body.root, explain))

@@ -12,9 +12,11 @@ copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` 
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
 `empty_tensors` and `padding` run before all that, and spare copies by changing where tensors are
 computed. `landings` refuses a required write that a copy would keep from the program's buffer.
+`early_reads` spares copies beforehand, by reading an old element before the update.
 """
 
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
+from xdsl_bufopt.passes.bufferize.early_reads import read_before_updates
 from xdsl_bufopt.passes.bufferize.empty_tensors import eliminate_empty_tensors
 from xdsl_bufopt.passes.bufferize.padding import pad_in_place
 from xdsl_bufopt.passes.bufferize.refusals import check_bufferizable, has_tensors
@@ -30,5 +32,6 @@ __all__ = [
     "check_bufferizable",
     "eliminate_empty_tensors",
     "has_tensors",
+    "read_before_updates",
     "pad_in_place",
 ]

@@ -8,12 +8,15 @@ second gets the buffer as good as new. That is what lets a loop swap its tensors
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
+from math import inf
 from random import Random
 from typing import NamedTuple
 
 from xdsl.traits import IsTerminator
 
+from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.functions import is_private
 from xdsl_bufopt.interfaces.lookup import has
@@ -145,6 +148,8 @@ class Decisions:
             ends = (use.tensor for use in self.graph.all_uses() if has(use.op, IsTerminator))
             early = reached(ends, lambda tensor: (*tensor.shows, *tensor.equals))
             choices = sorted(choices, key=lambda choice: choice.use.target not in early)
+        if settings.short_lives and (slices := possible_slices(self.graph)):
+            choices = sorted(choices, key=lambda choice: _smallness(choice, slices))
         return sorted(choices, key=self._rank)
 
     def _rank(self, choice: Choice) -> tuple[int, int]:
@@ -253,6 +258,14 @@ class Decisions:
             if (tensor := pending.pop()) not in self.read_only:
                 self.read_only[tensor] = self.read_only[source]
                 pending += tensor.sinks
+
+
+def _smallness(choice: Choice, slices: Container[Tensor]) -> tuple[bool, float]:
+    """Of two writes that clash, the one that is decided last gets a buffer of its own."""
+    if not choice.writes or choice.use.tensor not in slices:
+        return False, 0
+    size = static_bytes(choice.use.op.operands[choice.use.index].type)
+    return True, -inf if size is None else -size
 
 
 def _is_copied_on_request(choice: Choice) -> bool:

@@ -209,6 +209,8 @@ class GraphBuilder:
             return False
         if tensor.storage is ResultStorage.UNDEFINED:
             return True
+        if tensor.shows and self._is_left_behind(tensor):
+            return True
         if tensor.origin is not value or any(c.kind is not Kind.DETACHED for c in tensor.choices):
             return False
         if value not in self._is_only_overwritten:
@@ -217,6 +219,26 @@ class GraphBuilder:
                 and self.graph.models[value.op].fill_value(value) is not None
             )
         return self._is_only_overwritten[value]
+
+    def _is_left_behind(self, view: Tensor) -> bool:
+        """
+        Whether this is a slice of an empty tensor whose whole is written, in a buffer of its own.
+        To write the slice in place would keep a second buffer of the full size.
+        """
+        origin = view.origin
+        if origin is None or self.graph.of_value[origin].storage is not ResultStorage.UNDEFINED:
+            return False
+        assert isinstance(view.value, OpResult)
+        if not any(isinstance(use.part, Slice) for use in self.graph.uses[view.value.op]):
+            return False
+        if origin not in self._is_only_overwritten:
+            writes = [u for u in origin.uses if _is_destination(u.operation, u.index, origin.op)]
+            models = ((model_of(use.operation), use.operation, use.index) for use in writes)
+            self._is_only_overwritten[origin] = bool(writes) and all(
+                model and model.part(op, index) is None and not model.must_be_in_place(op, index)
+                for model, op, index in models
+            )
+        return self._is_only_overwritten[origin]
 
     def _donors(self, write: Use, uses: list[Use], model: Bufferizable) -> tuple[Use, ...]:
         op, type = write.op, write.op.operands[write.index].type

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
@@ -18,6 +18,7 @@ from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import FunctionReturn
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import keeps_allocation
+from xdsl_bufopt.support.graphs import reached
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 """Most passages move or claim nothing, and an empty table for each would add up."""
@@ -54,9 +55,17 @@ class Handles:
     """Numbers grow along every path of the dominator tree, so what is in scope is a prefix."""
 
     def __init__(
-        self, body: Body, aliases: Aliases, webs: Webs, fresh: Collection[SSAValue]
+        self,
+        body: Body,
+        aliases: Aliases,
+        webs: Webs,
+        fresh: Collection[SSAValue],
+        owners: Container[SSAValue] = (),
     ) -> None:
-        """`fresh` are the results that may bring a buffer for this function to free."""
+        """
+        `fresh` are the results that may bring a buffer for this function to free. The `owners`
+        take their buffers even if they could borrow them.
+        """
         self.body, self.aliases, self.webs = body, aliases, webs
         self._unnamed: dict[Operation, list[SSAValue]] = {}
         for buffer, users in aliases.unnamed_users.items():
@@ -76,7 +85,7 @@ class Handles:
         self._find_bases()
         self.taking: set[Web] = set()
         """The webs that own what is moved into them. The others only borrow."""
-        self._find_takers(fresh)
+        self._find_takers(fresh, owners)
         self.constant_slots: dict[Operation, list[Slot]] = {}
         """Those of the webs that never change. They pass nothing on."""
         for web in webs.all:
@@ -174,7 +183,7 @@ class Handles:
             home.contains(p) and (home is not p or isinstance(r, OpResult)) for p, r in places
         )
 
-    def _find_takers(self, fresh: Collection[SSAValue]) -> None:
+    def _find_takers(self, fresh: Collection[SSAValue], owners: Container[SSAValue]) -> None:
         """
         A web takes if it may get a buffer that would otherwise be lost, or if it is returned.
 
@@ -188,6 +197,9 @@ class Handles:
             for passage in found
             for slot in passage.slots
         }
+        wanted = reached(
+            (v for v in self.webs.of_value if v in owners), aliases.predecessors.__getitem__
+        )
         highest = {value.owner: number for value, number in self.number.items()}
         latest: dict[SSAValue, int] = {}
         """The highest handle that a value may point into."""
@@ -203,7 +215,9 @@ class Handles:
                     found = latest.get(self.base[value], -1)
                 elif web is not None and web.is_complete and found >= 0:
                     would_be_lost = any(latest.get(s.value, -1) >= horizons[s] for s in web.slots)
-                    if would_be_lost or any(aliases.fate(v, Fate.RETURNED) for v in web.receivers):
+                    if would_be_lost or any(
+                        v in wanted or aliases.fate(v, Fate.RETURNED) for v in web.receivers
+                    ):
                         self.taking.add(web)
                         found = highest.get(value.owner, -1)
                 if found > latest.get(value, -1):

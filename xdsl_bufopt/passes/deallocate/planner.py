@@ -46,6 +46,7 @@ class Planner:
     calls: CallOwnership
     frees_any_allocation: bool
     """Whether a hook will say how to free what a user's `Allocation` op returns."""
+    owners: Container[SSAValue] = ()
 
     def redundant_frees(self, body: Body, cautious: Collection[Operation]) -> list[Operation]:
         """The program's own frees that a plan will make up for."""
@@ -145,7 +146,9 @@ class Planner:
                 if value not in custody.reasons
                 if (owns := self.calls.owns(value)) is not Owns.NEVER
             }
-            plan = OwnershipPlan(Handles(body, aliases, webs, fresh), fresh, independent)
+            plan = OwnershipPlan(
+                Handles(body, aliases, webs, fresh, self.owners), fresh, independent
+            )
             lost = {h: "a terminator uses it" for h in plan.liveness.stranded.members()}
             lost |= dict.fromkeys(_untraceable(plan), "it is passed on behind a shifted address")
             known = len(custody.reasons)

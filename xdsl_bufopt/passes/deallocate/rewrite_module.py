@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.control.body import Body
@@ -32,6 +33,8 @@ class ModuleDeallocator:
     explain: bool = False
     frees_any_allocation: bool = False
     """Whether a hook will say how to free what a user's `Allocation` op returns."""
+    owners: Container[SSAValue] = ()
+    """Results of loops that swap buffers. If they borrowed, each would keep all of them alive."""
 
     def run(self) -> None:
         program = self.program
@@ -41,7 +44,7 @@ class ModuleDeallocator:
         reallocations = self._simplify()
         as_values = choose_function_values(program)
         calls = CallOwnership(program, choose_lenders(program, self.dynamic_ownership), as_values)
-        planner = Planner(calls, self.frees_any_allocation)
+        planner = Planner(calls, self.frees_any_allocation, self.owners)
         plans: list[FunctionPlan] = []
         for group in program.callees_first():
             for root in group:

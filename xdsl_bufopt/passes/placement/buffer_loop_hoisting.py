@@ -1,7 +1,8 @@
 """Moves allocations out of sequential loops, and their frees to after the loop."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from heapq import heappop, heappush
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -15,7 +16,9 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.clamping import move_allocation
+from xdsl_bufopt.passes.placement.last_uses import LastUses
 from xdsl_bufopt.passes.placement.loop_exits import LoopHoist, LoopHoistPlanner
+from xdsl_bufopt.passes.placement.shapes import is_plain_allocation, make_of
 from xdsl_bufopt.passes.placement.tiles import allocate_at_bound, may_be_tile, type_at_bound
 from xdsl_bufopt.rewriting.blocks import BranchEdge, interpose_block, point_on_edge
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern
@@ -31,18 +34,50 @@ def hoist_buffers_from_loops(
 def hoist_buffers_and_tiles(
     program: Program, body: Body, rewriter: PatternRewriter, explanation: Explanation
 ) -> None:
-    """Also takes out, at its bound, a buffer that only its dynamic size holds in a loop."""
-    planner, bounds = LoopHoistPlanner(program, body), Bounds(program, body)
+    """
+    Also takes out a small buffer that is under a condition and, at its bound, one that only its
+    dynamic size holds in a loop.
+    """
+    planner, bounds = LoopHoistPlanner(program, body, takes_scratch=True), Bounds(program, body)
     plans, tiles = _plans(planner), dict[int, MemRefType]()
     for n, plain in enumerate(plans):
         op = plain.hoisted.allocation
         if may_be_tile(op) and (plan := planner.plan_at_bound(plain)):
             if (type := type_at_bound(op, bounds)) is not None:
                 plans[n], tiles[n] = plan, type
+    shared = _shared_scratch(program, body, [p for n, p in enumerate(plans) if n not in tiles])
     for n, type in tiles.items():
         hoisted = plans[n].hoisted
         hoisted.allocation = allocate_at_bound(rewriter, hoisted.allocation, type)
-    _hoist(body, plans, rewriter, explanation)
+    _hoist(body, [p for p in plans if p.hoisted.allocation not in shared], rewriter, explanation)
+    for op, other in shared.items():
+        rewriter.replace(op, [], other.results)
+
+
+def _shared_scratch(
+    program: Program, body: Body, plans: list[LoopHoist]
+) -> dict[Operation, Operation]:
+    """Buffers that took turns under conditions share one, so that they do not add up outside."""
+    groups: dict[Hashable, list[LoopHoist]] = {}
+    for plan in plans if any(plan.leaves_condition for plan in plans) else ():
+        op = plan.hoisted.allocation
+        if plan.loop and not plan.frees and is_plain_allocation(op) and not op.operands:
+            groups.setdefault((plan.loop, make_of(op)), []).append(plan)
+    wanted = [g for g in groups.values() if len(g) > 1 and any(p.leaves_condition for p in g)]
+    if not wanted or (uses := LastUses(program, body)).has_work:
+        return {}
+    shared: dict[Operation, Operation] = {}
+    for group in wanted:
+        ops = (plan.hoisted.allocation for plan in group)
+        lives = {
+            op: uses.liveness.of(op.results[0]) for op in ops if not uses.is_pinned(op.results[0])
+        }
+        running: list[tuple[int, int]] = []
+        for op in sorted(lives, key=lives.__getitem__):
+            if running and running[0][0] <= lives[op].start:
+                shared[op] = body.ops[heappop(running)[1]]
+            heappush(running, (lives[op].stop, body.position[shared.get(op, op)]))
+    return shared
 
 
 def _plans(planner: LoopHoistPlanner) -> list[LoopHoist]:

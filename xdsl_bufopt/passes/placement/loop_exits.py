@@ -24,12 +24,13 @@ from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.placement.shapes import is_plain_allocation, is_small
 from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
 
 _Extent = tuple[Scope, int]
 """Any scope inside the extent, and the depth of the innermost scope around all of it."""
-_Climb = tuple[Scope, bool, SSAValue | None]
-"""A loop that an allocation has left, whether that is on the stack, and its deepest input."""
+_Climb = tuple[Scope, bool, bool, SSAValue | None]
+"""A loop that an allocation has left, whether it is on the stack or scratch, its deepest input."""
 
 
 @dataclass
@@ -40,12 +41,15 @@ class LoopHoist:
     guards: list[Guard] = field(default_factory=list)
     frees: list[Operation] = field(default_factory=list)
     held: Reason = "it is not in a loop"
+    leaves_condition: bool = False
 
 
 @dataclass
 class LoopHoistPlanner:
     program: Program
     body: Body
+    takes_scratch: bool = False
+    """Whether a small buffer may leave a condition on its way out of a loop."""
     _climbs: dict[_Climb, LoopHoist] = field(default_factory=dict)
     """An earlier plan that went on from there. Following it keeps a deep nest linear."""
 
@@ -81,6 +85,7 @@ class LoopHoistPlanner:
             if held := held or _operands_hold(plan.hoisted, place, top):
                 plan.held = held
                 return plan
+            plan.leaves_condition |= scope.runs is Runs.AT_MOST_ONCE
             if scope.runs is Runs.IN_SEQUENCE:
                 plan.loop, plan.guards, plan.frees = scope, [*plan.hoisted.guards], frees.plain
                 if (earlier := self._precedent(plan, scope)) is not plan:
@@ -96,10 +101,14 @@ class LoopHoistPlanner:
         hoisted, op = plan.hoisted, plan.hoisted.allocation
         if not hoisted.is_harmless or self._carried.is_ever_carried(op.results[0]):
             return plan
-        return self._climbs.setdefault((loop, is_on_stack(op), hoisted.deepest_input), plan)
+        climb = loop, is_on_stack(op), self._is_scratch(op), hoisted.deepest_input
+        return self._climbs.setdefault(climb, plan)
+
+    def _is_scratch(self, op: Operation) -> bool:
+        return self.takes_scratch and is_plain_allocation(op) and is_small(op.results[0])
 
     def _scope_holds(self, op: Operation, scope: Scope) -> str | None:
-        if scope.runs is Runs.AT_MOST_ONCE:
+        if scope.runs is Runs.AT_MOST_ONCE and not self._is_scratch(op):
             return f"it is under the condition of {scope}"
         if scope.unordered is scope:
             return scope.disorder
