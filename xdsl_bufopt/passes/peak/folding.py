@@ -164,6 +164,10 @@ class _Planner:
             return f"{name} needs it in a buffer"
         if index in nest.inits(user):
             return f"{name} writes it"
+        # Plain xDSL gives its pooling op a body that ignores the accumulator.
+        total = nest.body_arguments(user)[-1]
+        if not all(nest.parallel_dims(user)) and (total is None or total.first_use is None):
+            return f"the body of {name} may not say all that it does"
         accesses = [self._access(user, n, fold) for n in range(len(user.operands))]
         extents = [DYNAMIC_INDEX] * len(nest.parallel_dims(user))
         for each in accesses:

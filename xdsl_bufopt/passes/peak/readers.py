@@ -67,7 +67,8 @@ def _set_maps(op: Operation, nest: Structured, maps: Sequence[AffineMap]) -> Non
     listed = ArrayAttr(AffineMapAttr(map) for map in maps)
     op.attributes.pop("linalg.memoized_indexing_maps", None)
     pairs = [(old.results, new.results) for old, new in zip(nest.indexing_maps(op), maps)]
-    is_product = op.name in _PRODUCTS and all(_at_most_swapped(old, new) for old, new in pairs)
+    rank = len(maps[-1].results)
+    is_product = op.name in _PRODUCTS and all(_at_most_swapped(*pair, rank) for pair in pairs)
     if is_product or isinstance(op, GenericOp):
         op.properties["indexing_maps"] = listed
         return
@@ -80,8 +81,8 @@ def _set_maps(op: Operation, nest: Structured, maps: Sequence[AffineMap]) -> Non
     Rewriter.replace_op(op, generic)
 
 
-def _at_most_swapped(old: tuple[AffineExpr, ...], new: tuple[AffineExpr, ...]) -> bool:
-    return new == old or len(old) > 1 and new == (*old[:-2], old[-1], old[-2])
+def _at_most_swapped(old: tuple[AffineExpr, ...], new: tuple[AffineExpr, ...], rank: int) -> bool:
+    return new == old or len(old) == rank and new == (*old[:-2], old[-1], old[-2])
 
 
 def _taken(base: SSAValue | Cut, known: dict[Cut, SSAValue]) -> SSAValue:
