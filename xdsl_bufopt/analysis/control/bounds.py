@@ -36,6 +36,7 @@ from xdsl_bufopt.analysis.control.ranges import (
     may_wrap,
     wrapped,
 )
+from xdsl_bufopt.analysis.control.spans import Spans
 from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
@@ -185,6 +186,7 @@ class _Walk:
         self._facts: dict[_Quantity, list[_Fact]] = {}
         self._position = self._carried_until = -1
         """Of the op at hand, and of the end of the loops so far that carry an integer."""
+        self._from_carrying_loops: set[_Quantity] = set()
         for self._position, op in enumerate(body.ops):
             if op.prev_op is None:
                 self._enter(op)
@@ -252,11 +254,20 @@ class _Walk:
                     last = max((self._body.position[slot.op] for slot in web.slots), default=-1)
                     if last >= position:
                         if quantity is value:
-                            self._carried_until = max(self._carried_until, last)
+                            self._carried_until = max(self._carried_until, last, self._end(at))
                         found = ANY if self._guesses is None else self._guesses.get(join, found)
                         self.assumed[join] = found
                     self._joined[join] = found
                 self._ranges[quantity] = self.known(quantity).meet(self._joined[join])
+
+    def _end(self, op: Operation) -> int:
+        """That of the cycle of branches around the op, whose last block need not lead back."""
+        scope = self._body.place_of(op).scope
+        return -1 if scope.header is None else self._spans.of_scope(scope).stop - 1
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return Spans(self._body)
 
     def _visit(self, op: Operation) -> None:
         if has(op, Asserts):
@@ -265,6 +276,8 @@ class _Walk:
             for quantity in _quantities(result):
                 if (term := _definition(result, quantity)) is not None:
                     self._terms[quantity], self._number[quantity] = term, len(self._number)
+                    if self._position <= self._carried_until:
+                        self._from_carrying_loops.add(quantity)
                     afresh = self._facts and has(op, Allocation)
                     read = self._afresh(quantity, op) if afresh else self.at(op)
                     self._ranges[quantity] = self._computed(quantity, read)
@@ -331,7 +344,10 @@ class _Walk:
             exact = ANY
         if (taken := _subtrahend(term)) is not None:
             exact = exact.meet(Range(-inf, self._excess(term.left, taken, read, as_size)))
-        return ANY if wraps and exact.high == inf else wrapped(exact, type)
+        if not wraps:
+            return wrapped(exact, type)
+        # It is only assumed not to become positive, and a product can wrap to zero.
+        return ANY if exact.high == inf else wrapped(Range(exact.low, max(exact.high, 0)), type)
 
     def _looks_like_sizes(self, operator: Operator, *sides: Range) -> bool:
         """A hash has large constants, or is scaled up again and again by a loop."""
@@ -373,9 +389,11 @@ class _Walk:
     def _afresh(self, goal: _Quantity, op: Operation) -> _Read:
         """Computes again what leads to `goal`, since more may be known by now of its inputs."""
         inputs, seen = [goal], {goal}
+        # From here, what such a loop has computed would pass for a size that does not wrap.
+        closed_off = self._from_carrying_loops if self._position > self._carried_until else ()
         for quantity in inputs:
             for leaf in _leaves(self._terms[quantity]) if len(inputs) < 2 * _REACH else ():
-                if leaf in self._terms and leaf not in seen:
+                if leaf in self._terms and leaf not in seen and leaf not in closed_off:
                     seen.add(leaf)
                     inputs.append(leaf)
         before, again = self.at(op), dict[_Quantity, Range]()
