@@ -4,11 +4,13 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 
 from xdsl.ir import Operation
+from xdsl.traits import SymbolTable
 
-from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_named_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.functions import has_body, takes_a_function
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function, takes_a_function
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -38,6 +40,24 @@ class CallGraph:
     def concurrent(self) -> Container[Operation | None]:
         """The functions that may run while other code does."""
         return self.reached_by(runs_beside_others)
+
+    @cached_property
+    def launched(self) -> Container[Operation | None]:
+        """
+        The functions that may run any number of times at once, because an op such as a kernel
+        launch names them or one of their callers.
+        """
+        program = self._program
+        named = (
+            symbol
+            for body in program.bodies()
+            for op in body.ops
+            # What a module holds without operands only declares something.
+            if op.operands or not has(body.root, SymbolTable)
+            if not has(op, DirectCall) and not functions_given_by(program, op)
+            for symbol in symbols_named_by(program, op)
+        )
+        return reached((f for f in named if is_function(f) and has_body(f)), self.callees)
 
     def _entered_by(self, op: Operation) -> Iterator[Operation | None]:
         if (callee := self._program.callee(op)) is not None and has_body(callee):

@@ -298,3 +298,18 @@ def test_a_function_used_as_a_value_keeps_its_type(plan):
 def test_bad_options(option):
     with pytest.raises(BufoptError, match=next(iter(option))):
         PlanStaticMemoryPass(**option)
+
+
+@pytest.mark.parametrize("arena", ["global", "none"])
+@pytest.mark.parametrize("kernel", ["work", "outer"])
+def test_a_function_that_is_launched_by_name_gets_no_fixed_arena(plan, arena, kernel):
+    launch = f'"other.launch"(%c, %x, %out) {{kernel = @{kernel}}} : (i1, i32, {B}) -> ()'
+    functions = function(A_THEN_B, "work") + function(call("work"), "outer")
+    with pytest.raises(BufoptError, match="@work cannot .* several times at once"):
+        plan(functions + function(launch), arena=arena)
+    assert arena_sizes(plan(functions + function(launch), runs=False)) == [64]
+
+
+def test_to_be_named_by_a_declaration_is_not_to_be_launched(plan):
+    entry = '\n"other.entry_point"() {function = @f} : () -> ()'
+    assert arena_sizes(plan(function(A_THEN_B) + entry, runs=False, arena="global")) == [64]

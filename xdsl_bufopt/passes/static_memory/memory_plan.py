@@ -171,6 +171,8 @@ class MemoryPlan:
         self._refuse_any(on_cycles(self.arenas, graph.callees).__contains__, "it is recursive")
         concurrent = graph.reached_by(self._may_overlap_itself)
         self._refuse_any(concurrent.__contains__, "several calls of it may run at once")
+        why = "an op other than a call may run it, perhaps several times at once"
+        self._refuse_any(graph.launched.__contains__, why)
 
     def _may_overlap_itself(self, body: Body, op: Operation) -> bool:
         if body.root in self.tenancies:
