@@ -221,5 +221,6 @@ _FILES = """
     odd_results
     orders
     unreadable_results
+    wrapping_sizes
 """
 TABLE += [line for name in _FILES.split() for line in import_module(f"programs.{name}").LINES]

@@ -1,6 +1,6 @@
 """Which functions each function may enter, also through function values."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 from xdsl.ir import Operation
@@ -31,18 +31,18 @@ class CallGraph:
             self._callees[function] = found
         return self._callees[function]
 
-    def reached_by(self, calls: Callable[[Body, Operation], bool]) -> Container[Operation | None]:
+    def reached_by(self, calls: Callable[[Body, Operation], bool]) -> Collection[Operation | None]:
         """The functions that the chosen ops may enter, however remotely."""
         ops = (op for body in self._program.bodies() for op in body.ops if calls(body, op))
         return reached((callee for op in ops for callee in self._entered_by(op)), self.callees)
 
     @cached_property
-    def concurrent(self) -> Container[Operation | None]:
+    def concurrent(self) -> Collection[Operation | None]:
         """The functions that may run while other code does."""
-        return self.reached_by(runs_beside_others)
+        return {*self.reached_by(runs_beside_others), *self.launched}
 
     @cached_property
-    def launched(self) -> Container[Operation | None]:
+    def launched(self) -> Collection[Operation | None]:
         """
         The functions that may run any number of times at once, because an op such as a kernel
         launch names them or one of their callers.
