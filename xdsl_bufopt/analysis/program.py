@@ -33,6 +33,7 @@ class Program:
 
     def _start_afresh(self) -> None:
         self._frees_buffers: bool | None = None
+        self._roots: list[Operation] | None = None
         self._symbols = SymbolTableCollection()
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
@@ -44,7 +45,12 @@ class Program:
         """Kept here for `imported_and_heirs`."""
 
     def bodies(self) -> Iterator[Body]:
-        return map(self.body, isolated_ops(self.module))
+        return map(self.body, self._all_roots())
+
+    def _all_roots(self) -> list[Operation]:
+        if self._roots is None:
+            self._roots = isolated_ops(self.module)
+        return self._roots
 
     def body(self, root: Operation) -> Body:
         if root not in self._bodies:
@@ -72,7 +78,7 @@ class Program:
         finally:
             self._is_editing = False
             _empty(stale)
-            self.imported_heirs = None
+            self._roots = self.imported_heirs = None
             if root is None:
                 self._start_afresh()
 
@@ -85,6 +91,7 @@ class Program:
 
     def _drop(self, roots: list[Operation]) -> list[ref[object]]:
         """The references are weak, so that what an edit does not need is freed before it."""
+        self._roots = None
         tables = (self._bodies, self._aliases)
         return [ref(table.pop(root)) for table in tables for root in roots if root in table]
 
@@ -155,10 +162,10 @@ class Program:
 
     def callees_first(self) -> list[list[Operation]]:
         """The roots of all bodies. Those that call one another are in one list."""
-        return list(components(isolated_ops(self.module), self.defined_callees))
+        return list(components(self._all_roots(), self.defined_callees))
 
     def recursive_functions(self) -> set[Operation]:
-        return on_cycles(isolated_ops(self.module), self.defined_callees)
+        return on_cycles(self._all_roots(), self.defined_callees)
 
     def defined_callees(self, function: Operation) -> list[Operation]:
         callees = map(self.callee, self.body(function).calls)

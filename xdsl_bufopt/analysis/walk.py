@@ -16,23 +16,28 @@ def ops_in(block: Block) -> Iterator[Operation]:
 
 def nested_ops(root: Operation) -> list[Operation]:
     """`root` and every op in it, in the order in which they are printed."""
-    found: list[Operation] = []
-    pending: list[Iterator[Operation]] = [iter((root,))]
+    found = [root]
+    pending: list[Operation | None] = []
+    """For each block that is not finished, its next op. The one to go on with is last."""
+    _add_first_ops(root, pending)
     while pending:
-        for op in pending[-1]:
+        op = pending.pop()
+        while op is not None:
             found.append(op)
             if op.regions:
-                pending.append(_children(op))
+                pending.append(op.next_op)
+                _add_first_ops(op, pending)
                 break
-        else:
-            pending.pop()
+            op = op.next_op
     return found
 
 
-def _children(op: Operation) -> Iterator[Operation]:
-    for region in op.regions:
-        for block in region.blocks:
-            yield from ops_in(block)
+def _add_first_ops(op: Operation, pending: list[Operation | None]) -> None:
+    for region in op.regions[::-1]:
+        block = region.last_block
+        while block is not None:
+            pending.append(block.first_op)
+            block = block.prev_block
 
 
 def defining_op(value: SSAValue) -> Operation:

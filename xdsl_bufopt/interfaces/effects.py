@@ -103,7 +103,7 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
         implied = _implied_effects(op)
         return implied and list(implied.effects(op))
     found: list[EffectInstance] = []
-    for trait in _own_traits(op.traits.traits):
+    for trait in _own_traits(type(op), op.traits.traits):
         if (effects := trait.get_effects(op)) is None:
             return None
         found.extend(effects)
@@ -111,9 +111,14 @@ def own_effects(op: Operation) -> list[EffectInstance] | None:
 
 
 @cache
-def _own_traits(traits: frozenset[OpTrait]) -> list[MemoryEffect]:
+def _own_traits(_: type[Operation], traits: frozenset[OpTrait]) -> list[MemoryEffect]:
+    """The class is in the key so that the equal sets of two classes are never compared."""
     stating = (trait for trait in traits if isinstance(trait, MemoryEffect))
     return [trait for trait in stating if not isinstance(trait, RecursiveMemoryEffect)]
+
+
+def has_known_effects(op: Operation) -> bool:
+    return has(op, BufferEffects) or own_effects(op) is not None
 
 
 def _implied_effects(op: Operation) -> OperandEffects | None:

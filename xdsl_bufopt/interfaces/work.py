@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 from xdsl.traits import IsolatedFromAbove, OpTrait, RegionBranchOpTrait
 
-from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.effects import has_known_effects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 KEEPS = "bufopt.keeps"
@@ -73,7 +73,7 @@ def may_run_later(op: Operation) -> bool:
     if has(op, StartsWork):
         return is_asynchronous(op)
     states_flow = has(op, RegionBranchOpTrait) and not has(op, IsolatedFromAbove)
-    return not states_flow and not has(op, WaitsForWork) and own_effects(op) is None
+    return not states_flow and not has(op, WaitsForWork) and not has_known_effects(op)
 
 
 def starts_or_waits(op: Operation) -> bool:

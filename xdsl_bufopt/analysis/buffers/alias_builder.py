@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
-from xdsl.dialects.builtin import AnyFloat, IntegerType, i1
+from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, i1
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
-from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, normal
@@ -70,7 +70,8 @@ class _Builder:
                 if place.parent is None:
                     self._source(argument, Origin.ARGUMENT)
         for op in body.ops:
-            self._add(op.results)
+            if op.results:
+                self._add(op.results)
         self._started: defaultdict[Operation, list[SSAValue]] = defaultdict(list)
         """The ops that start work, with its buffers."""
         self._waits: dict[Operation, Sequence[Ticket]] = {}
@@ -114,7 +115,7 @@ class _Builder:
         return added
 
     def _tracked(self, values: Iterable[SSAValue]) -> list[SSAValue]:
-        return [value for value in values if value in self.aliases.successors]
+        return list(filter(self.aliases.successors.__contains__, values))
 
     def _flow(self, source: SSAValue, target: SSAValue) -> None:
         if source not in self.aliases.successors:
@@ -125,8 +126,10 @@ class _Builder:
         self.aliases.predecessors[target].append(source)
 
     def _flow_any(self, sources: Iterable[SSAValue], targets: Iterable[SSAValue]) -> None:
+        if not (targets := self._tracked(targets)):
+            return
         sources = self._tracked(sources)
-        for target in self._tracked(targets):
+        for target in targets:
             self._source(target, Origin.FOREIGN)
             for source in sources:
                 self._flow(source, target)
@@ -329,7 +332,7 @@ class _Builder:
                 self._use(operands, op, Fate.ESCAPES)
             return self._flow_any(operands, results)
         buffers = [value for value in operands if is_buffer(value.type)]
-        holds_buffers = any(is_buffer(get_element_type_or_self(v.type)) for v in buffers)
+        holds_buffers = any(is_buffer(cast(MemRefType, v.type).element_type) for v in buffers)
         touched: set[SSAValue] = set()
         for effect in effects:
             named = [effect.value] if isinstance(effect.value, SSAValue) else []

@@ -7,7 +7,6 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.utils.hints import isa
 
 from xdsl_bufopt.compat.syntax import parse_typed_values
 from xdsl_bufopt.interfaces.buffers import is_tensor
@@ -48,7 +47,7 @@ def parse_integers(parser: Parser) -> DenseArrayBase:
 def integers(op: Operation, name: str) -> tuple[int, ...]:
     """The values of an `array<i64>` property, which are none if it is absent."""
     array = op.properties.get(name)
-    return tuple(array.get_values()) if isa(array, DenseArrayBase) else ()  # pyright: ignore
+    return tuple(array.get_values()) if isinstance(array, DenseArrayBase) else ()  # pyright: ignore
 
 
 def print_integers(printer: Printer, op: Operation, name: str) -> None:

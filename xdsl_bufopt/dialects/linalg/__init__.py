@@ -2,6 +2,8 @@
 
 from abc import ABC
 from collections.abc import Iterable, Sequence
+from struct import unpack
+from typing import Any
 
 from xdsl.dialects.linalg import ops
 from xdsl.dialects.linalg.abstract_ops import NamedOperation
@@ -19,7 +21,7 @@ from xdsl_bufopt.compat.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
 from xdsl_bufopt.dialects.common.table import TraitTable, Without
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, StructuredModel
-from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar
+from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar, is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
@@ -37,8 +39,10 @@ class LinalgStructured(Structured, ABC):
 
 class GenericStructured(LinalgStructured):
     def inits(self, op: Operation) -> range:
-        assert isinstance(op, ops.GenericOp)
-        return range(len(op.inputs), len(op.operands))
+        # This is asked very often, and `op.inputs` takes ten times as long.
+        sizes: Any = op.properties["operandSegmentSizes"]
+        inputs, outputs = unpack("<2i", sizes.data.data)
+        return range(inputs, inputs + outputs)
 
     def indexing_maps(self, op: Operation) -> Sequence[AffineMap]:
         assert isinstance(op, ops.GenericOp)
@@ -97,6 +101,8 @@ class StructuredEffects(BufferEffects):
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
         structured = trait_of(op, Structured)
         assert structured is not None
+        if not any(is_buffer(operand.type) for operand in op.operands):
+            return ()
         inits = structured.inits(op)
         arguments = structured.body_arguments(op)
         # Plain xDSL gives its pooling op a body that ignores the accumulator.

@@ -21,7 +21,9 @@ from xdsl_bufopt.passes.bufferize.targets import Target
 
 
 def has_tensors(op: Operation) -> bool:
-    types = [*op.operand_types, *op.result_types]
+    types = [value.type for value in (*op.results, *op.operands)]
+    if any(map(is_tensor, types)):
+        return True
     types += [type for region in op.regions for block in region.blocks for type in block.arg_types]
     if is_function(op):
         types.append(signature_of(op))
