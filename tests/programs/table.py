@@ -220,6 +220,7 @@ _FILES = """
     landings
     odd_results
     orders
+    stepping
     unreadable_results
     wrapping_sizes
 """

@@ -18,10 +18,19 @@ from xdsl_bufopt.passes.bufferize import (
     eliminate_empty_tensors,
     has_tensors,
     pad_in_place,
+    read_before_updates,
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
 from xdsl_bufopt.passes.peak import order_for_peak
-from xdsl_bufopt.passes.placement import hoist_buffers_and_tiles, promote_buffers, reuse_buffers
+from xdsl_bufopt.passes.placement import (
+    Donations,
+    alternate_buffers,
+    hoist_buffers_and_tiles,
+    lift_from_helpers,
+    promote_buffers,
+    reuse_buffers,
+    use_donated_arguments,
+)
 from xdsl_bufopt.passes.signatures import drop_results, results_to_out_params
 from xdsl_bufopt.passes.unobserved import remove_unobserved
 from xdsl_bufopt.rewriting.base import BufferPass
@@ -67,9 +76,12 @@ class BufoptPass(BufferPass):
         for body in program.bodies():
             # Refuses a malformed one before anything changes.
             max_shapes(body.root)
+        donations = Donations.of(program)
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
+        # Before results are dropped, while it is plain which arguments the caller reads again.
+        use_donated_arguments(program, donations, ops, self.explain)
         if self.drop_equivalent_results:
             # Before out-parameters, so that an updated argument does not get one.
             drop_results(program, ops, modify_public_functions=True, only_buffers=True)
@@ -89,12 +101,15 @@ class BufoptPass(BufferPass):
             order_for_peak(program, self.explain, outs)
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
         reuse_buffers(program, shares_in_loops=self.minimize_peak)
+        # Before alternation, since a helper may be what makes the new buffer.
+        lift_from_helpers(program, ops, self.explain)
+        owners = alternate_buffers(program, ops, self.explain)
         # Before the frees exist, which would otherwise have to move too.
         rewrite_bodies(program, hoist_buffers_and_tiles, explain=False)
         if self.promote_to_stack:
             # After hoisting, since a buffer that is still in a loop must stay on the heap.
             promote_buffers(program, self.max_alloc_size_in_bytes, explain=self.explain)
-        self._deallocate(program, ops)
+        self._deallocate(program, ops, owners)
 
     def _bufferize(self, program: Program) -> list[Operation]:
         settings = Settings(
@@ -111,11 +126,12 @@ class BufoptPass(BufferPass):
         check_bufferizable(program, settings, target)
         # A dead reader would force a copy.
         remove_unobserved(program)
+        read_before_updates(program, self.explain)
         eliminate_empty_tensors(program)
         pad_in_place(program)
         return bufferize(TensorAnalysis(program, settings), target, self.explain)
 
-    def _deallocate(self, program: Program, ops: BufferOps) -> None:
+    def _deallocate(self, program: Program, ops: BufferOps, owners: set[SSAValue]) -> None:
         if self.allocate is not None and self.deallocate is None:
             # What the hook builds decides whether there is anything to free.
             with program.editing():
@@ -126,6 +142,7 @@ class BufoptPass(BufferPass):
             dynamic_ownership=True,
             explain=self.explain,
             frees_any_allocation=self.deallocate is not None,
+            owners=owners,
         ).run()
         ops.remove_needless()
         apply_hooks(ops.made, None, self.copy)
