@@ -34,6 +34,7 @@ from xdsl_bufopt.dialects.common.formulas import affine_formulas, extreme
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.trip_counts import nest_trips
+from xdsl_bufopt.interfaces.buffers import TakesAnyLayout
 from xdsl_bufopt.interfaces.control_flow import (
     AffineOperands,
     EntryCondition,
@@ -257,6 +258,7 @@ TRAITS: TraitTable = {
     (affine.ApplyOp, affine.MinOp, indexing.MaxOp): [OperandEffects(), Divides()],
     (indexing.DelinearizeIndexOp, indexing.LinearizeIndexOp): [OperandEffects(), MayFail()],
     (affine.LoadOp, affine.VectorLoadOp, memory.PrefetchOp): [OperandEffects(reads=(0,))],
+    (affine.LoadOp, affine.StoreOp): [TakesAnyLayout()],
     (affine.StoreOp, affine.VectorStoreOp): [OperandEffects(writes=(1,))],
     memory.DmaStartOp: DMA_START,
     memory.DmaWaitOp: DMA_WAIT,

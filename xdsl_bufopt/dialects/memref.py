@@ -19,13 +19,14 @@ from xdsl_bufopt.interfaces.buffers import (
     BufferCopy,
     InspectsShape,
     StoresScalar,
+    TakesAnyLayout,
     YieldsAddress,
     YieldsGlobal,
     YieldsRank,
 )
 from xdsl_bufopt.interfaces.control_flow import RegionOperands, StackScope
 from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
-from xdsl_bufopt.interfaces.slices import Slice, WholeView
+from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
 
 
@@ -35,10 +36,28 @@ class Cast(BufferView):
         claims_layout = isinstance(target, MemRefType) and not has_identity_layout(target)
         return claims_layout and not layouts.can_cast(source, target)
 
+    def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
+        if not isinstance(old := op.results[0].type, MemRefType):
+            return None
+        new = old if layouts.can_cast(source, old) else layouts.reshaped_like(source, old)
+        return new if isinstance(new, MemRefType) and layouts.can_cast(source, new) else None
+
+
+class Regroup(BufferView):
+    def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
+        assert isinstance(op, memref.ExpandShapeOp | memref.CollapseShapeOp)
+        groups = [[dim.value.data for dim in group] for group in op.reassociation]
+        expands = isinstance(op, memref.ExpandShapeOp)
+        infer = layouts.expanded_type if expands else layouts.collapsed_type
+        return infer(source, groups, shape_of(op.results[0]))
+
 
 class Subview(BufferView):
     def part(self, op: Operation) -> Slice:
         return Slice.of(op, op.results[0])
+
+    def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
+        return layouts.slice_type(source, self.part(op))
 
 
 class BytesView(BufferView):
@@ -60,19 +79,19 @@ class Metadata(BufferView):
 
 _NONE, _READ_WRITE = OperandEffects(), OperandEffects(reads=(0,), writes=(0,))
 _STANDARD = FreedBy(memref.DeallocOp)
-_RESHAPED = BufferView(keeps_address=True, whole=WholeView.RESHAPED)
+_RESHAPED = Regroup(keeps_address=True, whole=WholeView.RESHAPED)
 
 _XDSL_OPS: dict[type[Operation], Row] = {
     memref.AllocOp: [OperandEffects(allocates=True), Allocation(), _STANDARD],
     memref.AllocaOp: [OperandEffects(allocates=True), Allocation(on_stack=True)],
     memref.DeallocOp: [OperandEffects(frees=(0,)), Deallocation(is_standard=True)],
-    memref.LoadOp: [OperandEffects(reads=(0,))],
-    memref.StoreOp: [OperandEffects(writes=(1,)), StoresScalar()],
-    memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,)), BufferCopy()],
+    memref.LoadOp: [OperandEffects(reads=(0,)), TakesAnyLayout()],
+    memref.StoreOp: [OperandEffects(writes=(1,)), StoresScalar(), TakesAnyLayout()],
+    memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,)), BufferCopy(), TakesAnyLayout()],
     memref.AtomicRMWOp: [OperandEffects(reads=(1,), writes=(1,))],
     memref.DmaStartOp: DMA_START,
     memref.DmaWaitOp: DMA_WAIT,
-    memref.DimOp: [_NONE, InspectsShape(), Dimension()],
+    memref.DimOp: [_NONE, InspectsShape(), Dimension(), TakesAnyLayout()],
     memref.RankOp: [_NONE, InspectsShape(), YieldsRank()],
     memref.GlobalOp: [_NONE],
     memref.GetGlobalOp: [_NONE, YieldsGlobal("name")],

@@ -31,6 +31,14 @@ class BufferCopy(OpTrait):
     """`None` if they go to a new buffer, which the op returns."""
 
 
+class TakesAnyLayout(OpTrait):
+    """The op reaches elements by their indices alone, so any strides will do for its buffers."""
+
+
+NOFOLD = "bufopt.nofold"
+"""Marks a copy that the program asks for, to pack its data or to bring it nearer."""
+
+
 class StoresScalar(OpTrait):
     """The op does nothing but put its first operand in one or all elements of its second."""
 

@@ -32,6 +32,10 @@ class BufferView(OpTrait):
         """Whether the op would mean something else on a copy with another offset or strides."""
         return False
 
+    def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
+        """The view's type if its source had that layout instead, where the op allows it."""
+        return None
+
     def byte_offset(self, op: Operation) -> SSAValue | None:
         """Where the view starts, if its source is an array of bytes."""
         return None

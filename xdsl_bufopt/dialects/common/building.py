@@ -7,7 +7,14 @@ from types import ModuleType
 from typing import cast
 
 from xdsl.dialects import arith, memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType, ShapedType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    DenseArrayBase,
+    MemRefType,
+    ShapedType,
+    i64,
+)
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.type import get_element_type_or_self
@@ -59,6 +66,31 @@ def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
         return subview(builder, contiguous(builder, buffer), part)
     view = memref.SubviewOp.get(buffer, part.offsets, part.sizes, part.strides, type)
     return builder.insert(view).result
+
+
+def unshaped(view: Operation, buffer: SSAValue) -> Operation | None:
+    """An op that gives `buffer`, which has the shape of a whole view, that of the view's source."""
+    have, want = buffer.type, view.operands[0].type
+    if not isinstance(have, MemRefType) or not isinstance(want, MemRefType):
+        return None
+    if isinstance(view, memref.CastOp):
+        type = layouts.reshaped_like(have, want)
+        fits = layouts.can_cast(have, type)
+        return memref.CastOp.create(operands=[buffer], result_types=[type]) if fits else None
+    if not isinstance(view, memref.ExpandShapeOp | memref.CollapseShapeOp):
+        return None
+    if not want.has_static_shape() or have.get_shape() != shape_of(view.results[0]):
+        return None
+    groups = [[dim.value.data for dim in group] for group in view.reassociation]
+    properties: dict[str, Attribute] = {"reassociation": view.reassociation}
+    if isinstance(view, memref.ExpandShapeOp):
+        kind, type = memref.CollapseShapeOp, layouts.collapsed_type(have, groups, want.get_shape())
+    else:
+        kind, type = memref.ExpandShapeOp, layouts.expanded_type(have, groups, want.get_shape())
+        properties["static_output_shape"] = DenseArrayBase.from_list(i64, want.get_shape())
+    if type is None:
+        return None
+    return kind.create(operands=[buffer], result_types=[type], properties=properties)
 
 
 def copy_to(

@@ -21,7 +21,7 @@ from xdsl_bufopt.compat.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
 from xdsl_bufopt.dialects.common.table import TraitTable, Without
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, StructuredModel
-from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar, is_buffer
+from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar, TakesAnyLayout, is_buffer
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
@@ -158,7 +158,7 @@ TRAITS: TraitTable = {
     ops.ReduceOp: [ReduceStructured(), StructuredEffects()],
     ops.TransposeOp: [TransposeStructured(), StructuredEffects()],
     ops.BroadcastOp: [BroadcastStructured(), StructuredEffects()],
-    SoftmaxOp: [DestinationStyle(overwrites=True), _FIRST_INTO_SECOND],
+    SoftmaxOp: [DestinationStyle(overwrites=True), _FIRST_INTO_SECOND, TakesAnyLayout()],
     (PackOp, UnPackOp): [SecondIsDestination(overwrites=True), _FIRST_INTO_SECOND],
     ops.IndexOp: [OperandEffects(), Without(HasParent), InStructuredOp()],
     ops.YieldOp: [OperandEffects()],

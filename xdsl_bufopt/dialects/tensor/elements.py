@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     TensorType,
+    UnitAttr,
     UnrealizedConversionCastOp,
 )
 from xdsl.dialects.utils import get_dynamic_index_list
@@ -34,6 +35,8 @@ from xdsl_bufopt.dialects.common.building import (
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, signless
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
+from xdsl_bufopt.interfaces.buffers import NOFOLD, BufferCopy
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index, integers, shape_of
 
 
@@ -125,6 +128,8 @@ class Pad(Bufferizable):
             _generate_around(builder, buffer, op.regions[0], source, low)
             return [buffer]
         copy_to(builder, source, buffer, low)
+        if op.nofold is not None and (copy := op.prev_op) is not None and has(copy, BufferCopy):
+            copy.attributes[NOFOLD] = UnitAttr()
         return [buffer]
 
 
