@@ -38,6 +38,8 @@ ORDINARY = (
     Case("bufopt", "call_chain/tensor", 20, MLIR_PIPELINE),
     Case(_BUFFERIZE, "transformer", 2, [MLIR_BUFFERIZE]),
     Case("eliminate-empty-tensors", "tiled_loops", 10),
+    Case("fold-transposes-and-broadcasts", "transformer", 2, ()),
+    Case("remake-fills-and-broadcasts", "transformer", 2, ()),
     Case("buffer-hoisting", "conditional_buffers/memref", 30),
     Case("buffer-loop-hoisting", "loop_temporaries/memref", 50),
     Case("buffer-deallocation-pipeline", "call_chain/memref", 20),

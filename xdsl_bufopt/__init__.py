@@ -79,6 +79,8 @@ _NAMES_BY_MODULE = {
     "xdsl_bufopt.passes.placement.stack_promotion": ["PromoteBuffersToStackPass"],
     "xdsl_bufopt.passes.signatures.drop_equivalent_results": ["DropEquivalentBufferResultsPass"],
     "xdsl_bufopt.passes.signatures.out_params": ["BufferResultsToOutParamsPass"],
+    "xdsl_bufopt.passes.peak.folding": ["FoldTransposesAndBroadcastsPass"],
+    "xdsl_bufopt.passes.peak.remaking": ["RemakeFillsAndBroadcastsPass"],
     "xdsl_bufopt.passes.sink": ["ControlFlowSinkPass", "SinkIntoRegions"],
     "xdsl_bufopt.passes.static_memory.plan_static_memory": ["PlanStaticMemoryPass"],
     "xdsl_bufopt.passes.verify_dominance": ["VerifyDominancePass"],

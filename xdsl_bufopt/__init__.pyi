@@ -85,7 +85,13 @@ from xdsl_bufopt.passes.lowering.linalg_loops import (
 )
 from xdsl_bufopt.passes.lowering.parallel_loops import ScfForallToForPass as ScfForallToForPass
 from xdsl_bufopt.passes.lowering.parallel_loops import ScfParallelToForPass as ScfParallelToForPass
+from xdsl_bufopt.passes.peak.folding import (
+    FoldTransposesAndBroadcastsPass as FoldTransposesAndBroadcastsPass,
+)
 from xdsl_bufopt.passes.peak.order import OrderForPeakPass as OrderForPeakPass
+from xdsl_bufopt.passes.peak.remaking import (
+    RemakeFillsAndBroadcastsPass as RemakeFillsAndBroadcastsPass,
+)
 from xdsl_bufopt.passes.placement.allocation_liveness import (
     OptimizeAllocationLivenessPass as OptimizeAllocationLivenessPass,
 )

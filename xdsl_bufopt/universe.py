@@ -26,6 +26,8 @@ PASSES = {
     "bufferization-lower-deallocations": "LowerDeallocationsPass",
     "bufopt": "BufoptPass",
     "control-flow-sink": "ControlFlowSinkPass",
+    "fold-transposes-and-broadcasts": "FoldTransposesAndBroadcastsPass",
+    "remake-fills-and-broadcasts": "RemakeFillsAndBroadcastsPass",
     "convert-bufferization-to-memref": "ConvertBufferizationToMemrefPass",
     "convert-linalg-to-loops": "ConvertLinalgToLoopsPass",
     "convert-memref-copy-to-loops": "ConvertMemrefCopyToLoopsPass",

@@ -221,6 +221,7 @@ _FILES = """
     odd_results
     orders
     stepping
+    transposes
     unreadable_results
     wrapping_sizes
 """

@@ -5,6 +5,7 @@ A letter here may be several ops, so that a short word reaches what the plain le
 very long one for.
 """
 
+from programs import transpose_theme
 from programs.letters import (
     ALLOC,
     BRANCH_NONE,
@@ -539,6 +540,7 @@ def _theme(kind, size, chains, *alphabet, leaks=False):
 
 
 THEMES = {
+    **transpose_theme.THEMES,
     "maps": _theme("T", 3, _BUFOPT, TENSOR, FILLED, MAP, MIRROR, SUM, FORK, FORK_INTO, NARROW),
     "overlaps": _theme("t", 4, _BOTH_WAYS, TENSOR, slice_at(0), slice_at(1), MAP_PART),
     "strides": _theme("t", 4, _BUFOPT, TENSOR, STRIDED, slice_at(2), fill("t")),

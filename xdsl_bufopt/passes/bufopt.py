@@ -21,7 +21,11 @@ from xdsl_bufopt.passes.bufferize import (
     read_before_updates,
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
-from xdsl_bufopt.passes.peak import order_for_peak
+from xdsl_bufopt.passes.peak import (
+    fold_transposes_and_broadcasts,
+    order_for_peak,
+    remake_fills_and_broadcasts,
+)
 from xdsl_bufopt.passes.placement import (
     Donations,
     alternate_buffers,
@@ -127,6 +131,10 @@ class BufoptPass(BufferPass):
         # A dead reader would force a copy.
         remove_unobserved(program)
         read_before_updates(program, self.explain)
+        if self.minimize_peak:
+            # In this order, since a broadcast that nothing starts from any more is only read.
+            remake_fills_and_broadcasts(program, self.explain)
+            fold_transposes_and_broadcasts(program, self.explain)
         eliminate_empty_tensors(program)
         pad_in_place(program)
         return bufferize(TensorAnalysis(program, settings), target, self.explain)
