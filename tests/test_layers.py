@@ -58,6 +58,7 @@ MAY_NAME_OPS = {
     "passes/lowering/linalg_loops.py",
     "passes/lowering/parallel_loops.py",
     "passes/lowering/storage.py",
+    "passes/lowering/successors.py",
     "passes/lowering/views.py",
     "passes/peak/readers.py",
     "passes/round_trips.py",

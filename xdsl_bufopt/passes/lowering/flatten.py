@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
 
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    DictionaryAttr,
     IndexType,
     MemRefType,
     ModuleOp,
 )
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.buffers.sizes import element_bytes
@@ -21,12 +19,11 @@ from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.memref.ops import PrefetchOp, ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.operand_lists import resize_segments
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.functions import attributes_at, has_body, is_private, signature_of
+from xdsl_bufopt.interfaces.functions import has_body, is_private, signature_of
 from xdsl_bufopt.interfaces.slices import Index, shape_of
 from xdsl_bufopt.passes.lowering.cells import Cells
 from xdsl_bufopt.passes.lowering.emitter import Emitter, Values
@@ -35,10 +32,10 @@ from xdsl_bufopt.passes.lowering.identities import Address, Identities
 from xdsl_bufopt.passes.lowering.joins import Packet, Placeholders
 from xdsl_bufopt.passes.lowering.legality import all_or_nothing, is_plain, refusal
 from xdsl_bufopt.passes.lowering.storage import Storage, is_allocation, ranked
+from xdsl_bufopt.passes.lowering.successors import Successors
 from xdsl_bufopt.passes.lowering.views import View, as_claimed, stated_sizes, through
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
-from xdsl_bufopt.rewriting.function_edits import set_attributes, set_signature
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -76,8 +73,8 @@ class _Flattener:
         self._cells, self._spare = Cells(self._emit), Placeholders(self._emit)
         self._identities = Identities(self._emit, flow, storage)
         self._views: dict[SSAValue, View] = {}
-        self._successors: dict[SSAValue, list[SSAValue]] = {}
         self._packets: dict[SSAValue | Slot, Packet] = {}
+        self._successors = Successors(flow, storage, self._packets)
         self._exits, self._copied = set(flow.exits), set(storage.copied)
         self._gone: list[Operation] = []
         for web in flow.joins:
@@ -100,9 +97,7 @@ class _Flattener:
             assert op.parent is not None
             op.parent.erase_op(op, safe_erase=False)
         self._identities.free_counters()
-        self._retype_functions()
-        for owner in dict.fromkeys(value.owner for value in self._successors):
-            self._install(owner)
+        self._successors.install()
         for symbol, type in self._storage.globals.items():
             symbol.properties["type"] = type
         emit.remove_needless()
@@ -209,7 +204,7 @@ class _Flattener:
             shape = sizes
         elif DYNAMIC_INDEX in shape:
             shape[shape.index(DYNAMIC_INDEX)] = self._open_size(view, ranked(old), type)
-        base = self._succeed(old, [type])[0]
+        base = self._successors.add(old, [type])[0]
         if type != old.type:
             dynamic = [emit.index(n) for n, own in zip(shape, type.get_shape()) if own < 0]
             op.operands = dynamic
@@ -292,9 +287,9 @@ class _Flattener:
     def _receive(self, values: Values) -> None:
         for value in values:
             if (packet := self._packets.get(value)) is not None:
-                self._unpack(value, packet, self._succeed(value, packet.types))
+                self._unpack(value, packet, self._successors.add(value, packet.types))
             elif (type := self._storage.types.get(value)) is not None:
-                (base,) = self._succeed(value, [type])
+                (base,) = self._successors.add(value, [type])
                 sizes = self._note_sizes(base)
                 sizes = sizes if type == value.type else shape_of(value)
                 self._views[value] = View(
@@ -303,53 +298,6 @@ class _Flattener:
                     self._emit.row_major(sizes),
                     identity=self._identities.of_root(value),
                 )
-
-    def _succeed(self, old: SSAValue, types: Sequence[Attribute]) -> list[SSAValue]:
-        owner = old.owner
-        new: list[SSAValue] = [
-            BlockArgument(type, owner, 0) if isinstance(owner, Block) else OpResult(type, owner, 0)
-            for type in types
-        ]
-        new[0].name_hint = old.name_hint
-        self._successors[old] = new
-        return new
-
-    def _install(self, owner: Block | Operation) -> None:
-        olds = owner.args if isinstance(owner, Block) else owner.results
-        values: list[Any] = [new for old in olds for new in self._successors.get(old, (old,))]
-        for index, value in enumerate(values):
-            value.index = index
-        if isinstance(owner, Block):
-            owner._args = tuple(values)
-        else:
-            owner.results = SSAValues(values)
-
-    def _retype_functions(self) -> None:
-        entered = (defining_op(old) for old in self._successors if isinstance(old, BlockArgument))
-        for function in dict.fromkeys((*entered, *self._flow.private)):
-            if not isinstance(function, func.FuncOp):
-                continue
-            calls = self._flow.private.get(function, [])
-            parameters, outputs = function.body.blocks[0].args, signature_of(function).outputs.data
-            inputs = self._new_types(parameters, "arg_attrs", [function, *calls])
-            if calls:
-                outputs = self._new_types(calls[0].results, "res_attrs", [function, *calls])
-            set_signature(function, inputs, outputs)
-
-    def _new_types(self, olds: Values, name: str, ops: Sequence[Operation]) -> list[Attribute]:
-        """Also lines up the attributes of arguments or results, which a changed one loses."""
-        groups = [self._successors.get(old, [old]) for old in olds]
-        for op in ops:
-            entries: list[DictionaryAttr] = []
-            for old, group, entry in zip(olds, groups, attributes_at(op, name, len(olds))):
-                # What was said of a part, such as that it has no alias, may be false of the whole.
-                is_kept = old not in self._packets or (
-                    [new.type for new in group] == [old.type]
-                    and self._storage.distances[old] == Distance.SAME
-                )
-                entries += [entry] if is_kept else [DictionaryAttr({})] * len(group)
-            set_attributes(op, name, entries)
-        return [new.type for group in groups for new in group]
 
 
 @dataclass(frozen=True)
