@@ -34,7 +34,6 @@ FEATURES = {path.name for path in (PACKAGE / "passes").iterdir() if path.is_dir(
 # A lowering names the op that it lowers, and a builder the op that it builds.
 MAY_NAME_OPS = {
     "passes/bufferize/builder.py",
-    "passes/bufferize/padding.py",
     "passes/cleanup/casts.py",
     "passes/cleanup/control.py",
     "passes/cleanup/limits.py",

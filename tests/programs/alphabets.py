@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from programs import destination_themes
 from programs.letters import (
     ALLOC,
     BRANCH,
@@ -68,7 +69,7 @@ BROAD = {
     "memref-loops": _memrefs(4, FREE, FOR_TWO, WHILE),
     "memref-branches": _memrefs(4, MEMREF, FREE, select("M"), BRANCH, CYCLE),
 }
-FAMILIES = BROAD | THEMES | ORDER_THEMES | STEPPING_THEMES
+FAMILIES = BROAD | THEMES | ORDER_THEMES | STEPPING_THEMES | destination_themes.THEMES
 
 
 @cache

@@ -217,6 +217,7 @@ TABLE = [
 _FILES = """
     cast_kernels
     cleanups
+    destinations
     landings
     odd_results
     orders

@@ -17,10 +17,10 @@ from xdsl_bufopt.passes.bufferize import (
     check_bufferizable,
     eliminate_empty_tensors,
     has_tensors,
-    pad_in_place,
     read_before_updates,
 )
 from xdsl_bufopt.passes.deallocate import ModuleDeallocator
+from xdsl_bufopt.passes.destinations import push_destinations
 from xdsl_bufopt.passes.peak import (
     fold_transposes_and_broadcasts,
     order_for_peak,
@@ -84,6 +84,8 @@ class BufoptPass(BufferPass):
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
+        # Before results become parameters, which may alias whatever the caller has.
+        push_destinations(program, ops.made, self.explain)
         # Before results are dropped, while it is plain which arguments the caller reads again.
         use_donated_arguments(program, donations, ops, self.explain)
         if self.drop_equivalent_results:
@@ -136,7 +138,6 @@ class BufoptPass(BufferPass):
             remake_fills_and_broadcasts(program, self.explain)
             fold_transposes_and_broadcasts(program, self.explain)
         eliminate_empty_tensors(program)
-        pad_in_place(program)
         return bufferize(TensorAnalysis(program, settings), target, self.explain)
 
     def _deallocate(self, program: Program, ops: BufferOps, owners: set[SSAValue]) -> None:

@@ -10,7 +10,7 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 `parts` (what is still to be read), and `decisions` (the rule). `conflicts` and `reports` say why a
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
-`empty_tensors` and `padding` run before all that, and spare copies by changing where tensors are
+`empty_tensors` runs before all that, and spares copies by changing where tensors are
 computed. `landings` refuses a required write that a copy would keep from the program's buffer.
 `early_reads` spares copies beforehand, by reading an old element before the update.
 """
@@ -18,7 +18,6 @@ computed. `landings` refuses a required write that a copy would keep from the pr
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.early_reads import read_before_updates
 from xdsl_bufopt.passes.bufferize.empty_tensors import eliminate_empty_tensors
-from xdsl_bufopt.passes.bufferize.padding import pad_in_place
 from xdsl_bufopt.passes.bufferize.refusals import check_bufferizable, has_tensors
 from xdsl_bufopt.passes.bufferize.rewrite_module import bufferize
 from xdsl_bufopt.passes.bufferize.settings import Settings
@@ -33,5 +32,4 @@ __all__ = [
     "eliminate_empty_tensors",
     "has_tensors",
     "read_before_updates",
-    "pad_in_place",
 ]

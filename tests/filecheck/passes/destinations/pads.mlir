@@ -3,8 +3,8 @@
 
 // CHECK-LABEL: @computed_into_the_interior
 // CHECK-NEXT: %[[PADDED:.*]] = memref.alloc() {{.*}} : memref<7xi32>
-// CHECK-NEXT: linalg.fill
 // CHECK-NEXT: %[[INSIDE:.*]] = memref.subview %[[PADDED]][1] [4] [1]
+// CHECK-NEXT: linalg.fill
 // CHECK-NEXT: linalg.mul {{.*}} outs(%[[INSIDE]] :
 // CHECK-NEXT: func.return %[[PADDED]]
 func.func @computed_into_the_interior(%in: tensor<4xi32>, %x: i32) -> tensor<7xi32> {
