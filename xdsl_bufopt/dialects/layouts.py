@@ -157,7 +157,7 @@ def expanded_type(
     source: MemRefType, groups: Sequence[Sequence[int]], shape: Sequence[int]
 ) -> MemRefType | None:
     if _is_plain(source):
-        return MemRefType(source.element_type, shape, NoneAttr(), source.memory_space)
+        return _ranked(source.element_type, tuple(shape), None, source.memory_space)
     if (layout := layout_of(source)) is None:
         return None
     strides = [
@@ -173,7 +173,7 @@ def collapsed_type(
 ) -> MemRefType | None:
     """`None` unless the dimensions of each group surely follow one another in memory."""
     if _is_plain(source):
-        return MemRefType(source.element_type, shape, NoneAttr(), source.memory_space)
+        return _ranked(source.element_type, tuple(shape), None, source.memory_space)
     if (layout := layout_of(source)) is None:
         return None
     sizes = source.get_shape()
@@ -194,8 +194,16 @@ def _is_plain(type: MemRefType) -> bool:
 
 
 def _strided(like: MemRefType, shape: Sequence[int], layout: Layout) -> MemRefType:
-    attribute = StridedLayoutAttr(layout.strides, layout.offset)
-    return MemRefType(like.element_type, shape, attribute, like.memory_space)
+    hashable = Layout(tuple(layout.strides), layout.offset)
+    return _ranked(like.element_type, tuple(shape), hashable, like.memory_space)
+
+
+@lru_cache(maxsize=1024)
+def _ranked(
+    element: Attribute, shape: tuple[int, ...], layout: Layout | None, space: Attribute
+) -> MemRefType:
+    attribute = NoneAttr() if layout is None else StridedLayoutAttr(layout.strides, layout.offset)
+    return MemRefType(element, shape, attribute, space)
 
 
 def _row_major(shape: Sequence[int], innermost: Known) -> list[Known]:

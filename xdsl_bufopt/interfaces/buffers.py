@@ -9,17 +9,19 @@ from xdsl.traits import OpTrait
 
 from xdsl_bufopt.interfaces.lookup import trait_of
 
+_TENSORS = frozenset((TensorType, UnrankedTensorType))
+
 
 def is_buffer(type: Attribute) -> bool:
     return type.__class__ is MemRefType or type.__class__ is UnrankedMemRefType
 
 
 def is_tensor(type: Attribute) -> bool:
-    return type.__class__ is TensorType or type.__class__ is UnrankedTensorType
+    return type.__class__ in _TENSORS
 
 
 def tensor_positions(values: Sequence[SSAValue]) -> list[int]:
-    return [index for index, value in enumerate(values) if is_tensor(value.type)]
+    return [index for index, value in enumerate(values) if value.type.__class__ in _TENSORS]
 
 
 @dataclass(frozen=True)

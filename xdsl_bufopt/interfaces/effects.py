@@ -28,6 +28,8 @@ from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.trust import is_trusted
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
+_ACCESSES = (MemoryEffectKind.READ, MemoryEffectKind.WRITE, MemoryEffectKind.FREE)
+
 
 class BufferEffects(OpTrait, ABC):
     """What the op itself does to memory. Whatever its regions hold happens as well."""
@@ -62,11 +64,7 @@ class OperandEffects(BufferEffects):
                 _check_name(type(op), operand)
 
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
-        for kind, operands in (
-            (MemoryEffectKind.READ, self.reads),
-            (MemoryEffectKind.WRITE, self.writes),
-            (MemoryEffectKind.FREE, self.frees),
-        ):
+        for kind, operands in zip(_ACCESSES, (self.reads, self.writes, self.frees)):
             for operand in operands:
                 for value in _values_of(op, operand):
                     if is_buffer(value.type):

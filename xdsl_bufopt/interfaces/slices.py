@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType, ShapedType
@@ -18,6 +19,12 @@ def shape_of(value: SSAValue) -> tuple[int, ...]:
 def integers(array: Attribute) -> tuple[int, ...]:
     """The elements of an `array<i64: ...>` or the like."""
     return cast("DenseArrayBase[IntegerType]", array).get_values()
+
+
+@lru_cache(maxsize=1024)
+def integer_array(width: int, *elements: int) -> Attribute:
+    """The reverse of `integers`. xDSL takes longer to make one than to make an op."""
+    return DenseArrayBase.from_list(IntegerType(width), elements)
 
 
 class WholeView(Enum):

@@ -23,7 +23,7 @@ from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import extents_of
-from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+from xdsl_bufopt.interfaces.slices import Index, Slice, integer_array, shape_of
 from xdsl_bufopt.interfaces.views import shown_part, without_casts
 from xdsl_bufopt.rewriting.dead_code import erase_unused
 
@@ -99,8 +99,13 @@ class BufferOps:
         return self.insert(memref.DimOp.create(operands=operands, result_types=[_INDEX])).result
 
     def allocate_buffer(self, type: Attribute, sizes: Sequence[Index]) -> SSAValue:
-        alloc = memref.AllocOp([self.index(size) for size in sizes], [], type, self.alignment)
-        return self.insert(alloc).memref
+        properties = {} if self.alignment is None else {"alignment": self.alignment}
+        alloc = memref.AllocOp.create(
+            operands=[self.index(size) for size in sizes],
+            result_types=[type],
+            properties={**properties, "operandSegmentSizes": integer_array(32, len(sizes), 0)},
+        )
+        return self.insert(alloc).results[0]
 
     def allocate_like(self, buffer: SSAValue, memory_space: Attribute | None = None) -> SSAValue:
         """A buffer of the same shape with the identity layout, and nothing in it."""

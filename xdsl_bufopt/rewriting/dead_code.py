@@ -42,7 +42,7 @@ def remove_dead_code(
     """
 
     def source(value: SSAValue) -> Iterable[_Node]:
-        if (web := webs.of_value.get(value)) is not None:
+        if webs.all and (web := webs.of_value.get(value)) is not None:
             yield web
         if (op := defining_op(value)) is not body.root:
             yield op
@@ -59,9 +59,10 @@ def remove_dead_code(
         yield from companions.get(node, ()) if companions else ()
         if (parent := node.parent_op()) is not None and parent is not body.root:
             yield parent
-        for block in (block for region in node.regions for block in region.blocks):
-            if block in body.places and (last := block.last_op) and has(last, IsTerminator):
-                yield from nested_ops(last)
+        for region in node.regions:
+            for block in region.blocks:
+                if block in body.places and (last := block.last_op) and has(last, IsTerminator):
+                    yield from nested_ops(last)
 
     def stays(op: Operation) -> bool:
         return op.parent_op() is body.root if has(op, IsTerminator) else not may_go(op)

@@ -38,6 +38,8 @@ class Bits(NamedTuple):
         return Bits(self.low, other.bits >> self.low - other.low & self.bits)
 
     def __sub__(self, other: Bits) -> Bits:
+        if not self.bits or not other.bits:
+            return self
         common = self & other
         if not common.bits:
             return self

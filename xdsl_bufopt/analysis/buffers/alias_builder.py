@@ -139,7 +139,7 @@ class _Builder:
             self.aliases.sources[origin][value] = None
 
     def _use(self, values: Iterable[SSAValue], op: Operation, *fates: Fate) -> None:
-        for value in self._tracked(values):
+        for value in filter(self.aliases.successors.__contains__, values):
             for fate in fates:
                 self.aliases.uses[fate].setdefault(value, []).append(op)
 
@@ -188,8 +188,9 @@ class _Builder:
                 if has(op, PromisesDistinct):
                     self._use([source], op, Fate.SET_APART)
         explained = len(derived) == len(results) if derived else bool(edges)
-        rest = self._tracked(v for index, v in enumerate(op.operands) if index not in passed)
-        self._apply_effects(op, rest, [] if explained else results)
+        if passed:
+            operands = self._tracked(v for n, v in enumerate(op.operands) if n not in passed)
+        self._apply_effects(op, operands, [] if explained else results)
 
     def _follow(self, edge: Edge) -> Iterable[int]:
         """Adds the flows along a control edge, and returns the operands that they account for."""
@@ -318,7 +319,7 @@ class _Builder:
         self, op: Operation, operands: list[SSAValue], results: list[SSAValue]
     ) -> None:
         """Once bufferized, an op may update a tensor's buffer in place and return it."""
-        if tensors := [value for value in self._tracked(operands) if is_tensor(value.type)]:
+        if tensors := self._tracked(value for value in operands if is_tensor(value.type)):
             self._use(tensors, op, Fate.READ, Fate.WRITTEN)
             self._flow_any(tensors, results)
 

@@ -28,6 +28,9 @@ T = TypeVar("T")
 class Fate(Enum):
     """What may be done to a buffer."""
 
+    # That of `Enum` is written in Python, and these are the keys of busy tables.
+    __hash__ = object.__hash__
+
     READ = auto()
     WRITTEN = auto()
     FREED = auto()

@@ -125,7 +125,9 @@ def stated_alignment(op: Operation | Block) -> int:
 
 
 def element_alignment(buffer: SSAValue) -> int:
-    size = element_bytes(get_element_type_or_self(buffer.type)) or 1
+    type = buffer.type
+    element = type.element_type if isinstance(type, MemRefType) else get_element_type_or_self(type)
+    size = element_bytes(element) or 1
     # The size of a vector of several dimensions need not be a power of 2.
     return size & -size
 

@@ -35,8 +35,8 @@ class Edge(NamedTuple):
 
 def region_flow(op: Operation) -> RegionBranchOpTrait | None:
     """How control moves through the op's regions, if they run as part of the body around it."""
-    is_apart = has(op, IsolatedFromAbove) or is_asynchronous(op)
-    return None if is_apart else trait_of(op, RegionBranchOpTrait)
+    flow = trait_of(op, RegionBranchOpTrait)
+    return None if flow is None or has(op, IsolatedFromAbove) or is_asynchronous(op) else flow
 
 
 def edges_from(op: Operation) -> list[Edge]:
@@ -44,8 +44,7 @@ def edges_from(op: Operation) -> list[Edge]:
     if op.next_op is None:
         if op.successors:
             return _branch_edges(op)
-        owner = op.parent_op()
-        if has(op, RegionBranchTerminatorOpTrait) and owner is not None:
+        if has(op, RegionBranchTerminatorOpTrait) and (owner := op.parent_op()) is not None:
             return _region_edges(owner, op)
     return _region_edges(op, op) if op.regions else []
 

@@ -118,11 +118,13 @@ def _tensors_in_memory(body: Body, aliases: Aliases) -> Set[SSAValue]:
 
 def _surrendered_tensors(op: Operation) -> list[SSAValue]:
     """The tensors whose very buffer the op frees or overwrites."""
-    if (model := trait_of(op, Bufferizable)) is None or anchor_of(op) is not op:
+    if (model := trait_of(op, Bufferizable)) is None:
+        return []
+    if not (tensors := tensor_positions(op.operands)) or anchor_of(op) is not op:
         return []
     return [
         op.operands[index]
-        for index in tensor_positions(op.operands)
+        for index in tensors
         if model.writes(op, index) and model.must_be_in_place(op, index) or frees_memory(op)
     ]
 
@@ -137,4 +139,7 @@ def _must_run(op: Operation) -> bool:
     if (trait := trait_of(op, MustRun)) is not None and trait.must_run(op):
         return True
     # Branches may form a cycle that never ends.
-    return _is_opaque(op) or any(r.first_block is not r.last_block for r in op.regions)
+    for region in op.regions:
+        if region.first_block is not region.last_block:
+            return True
+    return _is_opaque(op)

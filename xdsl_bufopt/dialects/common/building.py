@@ -24,7 +24,7 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.values import Values, unranked_refusal
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, rebuilt
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+from xdsl_bufopt.interfaces.slices import Index, Slice, integer_array, shape_of
 
 
 def linalg_ops() -> ModuleType:
@@ -64,8 +64,16 @@ def contiguous(builder: BufferBuilder, buffer: SSAValue) -> SSAValue:
 def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
     if (type := layouts.slice_type(cast(MemRefType, buffer.type), part)) is None:
         return subview(builder, contiguous(builder, buffer), part)
-    view = memref.SubviewOp.get(buffer, part.offsets, part.sizes, part.strides, type)
-    return builder.insert(view).result
+    operands, segments, properties = [buffer], [1], dict[str, Attribute]()
+    for name, indices in zip(("offsets", "sizes", "strides"), part):
+        static = [index if isinstance(index, int) else DYNAMIC_INDEX for index in indices]
+        dynamic = [index for index in indices if not isinstance(index, int)]
+        properties[f"static_{name}"] = integer_array(64, *static)
+        operands += dynamic
+        segments.append(len(dynamic))
+    properties["operandSegmentSizes"] = integer_array(32, *segments)
+    view = memref.SubviewOp.create(operands=operands, result_types=[type], properties=properties)
+    return builder.insert(view).results[0]
 
 
 def unshaped(view: Operation, buffer: SSAValue) -> Operation | None:

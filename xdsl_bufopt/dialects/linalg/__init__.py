@@ -10,7 +10,7 @@ from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorType
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineMap
-from xdsl.traits import EffectInstance, HasParent
+from xdsl.traits import EffectInstance, HasParent, MemoryEffectKind
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.compat.linalg import named
@@ -101,18 +101,22 @@ class StructuredEffects(BufferEffects):
     def effects(self, op: Operation) -> Iterable[EffectInstance]:
         structured = trait_of(op, Structured)
         assert structured is not None
-        if not any(is_buffer(operand.type) for operand in op.operands):
+        buffers = [(n, value) for n, value in enumerate(op.operands) if is_buffer(value.type)]
+        if not buffers:
             return ()
         inits = structured.inits(op)
-        arguments = structured.body_arguments(op)
+        arguments = tuple(structured.body_arguments(op))
         # Plain xDSL gives its pooling op a body that ignores the accumulator.
         accumulates = isinstance(op, NamedOperation) and not all(structured.parallel_dims(op))
-        reads = tuple(
-            index
-            for index, argument in enumerate(arguments)
-            if accumulates or index not in inits or (argument and argument.first_use)
-        )
-        return OperandEffects(reads, tuple(inits)).effects(op)
+        reads = [
+            EffectInstance(MemoryEffectKind.READ, buffer)
+            for n, buffer in buffers
+            if accumulates or n not in inits or ((argument := arguments[n]) and argument.first_use)
+        ]
+        writes = [
+            EffectInstance(MemoryEffectKind.WRITE, value) for n, value in buffers if n in inits
+        ]
+        return reads + writes
 
 
 class InStructuredOp(HasParent):

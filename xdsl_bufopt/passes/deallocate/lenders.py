@@ -87,8 +87,8 @@ def choose_function_values(program: Program) -> set[Operation]:
     called = {
         type
         for op in ops
+        if op.results and any(map(is_buffer, op.result_types))
         if takes_a_function(op) and program.callee(op) is None
-        if any(map(is_buffer, op.result_types))
         for type in op.operand_types
     }
     users: dict[Operation, list[Operation]] = {}

@@ -34,6 +34,7 @@ class HandleLiveness:
         """Each of the three includes handles that move, or are claimed, instead of being freed."""
         self.stranded = NO_BITS
         """What a terminator uses, and nothing can follow to free."""
+        self._own_uses: dict[Operation, Bits] = {}
         self._used: dict[Block, Bits] = {}
         self._used_inside: dict[Operation, Bits] = {}
         self._yielded: dict[Operation, Bits] = {}
@@ -42,16 +43,14 @@ class HandleLiveness:
         while self._pending:
             self._visit_region(*self._pending.pop())
         # The results are kept while the function grows, so nothing else should be.
-        del self._used, self._used_inside, self._yielded
+        del self._own_uses, self._used, self._used_inside, self._yielded
 
     def _of(self, values: Iterable[SSAValue]) -> Bits:
         found = NO_BITS
-        for value in values:
-            found |= self._borrowed.get(value, NO_BITS)
+        for bits in map(self._borrowed.get, values):
+            if bits is not None:
+                found |= bits
         return found
-
-    def _own_uses(self, op: Operation) -> Bits:
-        return self._of(self._handles.used_by(op))
 
     def _gather_uses(self) -> None:
         handles, body = self._handles, self._handles.body
@@ -59,7 +58,7 @@ class HandleLiveness:
         for op in reversed(body.ops):
             block = op.parent
             assert block is not None
-            used = self._own_uses(op)
+            used = self._own_uses[op] = self._of(handles.used_by(op))
             passed = NO_BITS
             if op.regions:
                 blocks = [b for r in op.regions for b in r.blocks if b in body.places]
@@ -112,7 +111,7 @@ class HandleLiveness:
             live = self._leave(op, live, after, entering)
             op = op.prev_op
         while op is not None:
-            needed = self._own_uses(op)
+            needed = self._own_uses[op]
             defined = self._of(op.results)
             if op.regions:
                 inside, later = self._used_inside[op], (live | defined).below(handles.start[op])
@@ -134,7 +133,7 @@ class HandleLiveness:
     def _leave(self, op: Operation, live: Bits, after: Bits, entering: dict[Block, Bits]) -> Bits:
         """Handles a terminator, and returns what is live before it."""
         passages = self._handles.passages.get(op, ())
-        before = live | self._own_uses(op) | self._used_inside.get(op, NO_BITS)
+        before = live | self._own_uses[op] | self._used_inside.get(op, NO_BITS)
         self._enter(op, before, NO_BITS)
         for passage in passages:
             far = after if passage.successor is None else entering[op.successors[passage.successor]]

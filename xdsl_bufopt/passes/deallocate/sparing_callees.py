@@ -45,7 +45,7 @@ class _Frees(NamedTuple):
 
 
 def spare_callers_buffers(program: Program) -> None:
-    if not program.frees_buffers or not any(body.calls for body in program.bodies()):
+    if not any(body.calls for body in program.bodies()) or not program.frees_buffers:
         return
     plan = _Plan(program)
     wanted = {call: p for body in program.bodies() for call, p in plan.spared_by(body).items()}
