@@ -37,6 +37,25 @@ def test_the_programs_on_buffers_reach_the_pass():
     assert changed >= 8
 
 
+def test_a_stack_allocation_passes_no_unknown_op():
+    module = parse("""
+    func.func @f(%v: f32, %i: index) -> (f32, f32) {
+      %s = memref.alloca() : memref<4xf32>
+      "test.op"() : () -> ()
+      %a = memref.alloc() : memref<64xf32>
+      linalg.fill ins(%v : f32) outs(%a : memref<64xf32>)
+      %b = memref.alloc() : memref<64xf32>
+      linalg.fill ins(%v : f32) outs(%b : memref<64xf32>)
+      %x = memref.load %a[%i] : memref<64xf32>
+      %y = memref.load %b[%i] : memref<64xf32>
+      memref.store %x, %s[%i] : memref<4xf32>
+      func.return %x, %y : f32, f32
+    }""")
+    OrderForPeakPass().apply(context(), module)
+    text = str(module)
+    assert text.index("%s =") < text.index("test.op") < text.index("%x =") < text.index("%b =")
+
+
 def test_a_loop_is_no_worse_once_its_buffers_are_hoisted():
     lowered = 0
     for seed in range(100, 130):

@@ -85,6 +85,12 @@ def test_an_order_is_no_worse_whatever_the_units_are_worth():
     assert improved > 20
 
 
+def test_too_many_units_to_compare_still_give_an_order():
+    tasks = random_tasks(random.Random(0), 300, units=range(100))
+    order = schedule(tasks).order
+    assert is_valid(tasks, order) and tasks.peak(order) <= tasks.peak(range(len(tasks)))
+
+
 @pytest.mark.parametrize("cells, width", [(1, 500), (200, 3)])
 def test_branches_are_finished_one_by_one(cells, width):
     waits, storages = [[]], []

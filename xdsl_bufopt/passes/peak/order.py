@@ -76,9 +76,10 @@ def _order_body(program: Program, body: Body, explain: bool, apart: Set[SSAValue
     for block in blocks:
         scope = body.places[block].scope
         if scope.unordered is None and scope.deferred is None:
-            for run in _runs(body, block, accesses):
+            for run, leaving in _runs(body, block, accesses):
                 if (order := run.better_order(explanation)) is not None:
-                    orders.append((order, run.end))
+                    # These may take their sizes from the run, and a later one may not move them.
+                    orders.append(([*order, *leaving], run.end))
     for order, end in orders:
         assert end.parent is not None
         for op in order:
@@ -96,18 +97,23 @@ def _yields_variable(program: Program, op: Operation) -> bool:
     return definition is None or definition.get_attr_or_prop("constant") is None
 
 
-def _runs(body: Body, block: Block, accesses: Accesses) -> Iterator[_Run]:
-    """The ops between two that must stay. An allocation belongs with its first use."""
+def _runs(body: Body, block: Block, accesses: Accesses) -> Iterator[tuple[_Run, list[Operation]]]:
+    """
+    The ops between two that must stay. An allocation belongs with its first use, so each run comes
+    with the allocations that stand among its ops and belong to a later one.
+    """
     ops: dict[Operation, Access] = {}
+    waiting: list[Operation] = []
     postponed: dict[Operation, dict[Operation, Access]] = {}
     for op in ops_in(block):
         ops.update(postponed.pop(op, ()))
         if (access := accesses.of(op)) is None:
             if len(ops) > 2:
-                yield _Run(body, accesses, ops, op)
-            ops = {}
+                yield _Run(body, accesses, ops, op), [each for each in waiting if each not in ops]
+            ops, waiting = {}, []
         elif _only_allocates(op) and (user := _first_user(body, accesses, op)) is not None:
             postponed.setdefault(user, {})[op] = access
+            waiting.append(op)
         else:
             ops[op] = access
 
@@ -117,9 +123,14 @@ def _only_allocates(op: Operation) -> bool:
 
 
 def _first_user(body: Body, accesses: Accesses, op: Operation) -> Operation | None:
-    if (first := accesses.life(op.results[0]).first_use) == len(body.ops):
+    """The later op of its block that the allocation can wait for, past any op that must stay."""
+    # An unknown op may save the stack pointer, so that a later one would release the buffer.
+    if not is_heap_allocation(op):
         return None
-    return body.leading_to(body.ops[first], body.place_of(op))
+    if not body.position[op] < (first := accesses.life(op.results[0]).first_use) < len(body.ops):
+        return None
+    user = body.leading_to(body.ops[first], body.place_of(op))
+    return user if user.parent is op.parent else None
 
 
 class _Run:

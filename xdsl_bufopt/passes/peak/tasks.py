@@ -114,7 +114,7 @@ class Tasks:
         if len(units) <= 1:
             return self.peak(order) <= self.peak(range(len(self)))
         if len(units) > _MOST_COMPARED:
-            return False
+            return list(order) == list(range(len(self)))
         apart = [Tasks(self.waits_for, [s for s in self.storages if s.unit == u]) for u in units]
         given, new = (set(zip(*(t.levels(o) for t in apart))) for o in (range(len(self)), order))
         highest = sorted(given, key=lambda moment: (sum(moment), moment))[-_MOST_COMPARED:]
