@@ -126,7 +126,7 @@ class _Builder:
         self.aliases.predecessors[target].append(source)
 
     def _flow_any(self, sources: Iterable[SSAValue], targets: Iterable[SSAValue]) -> None:
-        if not (targets := self._tracked(targets)):
+        if not targets or not (targets := self._tracked(targets)):
             return
         sources = self._tracked(sources)
         for target in targets:
@@ -319,6 +319,8 @@ class _Builder:
         self, op: Operation, operands: list[SSAValue], results: list[SSAValue]
     ) -> None:
         """Once bufferized, an op may update a tensor's buffer in place and return it."""
+        if not self.follows_tensors:
+            return
         if tensors := self._tracked(value for value in operands if is_tensor(value.type)):
             self._use(tensors, op, Fate.READ, Fate.WRITTEN)
             self._flow_any(tensors, results)

@@ -123,10 +123,17 @@ class Aliases:
         return list(components(self.successors, self.successors.__getitem__))
 
     def fold_downstream(
-        self, own: Callable[[SSAValue], T], merge: Callable[[T, T], T]
+        self,
+        own: Callable[[SSAValue], T],
+        merge: Callable[[T, T], T],
+        wanted: Iterable[SSAValue] | None = None,
     ) -> dict[SSAValue, T]:
-        """For each value, the merged facts of itself and of everything that it may become."""
-        return _fold(self.groups, self.successors, own, merge)
+        """
+        For each value, or at least the `wanted`, the merged facts of itself and of everything that
+        it may become.
+        """
+        groups = self.groups if wanted is None else components(wanted, self.successors.__getitem__)
+        return _fold(groups, self.successors, own, merge)
 
     def fold_upstream(
         self, own: Callable[[SSAValue], T], merge: Callable[[T, T], T]
@@ -136,7 +143,7 @@ class Aliases:
 
 
 def _fold(
-    groups: list[list[SSAValue]],
+    groups: Iterable[list[SSAValue]],
     neighbours: dict[SSAValue, list[SSAValue]],
     own: Callable[[SSAValue], T],
     merge: Callable[[T, T], T],

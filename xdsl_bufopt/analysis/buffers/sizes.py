@@ -1,6 +1,6 @@
 """The bytes and the alignment that a buffer takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf, prod
 
 from xdsl.dialects.builtin import (
@@ -137,10 +137,12 @@ def own_alignment(buffer: SSAValue) -> int:
     return max(element_alignment(buffer), stated_alignment(buffer.owner))
 
 
-def alignments_relied_on(aliases: Aliases) -> dict[SSAValue, int]:
+def alignments_relied_on(
+    aliases: Aliases, wanted: Iterable[SSAValue] | None = None
+) -> dict[SSAValue, int]:
     """What each buffer needs once the heap no longer provides it, also for its views and users."""
     assumed = aliases.assumed_alignments
-    return aliases.fold_downstream(lambda v: max(own_alignment(v), assumed.get(v, 1)), max)
+    return aliases.fold_downstream(lambda v: max(own_alignment(v), assumed.get(v, 1)), max, wanted)
 
 
 def _next_power_of_two(n: int) -> int:

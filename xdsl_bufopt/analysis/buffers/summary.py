@@ -13,7 +13,7 @@ from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import argument_attribute
 from xdsl_bufopt.interfaces.work import KEEPS, WAITS
 from xdsl_bufopt.support.bits import Bits
-from xdsl_bufopt.support.graphs import spokes
+from xdsl_bufopt.support.graphs import reached, spokes
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,11 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
                     for origin in Origin
                     if origin is not Origin.ARGUMENT and aliases.origin(value, origin)
                 )
-    reaches = aliases.fold_downstream(lambda v: returned_as.get(v, 0), or_) if returned_as else {}
+    returnable = reached(returned_as, aliases.predecessors.__getitem__)
+    reaches = aliases.fold_downstream(lambda v: returned_as.get(v, 0), or_, returnable)
     kept = (value for value in aliases.sources[Origin.HEAP] if aliases.fate(value, Fate.ESCAPES))
     origins.update((r, Origin.FOREIGN) for value in kept for r in _bits(reaches.get(value, 0)))
-    alignments = alignments_relied_on(aliases) if arguments else {}
+    alignments = alignments_relied_on(aliases, arguments)
     direct = [fate for fate in Fate if fate is not Fate.RETURNED]
     return Summary(
         frozenset((a.index, fate) for a in arguments for fate in direct if aliases.fate(a, fate)),
