@@ -22,6 +22,22 @@ def test_old_facts_fail_after_an_edit(parse):
     assert len(program.body(function).ops) == 1
 
 
+def test_a_function_that_an_edit_adds_has_a_body(parse):
+    program = Program(module := parse(FUNCTION))
+    function = module.body.block.first_op
+
+    def add_twin(body):
+        if body.root is module:
+            module.body.block.add_op(function.clone())
+        return body.root is module
+
+    program.edit_each(add_twin)
+    assert [body.root for body in program.bodies()] == [module, *module.ops]
+    with program.editing():
+        module.body.block.erase_op(module.body.block.last_op)
+    assert [body.root for body in program.bodies()] == [module, function]
+
+
 def test_no_facts_are_given_during_an_edit(parse):
     program = Program(module := parse(FUNCTION))
     with program.editing(), pytest.raises(AssertionError, match="middle of an edit"):
