@@ -131,3 +131,11 @@ def test_an_ml_program_global_compares_with_a_buffer(parse):
     }}"""
     assert check_program(before, after)
     differs(before, after.replace(store, ""), "global @g")
+
+
+def test_a_use_before_the_definition_is_a_difference():
+    text = "func.func @f(%x: i32) -> i32 {{\n{}\n{}\nreturn %b : i32\n}}"
+    first, second = "%a = arith.addi %x, %x : i32", "%b = arith.muli %a, %x : i32"
+    right, wrong = text.format(first, second), text.format(second, first)
+    differs(right, wrong, "used before it is defined")
+    assert check_program(wrong, right).status == "unchecked"

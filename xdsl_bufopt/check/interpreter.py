@@ -14,7 +14,7 @@ from xdsl.interpreter import (
 from xdsl.ir import Operation, Region
 
 from xdsl_bufopt import dialects
-from xdsl_bufopt.check.faults import CannotRun, RunLimits, name_of
+from xdsl_bufopt.check.faults import CannotRun, RunLimits, name_of, undefined_behaviour
 from xdsl_bufopt.check.machine import HANDLERS, Handler, Machine, Values
 from xdsl_bufopt.check.ops import (  # noqa: F401
     affine,
@@ -120,5 +120,7 @@ class CheckingInterpreter(Interpreter):
     def _outer_values(self, machine: Machine, op: Operation) -> Values:
         if not all(operand in self._ctx for operand in op.operands):
             machine.op = op
-            raise CannotRun("an operand is used before it is defined")
+            # An original that does so is no program, and nothing can be held to it.
+            error = CannotRun if machine.is_original else undefined_behaviour
+            raise error("an operand is used before it is defined")
         return self.get_values(op.operands)
