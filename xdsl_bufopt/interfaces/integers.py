@@ -10,6 +10,12 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import OpTrait
 
 
+def wrap(number: int, width: int) -> int:
+    """The signed integer of that many bits that has the number's lowest bits."""
+    half = 1 << width >> 1
+    return (number + half) % (1 << width) - half
+
+
 class Operator(Enum):
     """Operands count as signed. Those that start with `U` read them as unsigned."""
 

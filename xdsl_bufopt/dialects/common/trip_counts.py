@@ -7,6 +7,8 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute
 from xdsl.traits import InvocationBounds
 
+from xdsl_bufopt.interfaces.integers import wrap
+
 NEVER = InvocationBounds(0, 0)
 ONCE = InvocationBounds(1, 1)
 INDEX_WIDTH = 64
@@ -26,10 +28,9 @@ def trips(
     """The runs of a loop over `width`-bit integers. `None` stands for any value."""
     if lower is None or upper is None:
         return InvocationBounds.UNKNOWN
-    least = 0 if unsigned else -(1 << width - 1)
 
     def read(bits: int) -> int:
-        return (bits - least) % (1 << width) + least
+        return bits % (1 << width) if unsigned else wrap(bits, width)
 
     lower, upper = read(lower), read(upper)
     if lower >= upper:

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
 from xdsl_bufopt.interfaces.buffers import selection_of
 from xdsl_bufopt.interfaces.constants import constant_of, integer_of
-from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator
+from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator, wrap
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.passes.cleanup.sweep import Sweep, replace
 
@@ -121,20 +121,15 @@ def _width(type: Attribute) -> int:
     return type.bitwidth if isinstance(type, IntegerType) else INDEX_WIDTH
 
 
-def _wrapped(number: int, width: int) -> int:
-    half = 1 << width >> 1
-    return (number + half) % (1 << width) - half
-
-
 def _evaluate(formula: Formula, width: int) -> int | None:
     """The signed value before it is wrapped. `None` if it is unknown or undefined."""
     if not isinstance(formula, Binary):
         number = integer_of(formula)
-        return number if number is None or isinstance(formula, int) else _wrapped(number, width)
+        return number if number is None or isinstance(formula, int) else wrap(number, width)
     numbers: list[int] = []
     for part in (formula.left, formula.right):
         number = _evaluate(part, width)
-        if number is None or isinstance(part, Binary) and number != _wrapped(number, width):
+        if number is None or isinstance(part, Binary) and number != wrap(number, width):
             return None
         numbers.append(number % (1 << width) if formula.operator in _UNSIGNED else number)
     kind, (left, right) = _UNSIGNED.get(formula.operator, formula.operator), numbers
