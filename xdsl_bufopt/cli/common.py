@@ -1,13 +1,11 @@
 """What the subcommands share. xDSL is imported on use, so that `--help` answers at once."""
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xdsl_bufopt.support.errors import BufoptError
+from xdsl_bufopt.support.files import read_text
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -43,12 +41,7 @@ def read_file(ctx: "Context", path: str) -> "ModuleOp":
     """The verified module in a file, or on standard input for `-`."""
     from xdsl_bufopt.reading import read_module
 
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    except OSError as error:
-        raise BufoptError(f"cannot read {path}: {error.strerror}") from None
-    name = "<stdin>" if path == "-" else path
-    return read_module(ctx, data.decode(errors="surrogateescape"), name)
+    return read_module(ctx, read_text(path), "<stdin>" if path == "-" else path)
 
 
 @contextmanager

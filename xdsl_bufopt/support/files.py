@@ -1,9 +1,23 @@
-"""Writes a file so that a failure leaves it as it was."""
+"""Reads a command's input, and writes a file so that a failure leaves it as it was."""
 
 import errno
 import os
 import stat
+import sys
 from contextlib import suppress
+
+from xdsl_bufopt.support.errors import BufoptError
+
+
+def read_text(path: str) -> str:
+    """`-` is standard input. Bytes that are not UTF-8 are kept, as surrogates."""
+    try:
+        if path == "-":
+            return sys.stdin.buffer.read().decode(errors="surrogateescape")
+        with open(path, "rb") as file:
+            return file.read().decode(errors="surrogateescape")
+    except OSError as error:
+        raise BufoptError(f"cannot read {path}: {error.strerror}") from None
 
 
 def is_stream(path: str) -> bool:

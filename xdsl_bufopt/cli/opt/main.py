@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xdsl_bufopt.cli.opt.flags import MARKER, CommandLine, help_text, read_command_line
 from xdsl_bufopt.compat import guard
 from xdsl_bufopt.support.errors import BufoptError, drop_standard_output
-from xdsl_bufopt.support.files import is_stream, write_whole
+from xdsl_bufopt.support.files import is_stream, read_text, write_whole
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -54,7 +54,7 @@ def _compile(line: CommandLine) -> int:
     compiler = Compiler(line)
     output, level = line.values.get("o", "-"), line.values.get("verify-diagnostics")
     name = "<stdin>" if line.input == "-" else line.input
-    parts = split(_read(line.input), name, line.values.get("split-input-file"))
+    parts = split(read_text(line.input), name, line.values.get("split-input-file"))
     texts: list[str] = []
     has_failed = False
     for part in parts:
@@ -81,16 +81,6 @@ def _compile(line: CommandLine) -> int:
 
 def _is_input(path: str, input: str) -> bool:
     return os.path.exists(path) and os.path.samefile(path, 0 if input == "-" else input)
-
-
-def _read(path: str) -> str:
-    try:
-        if path == "-":
-            return sys.stdin.buffer.read().decode(errors="surrogateescape")
-        with open(path, "rb") as file:
-            return file.read().decode(errors="surrogateescape")
-    except OSError as error:
-        raise BufoptError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _write(path: str, text: str) -> None:
