@@ -62,6 +62,26 @@ def test_only_plain_ops_are_left_and_plain_xdsl_reads_them():
     assert printed.count("@main(") == len(modules)
 
 
+def test_plain_xdsl_reads_ops_that_had_hints():
+    text = same_after("""func.func @main(%i: i32, %x: f32, %c: i1) -> (i8, f32, i1, i1) {
+      %one = arith.constant 1 : i32
+      %two = arith.addi %one, %one : i32
+      %a = arith.divsi %two, %one exact : i32
+      %b = arith.divui %a, %one exact : i32
+      %d = arith.shrsi %b, %one exact : i32
+      %e = arith.shrui %two, %d exact : i32
+      %byte = arith.trunci %e overflow<nsw> : i32 to i8
+      %half = arith.truncf %x to_nearest_even fastmath<contract> : f32 to f16
+      %y = arith.extf %half fastmath<contract> : f16 to f32
+      %p = arith.cmpi eq, %i, %e {own.note} : i32
+      %q = arith.cmpf olt, %x, %y {own.note} : f32
+      cf.cond_br %c weights([1, 2]), ^end, ^end
+    ^end:
+      return %byte, %y, %p, %q : i8, f32, i1, i1
+    }""")
+    assert "arith.truncf" in plain_xdsl("xdsl-opt", text)
+
+
 @pytest.mark.parametrize("riscv", [False, True])
 def test_the_back_ends_run_it(riscv):
     text = str(lowered(POOLED, "bufopt,plan-static-memory,lower-buffers"))
@@ -163,6 +183,7 @@ ADDRESSES = """%x = memref.extract_aligned_pointer_as_index %a : memref<4xf32> -
         ("vector.print %i : index", "vector.print in @f: it has no lowering"),
         ("%v = vector.load %a[%i] : memref<4xf32>, vector<2xf32>", "vector.load in @f"),
         ("%r = arith.remf %s, %s : f32", "arith.remf in @f: plain xDSL does not have"),
+        ("%r = arith.truncf %s upward : f32 to f16", "rounds only to the nearest even"),
         (f"{ADDRESSES} %e = arith.cmpi eq, %x, %y : index", "buffers from outside"),
         (f"{ADDRESSES} %e = arith.cmpi ult, %x, %y : index", "does more than compare"),
         (

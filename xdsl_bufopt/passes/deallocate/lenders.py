@@ -11,9 +11,9 @@ from xdsl_bufopt.analysis.callers import Callers, functions_given_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import has_body, is_private, signature_of, takes_a_function
-from xdsl_bufopt.passes.deallocate.twins import private_twin
 from xdsl_bufopt.rewriting.function_edits import redirect
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
+from xdsl_bufopt.rewriting.twins import private_twin
 
 
 def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:

@@ -28,10 +28,10 @@ from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.planner import Planner
-from xdsl_bufopt.passes.deallocate.twins import private_twin
 from xdsl_bufopt.rewriting.dead_code import erase_frees
 from xdsl_bufopt.rewriting.function_edits import redirect
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
+from xdsl_bufopt.rewriting.twins import private_twin
 
 _Positions = frozenset[int]
 

@@ -69,7 +69,7 @@ class Cells:
         count = (
             1 if cell == element else (element_bytes(element) or 1) // (element_bytes(cell) or 1)
         )
-        first = emit.mul(emit.dot(indices, view.strides, emit.add(view.origin, view.offset)), count)
+        first = emit.add(view.origin, emit.mul(emit.dot(indices, view.strides, view.offset), count))
         return [emit.delinearize(emit.add(first, n), self.sizes[base]) for n in range(count)]
 
     def _resized(self, value: SSAValue, type: IntegerType) -> SSAValue:

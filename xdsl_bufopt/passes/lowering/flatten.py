@@ -36,6 +36,9 @@ from xdsl_bufopt.passes.lowering.successors import Successors
 from xdsl_bufopt.passes.lowering.views import View, as_claimed, stated_sizes, through
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
+from xdsl_bufopt.rewriting.function_edits import redirect
+from xdsl_bufopt.rewriting.symbols import SymbolNamer
+from xdsl_bufopt.rewriting.twins import private_twin
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -44,8 +47,30 @@ def flatten_views(module: ModuleOp) -> None:
     for body in list(Program(module).bodies()):
         erase_unreachable_blocks(body)
     _erase_uncalled(module)
-    flow = Flow(module)
-    _Flattener(flow, Storage(flow)).run()
+    storage = Storage(flow := Flow(module))
+    if storage.copied and _call_private_twins(flow):
+        storage = Storage(flow := Flow(module))
+    storage.check_copies()
+    _Flattener(flow, storage).run()
+
+
+def _call_private_twins(flow: Flow) -> bool:
+    """
+    A function that must keep its type takes and returns only whole buffers. Its callers in the
+    module can pass any view to a twin, and get the very buffer that it returns.
+    """
+    namer, twins, copies = SymbolNamer(), dict[Operation, Operation](), dict[Operation, Operation]()
+    for function in flow.called:
+        if isinstance(function, func.FuncOp) and has_body(function):
+            type = signature_of(function)
+            if function not in flow.private and any(map(is_buffer, (*type.inputs, *type.outputs))):
+                twins[function], copied = private_twin(function, "on_views", namer)
+                copies |= copied
+    for function, twin in twins.items():
+        for call in flow.called[function]:
+            redirect(call, function, twin)
+            redirect(copies.get(call, call), function, twin)
+    return bool(twins)
 
 
 def _erase_uncalled(module: ModuleOp) -> None:

@@ -75,7 +75,8 @@ class Flow:
         self.exits: list[Slot] = []
         """The operands that must stay whole buffers of their present type."""
         callers = Callers(program)
-        self.called = {function for function, calls in callers.calls.items() if calls}
+        self.called = {function: calls for function, calls in callers.calls.items() if calls}
+        self.named_by = callers.named_by
         self.private = {
             function: calls
             for function, calls in callers.calls.items()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
+    IntegerAttr,
     MemRefType,
     ModuleOp,
     NoneAttr,
@@ -34,6 +35,11 @@ _ADDED_HINTS = {
     "func.call": ("no_inline", "arg_attrs", "res_attrs"),
     "memref.load": ("alignment",),
     "memref.store": ("alignment",),
+    "cf.cond_br": ("branch_weights",),
+    "arith.extf": ("fastmath",),
+    "arith.truncf": ("fastmath", "roundingmode"),
+    "arith.trunci": ("overflowFlags",),
+    **{f"arith.{name}": ("isExact",) for name in ("divsi", "divui", "shrsi", "shrui")},
 }
 """Plain xDSL does not read these, and no result depends on them."""
 
@@ -67,6 +73,9 @@ def drop_added_hints(module: Operation) -> None:
         for name in _ADDED_HINTS.get(op.name, ()):
             op.properties.pop(name, None)
             op.attributes.pop(name, None)
+        if op.name in ("arith.cmpi", "arith.cmpf"):
+            # Their plain syntax has no place for attributes.
+            op.attributes.clear()
 
 
 def require_known_dialects(module: Operation) -> None:
@@ -104,6 +113,8 @@ def _objection(op: Operation) -> str | None:
         return "plain xDSL does not have this op"
     if is_unsigned(op):
         return "plain xDSL has no unsigned loop"
+    if isinstance(mode := op.properties.get("roundingmode"), IntegerAttr) and mode.value.data:
+        return "plain xDSL rounds only to the nearest even"
     if op.name == "memref.global":
         if not isinstance(op.properties.get("initial_value"), DenseIntOrFPElementsAttr | UnitAttr):
             return "plain xDSL reads no global that is external or held in a resource"

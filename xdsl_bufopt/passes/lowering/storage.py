@@ -8,10 +8,11 @@ an argument of a public function or a global with contents keeps the one that it
 
 from collections import Counter
 from collections.abc import Sequence
-from math import prod
+from functools import partial
+from math import gcd, prod
 from typing import cast
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
@@ -29,7 +30,9 @@ from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import argument_attribute, is_private
+from xdsl_bufopt.interfaces.views import base_of
 from xdsl_bufopt.passes.lowering.flow import Distance, Flow
 from xdsl_bufopt.passes.lowering.legality import refusal
 from xdsl_bufopt.rewriting.buffer_ops import own_attributes
@@ -62,6 +65,27 @@ def _count(type: MemRefType) -> int:
     return span if prod(shape) else 0
 
 
+def _grains(ops: Sequence[Operation]) -> dict[SSAValue, int]:
+    """A power of two that divides each index. Wrapping around would not keep another factor."""
+    grains: dict[SSAValue, int] = {}
+    for op in ops:
+        if isinstance(op, scf.ForOp):
+            grains[op.body.block.args[0]] = min(grains.get(op.lb, 1), grains.get(op.step, 1))
+        if op.result_types != (IndexType(),):
+            continue
+        given = [grains.get(value, 1) for value in op.operands]
+        if isinstance(op, arith.AddiOp | arith.SubiOp | arith.MinSIOp | arith.MaxSIOp):
+            grain = min(given)
+        elif isinstance(op, arith.SelectOp):
+            grain = min(given[1:])
+        elif isinstance(op, arith.MuliOp):
+            grain = prod(given)
+        elif (grain := integer_of(op.results[0])) is None:
+            continue
+        grains[op.results[0]] = gcd(grain, 2**63)
+    return grains
+
+
 class Storage:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
@@ -85,7 +109,6 @@ class Storage:
         """The types of the buffers that each value may show."""
         self.copied = [slot for slot in flow.exits if not self._fits(slot)]
         """Results that have to move to a buffer of the promised type."""
-        self._check_copies()
 
     def keeps_shape(self, root: SSAValue) -> bool:
         old, new = ranked(root), self.types[root]
@@ -144,10 +167,18 @@ class Storage:
             if isinstance(op, memref.LoadOp | memref.StoreOp):
                 elements.setdefault(find(op.memref), {})[ranked(op.memref).element_type] = None
         left = {find(slot.value) for slot in flow.exits}
+        grains = _grains(flow.ops)
+        shifts: dict[SSAValue, int] = {}
+        for op in flow.ops:
+            if isinstance(op, memref.ViewOp):
+                leader = find(op.result)
+                shifts[leader] = gcd(shifts.get(leader, 0), grains.get(op.operands[1], 1))
         for leader, roots in families.items():
             used = list(elements.get(leader, ()))
             if leader in arenas:
-                self._decide_arenas(roots, used or [i8], leader in left, arenas[leader])
+                self._decide_arenas(
+                    roots, used or [i8], shifts[leader], leader in left, arenas[leader]
+                )
             else:
                 self._decide_family(roots, leader in viewed)
 
@@ -172,11 +203,21 @@ class Storage:
                 self.types[root] = flat_type(ranked(root), most if is_static else DYNAMIC_INDEX)
 
     def _decide_arenas(
-        self, roots: Sequence[SSAValue], used: list[Attribute], leaves: bool, view: Operation
+        self,
+        roots: Sequence[SSAValue],
+        used: list[Attribute],
+        grain: int,
+        leaves: bool,
+        view: Operation,
     ) -> None:
-        """Elements of several types are kept as the bits of the narrowest."""
+        """
+        Elements of several types are kept as the bits of the narrowest.
+
+        Every view starts at a multiple of `grain` bytes, and must start at a cell.
+        """
         widths = [element_bytes(element) or 0 for element in used]
-        cell = used[0] if len(used) == 1 else IntegerType(8 * min(widths) or 8)
+        narrowest = gcd(grain, *(width or 1 for width in widths))
+        cell = used[0] if widths == [narrowest] else IntegerType(8 * narrowest or 8)
         arenas = [root for root in roots if ranked(root).element_type == i8]
         if leaves or not all(map(self._may_change_elements, arenas)):
             cell = i8
@@ -218,7 +259,7 @@ class Storage:
         is_determined = ranked(value).get_shape().count(DYNAMIC_INDEX) < 2
         return distance == Distance.SAME or (distance == Distance.RESHAPED and is_determined)
 
-    def _check_copies(self) -> None:
+    def check_copies(self) -> None:
         """A result may move only if nobody else can know the buffer that it was in."""
         if not self.copied:
             return
@@ -228,15 +269,21 @@ class Storage:
         known = [r for r in flow.roots if r in escaped or not isinstance(r.owner, memref.AllocOp)]
         shared = flow.spread(dict.fromkeys(known, True), max)
         together = Counter((slot.op, find(slot.value)) for slot in flow.exits)
+        base = partial(base_of, known={})
+        freed = {base(op.memref) for op in flow.ops if isinstance(op, memref.DeallocOp)}
         for slot in self.copied:
             op, value = slot.op, slot.value
             is_plain = isinstance(value.type, MemRefType) and has_identity_layout(value.type)
             is_own = value not in shared and together[op, find(value)] == 1
-            if not (isinstance(op, func.ReturnOp) and is_plain and is_own):
+            # An indirect call may look past the end of the result.
+            is_result = isinstance(op, func.ReturnOp) and op.parent_op() not in flow.named_by
+            if not (is_result and is_plain and is_own):
                 why = (
                     f"operand {slot.position} must stay a {value.type}, but may be a view or a cast"
                 )
                 raise refusal(op, f"{why} of another buffer")
+            if base(value) in freed:
+                raise refusal(op, f"operand {slot.position} needs a copy, but may have been freed")
 
 
 def _can_be(allocation: SSAValue, type: MemRefType, distance: Distance) -> bool:

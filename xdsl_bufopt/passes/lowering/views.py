@@ -14,12 +14,11 @@ from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
 from xdsl_bufopt.passes.lowering.aliases import expanded_sizes, groups_of, permutation_of
 from xdsl_bufopt.passes.lowering.emitter import Emitter
-from xdsl_bufopt.passes.lowering.legality import refusal
 
 
 @dataclass(frozen=True)
 class View:
-    """All numbers count elements of the view's own type."""
+    """Sizes, strides and the offset count elements of the view's own type."""
 
     bases: Sequence[SSAValue]
     """A whole buffer for each type that the buffer behind the view may have."""
@@ -27,7 +26,7 @@ class View:
     strides: Sequence[Index]
     offset: Index = 0
     origin: Index = 0
-    """The place from which the offset counts."""
+    """The element of the whole buffer from which the offset counts."""
     choice: Index = 0
     """The position in `bases` of the one that is meant."""
     identity: Index = 0
@@ -107,13 +106,9 @@ def stated_sizes(value: SSAValue, dynamic: Sequence[SSAValue]) -> list[Index]:
 
 
 def _of_bytes(emit: Emitter, op: memref.ViewOp, source: View) -> View:
-    element, shift = layouts.type_of(op.result).element_type, integer_of(op.operands[1])
-    width = element_bytes(element) or 1
-    start = emit.add(
-        emit.add(source.origin, source.offset), op.operands[1] if shift is None else shift
-    )
-    if isinstance(start, int) and start % width:
-        raise refusal(op, f"byte {start} is not aligned for {element}")
+    """The cells of the buffer have been chosen so that every view starts at one."""
+    cell, shift = layouts.type_of(source.bases[0]).element_type, integer_of(op.operands[1])
+    start = emit.add(source.offset, op.operands[1] if shift is None else shift)
+    origin = emit.add(source.origin, emit.div(start, element_bytes(cell) or 1))
     sizes = stated_sizes(op.result, op.operands[2:])
-    origin = emit.div(start, width)
     return replace(source, origin=origin, offset=0, sizes=sizes, strides=emit.row_major(sizes))
