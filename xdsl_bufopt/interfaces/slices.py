@@ -55,6 +55,17 @@ class Slice(NamedTuple):
         )
         return cls(offsets, sizes, strides, shape_of(part))
 
+    def may_fit(self, shape: Sequence[int]) -> bool:
+        """False if the numbers alone put the part out of bounds, which MLIR's verifier rejects."""
+        for offset, size, stride, whole in zip(self.offsets, self.sizes, self.strides, shape):
+            if whole != DYNAMIC_INDEX and isinstance(offset, int):
+                reach = 0
+                if isinstance(size, int) and isinstance(stride, int):
+                    reach = (size - 1) * stride
+                if offset >= whole or not 0 <= offset + reach < whole:
+                    return False
+        return True
+
     def kept_dims(self) -> tuple[int, ...]:
         kept: list[int] = []
         for dim, size in enumerate(self.sizes):

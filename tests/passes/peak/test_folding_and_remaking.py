@@ -5,6 +5,8 @@ import re
 from collections import Counter
 
 import pytest
+from programs import odd_folds
+from programs.properties import hold
 from programs.transposes import transpose_program
 
 from xdsl_bufopt import BufoptPass, check_program, report_memory
@@ -53,6 +55,21 @@ def test_the_programs_reach_the_rules_and_their_limits(capsys):
 def test_mlir_accepts_the_maps(mlir_opt):
     texts = [str(transformed(text, *both())) for text in programs(60)]
     assert mlir_opt("\n// -----\n".join(texts), "--split-input-file").count("@main") == len(texts)
+
+
+@pytest.mark.parametrize("line", odd_folds.LINES, ids=str)
+def test_what_is_valid_only_as_it_stands(line):
+    for seed in range(12):
+        hold(line, line.seeded(seed))
+
+
+@pytest.mark.parametrize("make", [odd_folds.hidden_size_program, odd_folds.cancelled_loop_program])
+def test_mlir_accepts_the_sizes_that_a_fold_reveals(make, mlir_opt):
+    given = [make(random.Random(seed)) for seed in range(40)]
+    folded = [str(transformed(text, *both())) for text in given]
+    assert any(new != str(transformed(old)) for old, new in zip(given, folded))
+    for texts in given, folded:
+        assert mlir_opt("\n// -----\n".join(texts), "--split-input-file").count("@main") == 40
 
 
 T = "tensor<2x2xi32>"

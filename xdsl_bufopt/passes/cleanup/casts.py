@@ -102,7 +102,7 @@ def fold_subview_operands(op: Operation, sweep: Sweep) -> bool:
         return False
     assert isinstance(source.type, MemRefType)
     part, kept = Slice(*lists, _numbers(lists[1])), old.kept_dims()
-    if len(kept) != len(old.shape) or not _may_fit(part, shape_of(source)):
+    if len(kept) != len(old.shape) or not part.may_fit(shape_of(source)):
         return False
     shape = [part.shape[dim] for dim in kept]
     # The type must still show which dimensions are left out.
@@ -151,16 +151,6 @@ def _sizes_agree(op: Operation, operands: Sequence[SSAValue]) -> bool:
                 return False
             is_compared = size != DYNAMIC_INDEX or op.name in _TAKES_EQUAL_SHAPES
             if is_compared and sizes.setdefault(loop.position, size) != size:
-                return False
-    return True
-
-
-def _may_fit(part: Slice, shape: Sequence[int]) -> bool:
-    """False if the numbers alone put the part out of bounds, which MLIR's verifier rejects."""
-    for offset, size, stride, whole in zip(part.offsets, part.sizes, part.strides, shape):
-        if whole != DYNAMIC_INDEX and isinstance(offset, int):
-            reach = (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else 0
-            if offset >= whole or not 0 <= offset + reach < whole:
                 return False
     return True
 

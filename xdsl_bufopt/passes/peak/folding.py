@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr
 
@@ -32,6 +32,7 @@ from xdsl_bufopt.passes.peak.sources import Sources, donors, may_allocate
 from xdsl_bufopt.passes.peak.subscripts import (
     Access,
     is_linalg,
+    loop_extents,
     passed_input,
     plain_dims,
     shown_part,
@@ -169,17 +170,16 @@ class _Planner:
         if not all(nest.parallel_dims(user)) and (total is None or total.first_use is None):
             return f"the body of {name} may not say all that it does"
         accesses = [self._access(user, n, fold) for n in range(len(user.operands))]
-        extents = [DYNAMIC_INDEX] * len(nest.parallel_dims(user))
-        for each in accesses:
-            for subscript, size in zip(each.subscripts, each.shape):
-                if isinstance(subscript, AffineDimExpr) and size != DYNAMIC_INDEX:
-                    extents[subscript.position] = size
-        if 0 in extents or (new := access.at(accesses[index].subscripts, extents)) is None:
+        extents = loop_extents(accesses, len(nest.parallel_dims(user)))
+        if extents is None or (new := access.at(accesses[index].subscripts, extents)) is None:
             return f"no indexing map can say what {name} reads of it"
         accesses[index] = new
         subscripts: list[AffineExpr] = [s for each in accesses for s in each.subscripts]
         if len(plain_dims(subscripts)) < len(extents):
             return f"it alone gives {name} the extent of a loop"
+        # The source's type may state a size that the other operands do not suit, behind a guard.
+        if loop_extents(accesses, len(extents)) is None:
+            return f"the sizes of its source do not agree with the other operands of {name}"
         fold.reads.setdefault(user, {})[index] = new
         return None
 

@@ -43,7 +43,8 @@ def _candidates(body: Body) -> list[tuple[Operation, SSAValue, list[Use]]]:
     """Each op that repeats a source, and the uses that start from it, if one may need a copy."""
     found: list[tuple[Operation, SSAValue, list[Use]]] = []
     for op in body.ops:
-        if (index := passed_input(op)) is None:
+        # Any further input would also be read later, even one that the body ignores.
+        if (index := passed_input(op)) is None or len(op.operands) > 2:
             continue
         source, result = op.operands[index], op.results[0]
         if is_tensor(source.type) and len(sizes_of(source)) >= len(sizes_of(result)):

@@ -63,6 +63,17 @@ class Access(NamedTuple):
         return Access(self.base, tuple(found))
 
 
+def loop_extents(accesses: Sequence[Access], loops: int) -> list[int] | None:
+    """The extents that the operands of a loop nest give its loops, if all of them fit those."""
+    pairs = [pair for access in accesses for pair in zip(access.subscripts, access.shape)]
+    extents = [DYNAMIC_INDEX] * loops
+    for subscript, size in pairs:
+        if isinstance(subscript, AffineDimExpr) and size != DYNAMIC_INDEX:
+            extents[subscript.position] = size
+    fit = (_fits(each, size, extents, isinstance(each, AffineDimExpr)) for each, size in pairs)
+    return extents if 0 not in extents and all(fit) else None
+
+
 def sizes_of(value: SSAValue) -> tuple[int, ...]:
     return shape_of(value) if isinstance(value.type, TensorType) else ()
 
@@ -185,6 +196,9 @@ def _through_slice(access: Access, op: Operation, part: Slice) -> Access | None:
     for old, size in zip(access.subscripts, access.shape):
         if isinstance(old, AffineDimExpr):
             cuts.append(cut := ranges[old.position])
+            # A cast may have hidden the size from a slice that only runs if it fits.
+            if not Slice([cut[0]], [cut[1]], [cut[2]], ()).may_fit([size]):
+                return None
             subscripts.append(inner[old.position])
             shape.append(cut[1] if isinstance(cut[1], int) else DYNAMIC_INDEX)
         elif (new := _substituted(old, outer)) is not None and _fits(new, size, part.shape, False):
@@ -212,8 +226,11 @@ def _fits(subscript: AffineExpr, size: int, extents: Sequence[int], is_kept: boo
     is_static = size != DYNAMIC_INDEX and all(extents[dim] != DYNAMIC_INDEX for dim in used)
     if is_kept:
         return not is_static or extents[min(used)] == size
-    # A reader may simplify `d floordiv 2 * 2 + d mod 2`, and then takes the loop's extent from it.
-    if len(used) == 1 and all(subscript.eval([n] * len(extents), ()) == n for n in (0, 1, 65537)):
-        return is_static and extents[min(used)] == size
+    # MLIR simplifies `d floordiv 2 * 2 + d mod 2` or `d + e * 2 mod 2` as it reads them, and then
+    # takes the loop's extent from the operand.
+    points = [[n * (dim + 1) for dim in range(len(extents))] for n in (0, 1, 65537)]
+    for dim in used:
+        if all(subscript.eval(point, ()) == point[dim] for point in points):
+            return is_static and extents[dim] == size
     corners = ([0] * len(extents), [extent - 1 for extent in extents])
     return not is_static or all(0 <= subscript.eval(corner, ()) < size for corner in corners)
