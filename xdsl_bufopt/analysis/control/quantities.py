@@ -9,9 +9,8 @@ from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, TensorType
 from xdsl.ir import Attribute, OpResult, SSAValue
 
 from xdsl_bufopt.interfaces.allocation import extents_of
-from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.extents import Extent, ResultExtents
+from xdsl_bufopt.interfaces.extents import Extent, ResultExtents, asked_extent
 from xdsl_bufopt.interfaces.integers import (
     Binary,
     Formula,
@@ -51,9 +50,7 @@ def definition_of(result: OpResult, quantity: Quantity) -> Term | None:
         return constant
     if (formula := trait_of(op, IntegerFormula)) is not None:
         return formula.formula(op)
-    if (extent := trait_of(op, YieldsExtent)) and (asked := extent.dimension(op)):
-        return None if (dim := integer_of(asked[1])) is None else Extent(asked[0], dim)
-    return None
+    return asked_extent(op)
 
 
 def _extent_definition(result: OpResult, dim: int) -> Term | None:

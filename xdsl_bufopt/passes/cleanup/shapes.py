@@ -5,9 +5,9 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
-from xdsl_bufopt.interfaces.buffers import BufferCopy, YieldsExtent, is_buffer, is_tensor
+from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.extents import Extent, ResultExtents
+from xdsl_bufopt.interfaces.extents import Extent, ResultExtents, asked_extent
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle
@@ -27,7 +27,7 @@ _UPDATES = {"tensor.insert": 1, "tensor.insert_slice": 1}
 def fold_size(op: Operation, sweep: Sweep) -> bool:
     if op.name in ("memref.rank", "tensor.rank") and _is_ranked(op.operands[0]):
         return replace(op, [len(shape_of(op.operands[0]))])
-    if (asked := _asked_extent(op)) is None:
+    if (asked := asked_extent(op)) is None:
         return False
     size = _size(asked, sweep)
     return not isinstance(size, Extent) and replace(op, [size])
@@ -82,20 +82,12 @@ def _part(value: SSAValue) -> Slice | WholeView | None:
     return _TENSOR_VIEWS.get(value.op.name)
 
 
-def _asked_extent(op: Operation) -> Extent | None:
-    trait = trait_of(op, YieldsExtent)
-    if trait is None or (asked := trait.dimension(op)) is None:
-        return None
-    dim = integer_of(asked[1])
-    return None if dim is None else Extent(asked[0], dim)
-
-
 def _covers(part: Slice, source: SSAValue, sweep: Sweep) -> bool:
     def is_whole(dim: int, size: Index) -> bool:
         whole = _size(Extent(source, dim), sweep)
         if not isinstance(whole, Extent):
             return size is whole or (n := integer_of(size)) is not None and n == integer_of(whole)
-        asked = _asked_extent(size.op) if isinstance(size, OpResult) else None
+        asked = asked_extent(size.op) if isinstance(size, OpResult) else None
         return asked is not None and _size(asked, sweep) == whole
 
     return (

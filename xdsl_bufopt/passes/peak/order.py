@@ -22,9 +22,10 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op, ops_in
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.interfaces.allocation import Allocation, extents_of, is_heap_allocation
-from xdsl_bufopt.interfaces.buffers import YieldsExtent, YieldsGlobal
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.extents import asked_extent
 from xdsl_bufopt.interfaces.functions import is_function
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import BufferView
@@ -254,6 +255,4 @@ def _unit(buffer: SSAValue, is_in_loop: bool) -> Hashable:
 
 
 def _name_of_size(size: SSAValue) -> Hashable:
-    trait = trait_of(op, YieldsExtent) if isinstance(op := size.owner, Operation) else None
-    found = trait.dimension(defining_op(size)) if trait else None
-    return size if found is None or (dim := integer_of(found[1])) is None else (found[0], dim)
+    return (asked_extent(op) if isinstance(op := size.owner, Operation) else None) or size

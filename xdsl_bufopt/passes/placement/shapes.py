@@ -8,9 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation, makes_standard_buffer
-from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.extents import asked_extent
 from xdsl_bufopt.interfaces.slices import Index, shape_of
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
@@ -75,12 +74,9 @@ def _extent(buffer: SSAValue, dim: int, depth: int) -> Extent:
 
 
 def dim_given_by(op: Operation) -> Dim | None:
-    if (trait := trait_of(op, YieldsExtent)) is None or not (asked := trait.dimension(op)):
+    if (asked := asked_extent(op)) is None or not isinstance(asked.value.type, MemRefType):
         return None
-    buffer, dim = asked[0], integer_of(asked[1])
-    if dim is None or not isinstance(buffer.type, MemRefType):
-        return None
-    return Dim(buffer, dim) if 0 <= dim < len(shape_of(buffer)) else None
+    return Dim(*asked) if 0 <= asked.dim < len(shape_of(asked.value)) else None
 
 
 def risky_sizes(buffer: SSAValue) -> list[SSAValue]:

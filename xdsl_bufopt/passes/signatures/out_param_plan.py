@@ -33,10 +33,10 @@ from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation, makes_standard_buffer
-from xdsl_bufopt.interfaces.buffers import YieldsExtent, is_buffer
+from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.constants import integer_of
+from xdsl_bufopt.interfaces.extents import asked_extent
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
-from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Index, WholeView
 from xdsl_bufopt.interfaces.views import base_of, shown_part
 from xdsl_bufopt.passes.signatures.unfreeable import returning_unfreeable
@@ -339,7 +339,6 @@ def _from_argument(value: SSAValue, dim: int | None) -> FromArgument | None:
 def _size(size: Index) -> Size | None:
     if isinstance(size, int) or integer_of(size) is not None:
         return integer_of(size)
-    trait = trait_of(op := defining_op(size), YieldsExtent)
-    if trait and (asked := trait.dimension(op)) and (dim := integer_of(asked[1])) is not None:
-        return _from_argument(asked[0], dim)
+    if (asked := asked_extent(defining_op(size))) is not None:
+        return _from_argument(*asked)
     return _from_argument(size, None)
