@@ -45,8 +45,7 @@ class Cast(BufferView):
 
 class Regroup(BufferView):
     def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
-        assert isinstance(op, memref.ExpandShapeOp | memref.CollapseShapeOp)
-        groups = [[dim.value.data for dim in group] for group in op.reassociation]
+        groups = layouts.groups_of(op)
         expands = isinstance(op, memref.ExpandShapeOp)
         infer = layouts.expanded_type if expands else layouts.collapsed_type
         return infer(source, groups, shape_of(op.results[0]))

@@ -89,7 +89,7 @@ def unshaped(view: Operation, buffer: SSAValue) -> Operation | None:
         return None
     if not want.has_static_shape() or have.get_shape() != shape_of(view.results[0]):
         return None
-    groups = [[dim.value.data for dim in group] for group in view.reassociation]
+    groups = layouts.groups_of(view)
     properties: dict[str, Attribute] = {"reassociation": view.reassociation}
     if isinstance(view, memref.ExpandShapeOp):
         kind, type = memref.CollapseShapeOp, layouts.collapsed_type(have, groups, want.get_shape())

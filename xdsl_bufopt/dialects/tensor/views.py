@@ -3,7 +3,7 @@
 from typing import cast
 
 from xdsl.dialects import memref, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, IntegerAttr, MemRefType, ShapedType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ShapedType
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.compat.memref.ops import ReshapeOp
@@ -49,8 +49,7 @@ class Regroup(_View):
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         source, *sizes = operands
         expands = isinstance(op, tensor.ExpandShapeOp)
-        reassociation = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
-        groups = [[dim.value.data for dim in group] for group in reassociation]
+        groups = layouts.groups_of(op)
         infer = layouts.expanded_type if expands else layouts.collapsed_type
         type = infer(cast(MemRefType, source.type), groups, shape_of(op.results[0]))
         if type is None:

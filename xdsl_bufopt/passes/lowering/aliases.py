@@ -11,16 +11,13 @@ from xdsl.ir import Operation, OpResult
 
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.compat.memref.ops import TransposeOp
+from xdsl_bufopt.dialects.layouts import groups_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, integers
 from xdsl_bufopt.passes.lowering.emitter import Emitter
 from xdsl_bufopt.rewriting.base import BufferPass
 
 LONGEST_CHAIN = 16
 """An access is folded through at most so many views, which keeps the output linear in size."""
-
-
-def groups_of(reshape: Any) -> list[list[int]]:
-    return [[dim.value.data for dim in group] for group in reshape.reassociation]
 
 
 def expanded_sizes(op: memref.ExpandShapeOp) -> Sequence[Index]:
