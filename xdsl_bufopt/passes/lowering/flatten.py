@@ -22,12 +22,13 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.compat.memref.ops import PrefetchOp, ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.operand_lists import resize_segments
+from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import has_body, is_private, signature_of
 from xdsl_bufopt.interfaces.slices import Index, shape_of
 from xdsl_bufopt.passes.lowering.cells import Cells
 from xdsl_bufopt.passes.lowering.emitter import Emitter, Values
-from xdsl_bufopt.passes.lowering.flow import VIEWS, Distance, Flow, is_buffer
+from xdsl_bufopt.passes.lowering.flow import VIEWS, Distance, Flow
 from xdsl_bufopt.passes.lowering.identities import Address, Identities
 from xdsl_bufopt.passes.lowering.joins import Packet, Placeholders
 from xdsl_bufopt.passes.lowering.legality import all_or_nothing, is_plain, refusal

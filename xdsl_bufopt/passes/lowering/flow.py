@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnrankedMemRefType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
@@ -16,6 +16,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import has_body, is_private
 from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.passes.lowering.legality import refusal
@@ -55,10 +56,6 @@ _READ_THE_VIEW = (
     "memref.dealloc",
     "memref.prefetch",
 )
-
-
-def is_buffer(type: Attribute) -> bool:
-    return isinstance(type, MemRefType | UnrankedMemRefType)
 
 
 class Flow:
