@@ -218,7 +218,10 @@ _FILES = """
     cast_kernels
     cleanups
     destinations
+    early_allocations
+    fixed_types
     landings
+    odd_folds
     odd_results
     orders
     stepping
