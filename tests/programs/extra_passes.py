@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.dialects import memref
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.dialects.scf import ExecuteRegionOp
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker
@@ -12,18 +13,34 @@ from xdsl_bufopt import BufoptPass
 from xdsl_bufopt.passes.cleanup import CanonicalizePass, CsePass
 
 
+def _stated(alignment):
+    return IntegerAttr(alignment, 64) if alignment else None
+
+
 @dataclass(frozen=True)
 class BufoptWithHooks(ModulePass):
     name = "bufopt-with-hooks"
 
     def apply(self, ctx, op):
         BufoptPass(
-            allocate=lambda builder, type, sizes, _: (
-                builder.insert(memref.AllocOp(sizes, [], type)).memref
+            allocate=lambda builder, type, sizes, alignment: (
+                builder.insert(memref.AllocOp(sizes, [], type, _stated(alignment))).memref
             ),
             copy=lambda builder, source, target: builder.insert(memref.CopyOp(source, target)),
             deallocate=lambda builder, buffer: builder.insert(memref.DeallocOp.get(buffer)),
         ).apply(ctx, op)
+
+
+@dataclass(frozen=True)
+class BufoptOnStack(ModulePass):
+    name = "bufopt-on-stack"
+
+    def apply(self, ctx, op):
+        def on_stack(builder, type, sizes, _):
+            slot = memref.AllocaOp.build(operands=[sizes, []], result_types=[type])
+            return builder.insert(slot).memref
+
+        BufoptPass(allocate=on_stack).apply(ctx, op)
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,7 @@ EXTRA_PASSES = {
     # As in `bufopt-opt`. Under their own names they would hide xDSL's from the other tests.
     "bufopt-canonicalize": lambda: BufoptCanonicalize,
     "bufopt-cse": lambda: BufoptCse,
+    BufoptOnStack.name: lambda: BufoptOnStack,
     BufoptWithHooks.name: lambda: BufoptWithHooks,
     CanonicalizeExecuteRegion.name: lambda: CanonicalizeExecuteRegion,
 }

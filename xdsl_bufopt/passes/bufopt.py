@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.analysis.buffers.lasting import lasting_buffers
 from xdsl_bufopt.analysis.control.body import isolated_ops
 from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.program import Program
@@ -143,8 +144,9 @@ class BufoptPass(BufferPass):
     def _deallocate(self, program: Program, ops: BufferOps, owners: set[SSAValue]) -> None:
         if self.allocate is not None and self.deallocate is None:
             # What the hook builds decides whether there is anything to free.
+            lasting = lasting_buffers(program)
             with program.editing():
-                apply_hooks(ops.made, self.allocate, None)
+                apply_hooks(ops.made, self.allocate, None, lasting=lasting)
         ModuleDeallocator(
             program,
             ops,

@@ -1,6 +1,6 @@
 """The buffers that a valid program may pass around although they cannot be read whole."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 
 from xdsl.ir import Operation, SSAValue
@@ -23,27 +23,19 @@ _Node = SSAValue | tuple[Operation, int] | None
 """A value, a result of a function, or `None`, in which all that escapes meets."""
 
 
-class Unreadable:
-    """
-    A copy of such a buffer would be a fault that the program does not have. It is followed through
-    the whole module, since the function that would copy it may get it from any other.
+class _Followed:
+    """Buffers of some kind, and all that they may become anywhere in the module."""
 
-        %tile = memref.reinterpret_cast %m to ...   // may reach past the end of its allocation
-        %gone = memref.alloca_scope -> ...          // may be a stack buffer whose scope has ended
-    """
-
-    def __init__(self, program: Program) -> None:
-        self._program = program
-
-    def may_return(self, function: Operation, results: Iterable[int]) -> bool:
-        """Whether one of these results may be such a buffer."""
-        return any((function, index) in self._found for index in results)
+    def __init__(
+        self, program: Program, starts: Callable[[Body, Aliases], Iterable[_Node]]
+    ) -> None:
+        self._program, self._starts = program, starts
 
     @cached_property
     def _found(self) -> Container[_Node]:
         program = self._program
         bodies = list(program.bodies())
-        starts = [node for body in bodies for node in _starts(body, program.aliases(body))]
+        starts = [node for body in bodies for node in self._starts(body, program.aliases(body))]
         if not starts:
             return ()
         edges: dict[_Node, list[_Node]] = {}
@@ -73,6 +65,44 @@ class Unreadable:
         if function in callers.named_by:
             yield from ((None, parameter) for parameter in parameters)
             yield from ((result, None) for result in results)
+
+
+class Unreadable(_Followed):
+    """
+    A copy of such a buffer would be a fault that the program does not have. It is followed through
+    the whole module, since the function that would copy it may get it from any other.
+
+        %tile = memref.reinterpret_cast %m to ...   // may reach past the end of its allocation
+        %gone = memref.alloca_scope -> ...          // may be a stack buffer whose scope has ended
+    """
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program, _starts)
+
+    def may_return(self, function: Operation, results: Iterable[int]) -> bool:
+        """Whether one of these results may be such a buffer."""
+        return any((function, index) in self._found for index in results)
+
+
+class Undefined(_Followed):
+    """
+    Such a value may be no buffer at all, so its size cannot be asked for on a new path.
+
+        %none = ub.poison : memref<?xf32>
+        %some = memref.load %table[%i]              // may never have been stored
+    """
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program, _of_unknown_make)
+
+    def __contains__(self, buffer: object) -> bool:
+        return isinstance(buffer, SSAValue) and buffer in self._found
+
+
+def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[_Node]:
+    for value in aliases.sources[Origin.FOREIGN]:
+        if not has(op := defining_op(value), YieldsGlobal) and not has(op, DirectCall):
+            yield value
 
 
 def _starts(body: Body, aliases: Aliases) -> Iterator[_Node]:

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.control.webs import Slot
@@ -33,7 +34,8 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 
 def alternate_buffers(program: Program, ops: BufferOps, explain: bool = False) -> set[SSAValue]:
     """Returns the results that should own their buffers, so that the spares go after the loop."""
-    plans = [plan for body in program.bodies() for plan in _plans(program, body, explain)]
+    undefined = Undefined(program)
+    plans = [p for body in program.bodies() for p in _plans(program, body, undefined, explain)]
     if not plans:
         return set()
     replicas = Replicas(ops)
@@ -44,7 +46,7 @@ def alternate_buffers(program: Program, ops: BufferOps, explain: bool = False) -
     return {lane.result for plan in plans for chain in plan.chains for lane in chain.lanes}
 
 
-def _plans(program: Program, body: Body, explain: bool) -> list[Alternation]:
+def _plans(program: Program, body: Body, undefined: Undefined, explain: bool) -> list[Alternation]:
     loops = [
         loop
         for block, place in body.places.items()
@@ -53,7 +55,8 @@ def _plans(program: Program, body: Body, explain: bool) -> list[Alternation]:
     ]
     if not loops:
         return []
-    planner, explanation = AlternationPlanner(program, body), Explanation(body.root, explain)
+    planner = AlternationPlanner(program, body, undefined)
+    explanation = Explanation(body.root, explain)
     plans = [plan for loop in loops if (plan := planner.plan(loop))]
     for chain in (chain for plan in plans for chain in plan.chains):
         reason = "it takes a buffer that the loop is done with"

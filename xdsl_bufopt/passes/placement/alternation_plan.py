@@ -8,6 +8,7 @@ refers to, so the one that dies can serve for a later allocation of its kind.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
@@ -30,6 +31,7 @@ from xdsl_bufopt.passes.placement.shapes import (
     SMALL_BYTES,
     Dim,
     Shape,
+    can_be_asked,
     is_plain_allocation,
     make_of,
     risky_sizes,
@@ -56,8 +58,8 @@ class Alternation:
 class AlternationPlanner:
     """Loops must be planned from the outside in."""
 
-    def __init__(self, program: Program, body: Body) -> None:
-        self._program, self._body = program, body
+    def __init__(self, program: Program, body: Body, undefined: Container[SSAValue]) -> None:
+        self._program, self._body, self._undefined = program, body, undefined
         self._uses, self._webs = LastUses(program, body), Webs(body, is_buffer)
         self._stops, self._affine = Stops(program, body), AffineSizes(body)
         self._costs = Costs(program, body, self._uses)
@@ -144,6 +146,8 @@ class AlternationPlanner:
         for chain in chains:
             if asked[chain] and not is_steady or not self._is_outside(chain.shape, loop):
                 self._refuse(chain.buffer, "its size may differ between iterations")
+            elif not can_be_asked(chain.shape, self._undefined):
+                self._refuse(chain.buffer, "it has the size of a buffer that may be undefined")
             elif any(firsts[n.argument] == chain.shape for n in chain.lanes) or self._guard(chain):
                 kept.append(chain)
             else:

@@ -15,6 +15,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping
@@ -33,6 +34,7 @@ from xdsl_bufopt.passes.placement.shapes import (
     Extent,
     Replicas,
     Shape,
+    can_be_asked,
     estimated_bytes,
     is_plain_allocation,
     is_small,
@@ -105,6 +107,7 @@ class _Planner:
     def __init__(self, program: Program, explain: bool) -> None:
         self._program, self._explain = program, explain
         self.callers = Callers(program)
+        self._undefined = Undefined(program)
         self._recursive = program.recursive_functions()
         self._scopes = {c: body.place_of(c).scope for body in program.bodies() for c in body.calls}
         self._allocating: set[Operation] = set()
@@ -158,6 +161,8 @@ class _Planner:
         shape = shape_key(buffer)
         if not all(is_parameter(value) for value in map(value_in, shape) if value):
             return "a caller cannot tell its size"
+        if not can_be_asked(shape, self._undefined):
+            return "it has the size of an argument that may be undefined"
         if risky_sizes(buffer) or not Speculation(body, stops, op).is_harmless:
             if place.parent is not None or stops.between(0, body.position[op]):
                 return "it could fail on a path that does not need it"

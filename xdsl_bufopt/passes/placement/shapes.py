@@ -1,6 +1,6 @@
 """Which allocations can stand in for one another, and how to make one more at another place."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
@@ -91,6 +91,11 @@ def risky_sizes(buffer: SSAValue) -> list[SSAValue]:
         if isinstance(size, SSAValue)
         if isinstance(key, SSAValue) or isinstance(key, int) and key < 0
     ]
+
+
+def can_be_asked(shape: Shape, undefined: Container[SSAValue]) -> bool:
+    """Whether the sizes can be worked out on a path on which the program did not ask for them."""
+    return not any(isinstance(extent, Dim) and extent.buffer in undefined for extent in shape)
 
 
 def value_in(extent: Extent) -> SSAValue | None:
