@@ -87,7 +87,12 @@ func.func @f(%t: tensor<4xf32>, %v: f32, %i: index) -> (tensor<4xf32>, f32, f32)
   %own = memref.alloc() : memref<4xf32>
   memref.store %v, %own[%i] : memref<4xf32>
   %changed = tensor.insert %v into %t[%i] : tensor<4xf32>
-  %old = tensor.extract %t[%i] : tensor<4xf32>
+  // The index depends on the update, so the read cannot move above it.
+  %new = tensor.extract %changed[%i] : tensor<4xf32>
+  %is_same = arith.cmpf oeq, %new, %v : f32
+  %c0 = arith.constant 0 : index
+  %j = arith.select %is_same, %i, %c0 : index
+  %old = tensor.extract %t[%j] : tensor<4xf32>
   %mine = memref.load %own[%i] : memref<4xf32>
   return %changed, %old, %mine : tensor<4xf32>, f32, f32
 }"""
