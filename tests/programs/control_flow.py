@@ -167,7 +167,7 @@ class ControlFlow(Writer, ABC):
             self.emit(f"cf.cond_br {holds}, {onward}, {never}")
             self.block(never)
             self.emit(f'cf.assert {holds}, "guard"')
-            self.emit("ub.unreachable")
+            self.emit(self.rng.choice(["ub.unreachable", "llvm.unreachable"]))
             return self.block(onward)
         self.emit(f'cf.assert {holds}, "guard"')
 

@@ -4,7 +4,7 @@
 // CHECK-LABEL: @queued
 // CHECK: acc.parallel
 // CHECK: %second = memref.alloc
-// CHECK: memref.copy
+// CHECK: linalg.add
 // CHECK-NEXT: memref.dealloc %second
 // CHECK-NEXT: acc.wait
 // CHECK-NEXT: memref.dealloc %first
@@ -18,7 +18,7 @@ func.func @queued(%x: f32, %i: index, %queue: i32, %out: memref<8xf32>, %other: 
   }
   %second = memref.alloc() : memref<8xf32>
   memref.store %x, %second[%i] : memref<8xf32>
-  memref.copy %second, %other : memref<8xf32> to memref<8xf32>
+  linalg.add ins(%second, %other : memref<8xf32>, memref<8xf32>) outs(%other : memref<8xf32>)
   acc.wait(%queue : i32)
   return
 }

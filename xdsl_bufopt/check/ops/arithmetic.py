@@ -154,7 +154,7 @@ def _poison(machine: Machine, op: Any, args: Values) -> Values:
     return (machine.tensor(type, type.get_shape()),)
 
 
-@runs("ub.unreachable")
+@runs("ub.unreachable", "llvm.unreachable")
 def _unreachable(machine: Machine, op: Any, args: Values) -> Values:
     raise undefined_behaviour("is reached")
 
