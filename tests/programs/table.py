@@ -221,6 +221,7 @@ _FILES = """
     early_allocations
     fixed_types
     landings
+    lowering_edges
     odd_folds
     odd_results
     orders

@@ -84,8 +84,20 @@ class Emitter(BufferOps):
             return a // known if isinstance(a, int) else self.binary(arith.FloorDivSIOp, a, b)
         quotient = self.binary(arith.DivSIOp, a, b)
         rest = self.sub(a, self.mul(quotient, b))
-        # The second quotient is -1 if the rest is negative, and else 0.
-        return self.add(quotient, self.binary(arith.DivSIOp, self.sub(rest, self.sub(b, 1)), b))
+        return self.add(quotient, self._sign(rest, b))
+
+    def ceil_div(self, a: Index, b: Index) -> Index:
+        """For a positive divisor. Adding `b - 1` to the dividend could wrap."""
+        if (known := integer_of(b)) is not None and known > 0:
+            return -(-a // known) if isinstance(a, int) else self.binary(arith.CeilDivSIOp, a, b)
+        quotient = self.binary(arith.DivSIOp, a, b)
+        return self.sub(quotient, self._sign(self.sub(self.mul(quotient, b), a), b))
+
+    def _sign(self, a: Index, limit: Index) -> Index:
+        """-1 if `a` is negative, and else 0. Its magnitude must be less than `limit`."""
+        # Both are halved, `a` away from zero, so that their difference cannot wrap.
+        half, most = self.sub(a, self.binary(arith.DivSIOp, a, 2)), self.div(limit, 2)
+        return self.binary(arith.DivSIOp, self.sub(half, most), self.add(most, 1))
 
     def compare(self, predicate: str, a: Index, b: Index) -> SSAValue:
         return self.value(arith.CmpiOp(self.index(a), self.index(b), predicate))
@@ -131,7 +143,7 @@ class Emitter(BufferOps):
             case AffineBinaryOpKind.FloorDiv:
                 return self.floor_div(a, b)
             case AffineBinaryOpKind.CeilDiv:
-                return self.floor_div(self.add(a, self.sub(b, 1)), b)
+                return self.ceil_div(a, b)
             case AffineBinaryOpKind.Mod:
                 return self.sub(a, self.mul(self.floor_div(a, b), b))
 

@@ -15,8 +15,13 @@ from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from xdsl_bufopt.analysis.control.edges import region_flow
+from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.interfaces.control_flow import ParallelLoop
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index
+from xdsl_bufopt.interfaces.work import may_run_later
 from xdsl_bufopt.passes.lowering.emitter import Emitter
 from xdsl_bufopt.passes.lowering.flow import Distance, Flow, returns_of
 from xdsl_bufopt.passes.lowering.legality import refusal
@@ -26,6 +31,10 @@ from xdsl_bufopt.support.graphs import reached
 Address = memref.ExtractAlignedPointerAsIndexOp
 _EQUALITIES = (0, 1)
 """The predicates `eq` and `ne`."""
+
+
+def _may_run_concurrently(op: Operation) -> bool:
+    return has(op, ParallelLoop) or may_run_later(op) or region_flow(op) is None
 
 
 class Identities:
@@ -106,6 +115,9 @@ class Identities:
         while not isinstance(function, func.FuncOp):
             if (function := function.parent_op()) is None:
                 raise refusal(op, "its buffer's address is taken outside a func.func")
+            if not isinstance(function, func.FuncOp) and _may_run_concurrently(function):
+                why = f"its address is compared, and the runs of {op_name(function)}"
+                raise refusal(op, f"{why} would share one counter of allocations")
         if function not in self._counters:
             point, emit.point = emit.point, InsertPoint.at_start(function.body.blocks[0])
             counter = emit.value(memref.AllocOp([], [], MemRefType(IndexType(), [])))
