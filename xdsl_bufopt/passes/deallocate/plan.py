@@ -168,10 +168,10 @@ class OwnershipPlan:
             if takes and handle is not None and handle not in carriers:
                 if not needed_later.has(handle):
                     moves[slot], carriers[handle] = handle, [slot]
-        for slot in passage.slots:
-            for handle in (
-                self.borrowed.get(slot.value, NO_BITS).at_least(passage.horizon).members()
-            ):
+        # Read once: on a back edge, one slot's receiver may be what another passes on.
+        passed = [(slot, self.borrowed.get(slot.value, NO_BITS)) for slot in passage.slots]
+        for slot, owners in passed:
+            for handle in owners.at_least(passage.horizon).members():
                 if handle not in carriers:
                     claims.setdefault(handle, []).append(slot)
         passage.moves, passage.claims = moves or NOTHING, claims or NOTHING
@@ -180,8 +180,7 @@ class OwnershipPlan:
         for handle in carriers:
             gone |= Bits.only(handle)
         has_grown = False
-        for slot in passage.slots:
-            owners = self.borrowed.get(slot.value, NO_BITS)
+        for slot, owners in passed:
             heirs = [heir for handle in (owners & gone).members() for heir in carriers[handle]]
             for n, receiver in enumerate(passage.receivers(slot)):
                 inherited = owners - gone
