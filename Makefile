@@ -1,7 +1,7 @@
 PYTHON ?= python3
 MINUTES ?= 10
 
-.PHONY: bench ops-page demo test fuzz exhaust mutate coverage lint
+.PHONY: bench ops-page option-tables demo test fuzz exhaust mutate coverage lint
 
 demo: .demo-venv/installed
 	.demo-venv/bin/xdsl-opt -p bufopt examples/mlp.mlir
@@ -28,12 +28,16 @@ exhaust: .venv/installed
 mutate: .venv/installed
 	PYTHONPATH=tests .venv/bin/python -m programs.mutate $(ONLY) $(RECORD:%=--record)
 
-# Rewrites the tables of docs/benchmarks.md.
+# Rewrites the tables of docs/reference/benchmarks.md.
 bench: .venv/installed
 	.venv/bin/python -m benchmarks
 
 ops-page: .venv/installed
-	.venv/bin/python scripts/ops_page.py docs/ops.md
+	.venv/bin/python scripts/ops_page.py docs/reference/ops.md
+
+# Rewrites the option tables of docs/reference/ from the classes of the passes.
+option-tables: .venv/installed
+	.venv/bin/python -m scripts.option_tables
 
 # The variable stops pyright's launcher from looking online for a newer version.
 lint: .venv/installed

@@ -1,1 +1,1 @@
-"""The benchmark behind docs/benchmarks.md."""
+"""The benchmark behind docs/reference/benchmarks.md."""

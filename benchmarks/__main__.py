@@ -1,5 +1,5 @@
 """
-Runs the benchmark, and rewrites the tables of docs/benchmarks.md and the README's headline.
+Runs the benchmark, and rewrites the tables of its page in the manual and the README's headline.
 
 Each table is written as soon as it is measured, and one that fails does not stop the others.
 """

@@ -24,23 +24,27 @@ from pathlib import Path
 import pytest
 
 import xdsl_bufopt
+from scripts import option_tables
 from xdsl_bufopt import interpreter
 from xdsl_bufopt.cli.main import main
 from xdsl_bufopt.reading import new_context, read_module, read_pipeline
-from xdsl_bufopt.rewriting.options import option_types
 from xdsl_bufopt.universe import PASSES
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
 }
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 COMMAND = r"(?:.*[|\\]\n)*.+\n"
 MLIR_TOOLS = ("mlir-opt-22", "mlir-runner-22")
 # These install packages, or run this very suite.
 NOT_RUN = {"pip install .", "make demo", "make test", "make lint", "make fuzz", "make coverage"}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, *kinds):
@@ -59,7 +63,7 @@ def commands(page):
 
 
 def pages_with(*kinds):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, *kinds)]
+    return [pytest.param(page, id=name_of(page)) for page in PAGES if blocks(page, *kinds)]
 
 
 def shows(shown, printed):
@@ -91,7 +95,7 @@ def scratch(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "with_mlir"),
     [
-        pytest.param(page, with_mlir, id=page.name + "-mlir" * with_mlir)
+        pytest.param(page, with_mlir, id=name_of(page) + "-mlir" * with_mlir)
         for page in PAGES
         for with_mlir in sorted(
             {"mlir-opt" in command for command, _ in commands(page) if command not in NOT_RUN}
@@ -151,7 +155,7 @@ def test_before_and_after(diff):
     assert str(module) == str(after)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_no_block_goes_unchecked(page):
     kinds = " ".join(kind or "?" for kind, _ in BLOCK.findall(PAGES[page]))
     assert set(kinds.replace("python text", "").split()) <= {"sh", "console", "python", "diff"}
@@ -169,25 +173,30 @@ def test_the_demo_is_the_first_example():
     assert f"/bin/{first}\n" in (ROOT / "Makefile").read_text()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https:)(.+?)\)", BLOCK.sub("", PAGES[page])):
         assert (page.parent / link).exists() or linked_text(page, link)
 
 
-def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*?\]\((.+?)\)", PAGES[ROOT / "README.md"], re.MULTILINE)
-    assert {ROOT / link for link in listed} == set(DOCS.glob("*.md"))
+def test_the_index_lists_every_page():
+    index = DOCS / "README.md"
+    listed = {(DOCS / link).resolve() for link in re.findall(r"\]\(([^#)]+)", PAGES[index])}
+    assert set(DOCS.rglob("*.md")) - listed == {index}
+
+
+def test_the_option_tables_match_the_code():
+    for page, text in option_tables.pages().items():
+        assert PAGES[page] == text, "run `make option-tables`"
 
 
 @pytest.mark.parametrize("name", PASSES)
-def test_pass_has_its_options_and_an_example(name):
-    index, pass_class = DOCS / "passes.md", xdsl_bufopt.get_all_passes(shared_names=True)[name]()
+def test_pass_has_an_example(name):
+    index = DOCS / "reference/passes.md"
+    pass_class = xdsl_bufopt.get_all_passes(shared_names=True)[name]()
     row = re.search(rf"\[`{name}`\]\((.+?)\) \| `{pass_class.__name__}`", PAGES[index])
     text = linked_text(index, row[1])
-    options = [option.replace("_", "-") for option in option_types(pass_class)]
-    assert [option for option in options if f"`{option}`" not in text] == []
-    assert "xdsl-opt -p " in text
+    assert "xdsl-opt -p " in text or "bufopt-opt " in text
 
 
 @pytest.mark.parametrize("command", ["check", "report"])
@@ -195,7 +204,7 @@ def test_command_has_its_flags(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
     flags = set(re.findall(r"^  (-[\w-]+)", capsys.readouterr().out, re.MULTILINE)) - {"-h"}
-    assert flags and flags <= set(re.findall(r"-[\w-]+", PAGES[DOCS / f"{command}.md"]))
+    assert flags and flags <= set(re.findall(r"-[\w-]+", PAGES[DOCS / "reference/commands.md"]))
 
 
 def test_public_names_are_documented():

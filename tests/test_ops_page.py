@@ -6,4 +6,5 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_page_of_ops_matches_the_code():
     page = run_path(str(ROOT / "scripts/ops_page.py"))["page"]()
-    assert (ROOT / "docs/ops.md").read_text(encoding="utf-8") == page, "run `make ops-page`"
+    written = (ROOT / "docs/reference/ops.md").read_text(encoding="utf-8")
+    assert written == page, "run `make ops-page`"

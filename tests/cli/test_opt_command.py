@@ -334,7 +334,7 @@ def test_questions(opt):
 
 
 def test_every_flag_is_in_the_help_and_the_manual(opt):
-    manual = (Path(__file__).parents[2] / "docs" / "from-mlir.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
     for text in (opt("", "-h").out, manual):
         assert {*flags.SWITCHES, *flags.VALUED} - set(re.findall(r"-(\w[\w-]*)", text)) == set()
 

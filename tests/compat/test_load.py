@@ -44,7 +44,7 @@ def attribute(text):
 @pytest.mark.parametrize("repair", load_cases.CASES)
 def test_repair_works_and_is_documented(repair):
     assert load_cases.CASES[repair]()
-    assert f"`{repair}`" in (ROOT / "docs/syntax.md").read_text(encoding="utf-8")
+    assert f"`{repair}`" in (ROOT / "docs/reference/syntax.md").read_text(encoding="utf-8")
 
 
 def test_plain_xdsl_needs_every_repair():

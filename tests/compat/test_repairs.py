@@ -21,7 +21,7 @@ guard.install()
 def test_repair_works_and_is_documented(repair):
     for text, expected in CASES[repair]:
         assert expected in round_trip(text)
-    assert f"`{repair}`" in (ROOT / "docs/syntax.md").read_text(encoding="utf-8")
+    assert f"`{repair}`" in (ROOT / "docs/reference/syntax.md").read_text(encoding="utf-8")
 
 
 def test_plain_xdsl_needs_every_repair():

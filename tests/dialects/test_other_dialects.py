@@ -2,7 +2,7 @@
 No op of xDSL's that can have a buffer or a region is trusted unread.
 
 If an upgrade of xDSL fails a test here, read the op's definition in MLIR before listing it. A new
-op in a dialect that we complete also changes `docs/ops.md`, which has its own test.
+op in a dialect that we complete also changes the page of ops, which has its own test.
 """
 
 from functools import cache

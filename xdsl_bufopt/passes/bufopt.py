@@ -55,16 +55,18 @@ class BufoptPass(BufferPass):
     promote_to_stack: bool = False
     """Put small buffers on the stack."""
     max_alloc_size_in_bytes: int = 1024
-    """How small."""
+    """The largest buffer that `promote-to-stack` puts there."""
     out_params: bool = False
     """Have callers, also those outside the module, provide the buffers of results."""
     allow_unknown_ops: bool = False
+    """Leave ops that cannot be bufferized on tensors, instead of refusing the program."""
     explain: bool = False
+    """Print to standard error why a buffer is copied or not freed, and what each step saved."""
     allocate: AllocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     deallocate: DeallocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
     default_memory_space: MemorySpace = None
-    """For the buffers of tensors that name no space."""
+    """The memory space for the buffers of tensors that name none, in signatures too."""
     drop_equivalent_results: bool = False
     """Update a returned argument in place and drop that result, also in a public function."""
     minimize_peak: bool = False

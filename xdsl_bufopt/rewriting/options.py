@@ -43,15 +43,15 @@ def read_options(pass_class: type[ModulePass], spec: ArgSpec) -> ArgSpec:
     options: dict[str, ParameterListType] = {}
     for name, values in spec.normalize_parameter_names().parameters.items():
         if name not in types:
-            valid = ", ".join(map(_dashed, types))
+            valid = ", ".join(map(dashed, types))
             hint = f"its options are: {valid}" if valid else "it takes none"
-            raise OptionError(f"{pass_class.name} has no option '{_dashed(name)}'; {hint}")
+            raise OptionError(f"{pass_class.name} has no option '{dashed(name)}'; {hint}")
         converted = _convert(values, types[name])
         if converted is None:
             raise _bad_value(pass_class, name, values)
         options[name] = converted
     if missing := sorted(pass_class.required_fields() - options.keys()):
-        raise OptionError(f"{pass_class.name} needs the option '{_dashed(missing[0])}'")
+        raise OptionError(f"{pass_class.name} needs the option '{dashed(missing[0])}'")
     return ArgSpec(spec.name, options)
 
 
@@ -105,13 +105,13 @@ def _convert(values: ParameterListType, hint: Any) -> ParameterListType | None:
     return values if type(value) is hint else None
 
 
-def _describe(hint: Any) -> str:
+def describe_type(hint: Any) -> str:
     origin, members = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         written = (member for member in members if member not in (NoneType, Attribute))
-        return " or ".join(map(_describe, written))
+        return " or ".join(map(describe_type, written))
     if origin is tuple:
-        return f"a list, each item {_describe(members[0])}"
+        return f"a list, each item {describe_type(members[0])}"
     if origin is Literal:
         return f"one of {', '.join(map(str, members))}"
     return _SCALARS.get(hint, "a value that only Python can give")
@@ -119,14 +119,14 @@ def _describe(hint: Any) -> str:
 
 def _bad_value(pass_class: type[ModulePass], name: str, values: ParameterListType) -> OptionError:
     given = ",".join(str(value).lower() if type(value) is bool else str(value) for value in values)
-    expected = _describe(option_types(pass_class)[name])
+    expected = describe_type(option_types(pass_class)[name])
     return OptionError(
-        f"option '{_dashed(name)}' of {pass_class.name} takes {expected}, "
+        f"option '{dashed(name)}' of {pass_class.name} takes {expected}, "
         + (f"not '{given}'" if values else "but has no value")
     )
 
 
-def _dashed(name: str) -> str:
+def dashed(name: str) -> str:
     return name.replace("_", "-")
 
 

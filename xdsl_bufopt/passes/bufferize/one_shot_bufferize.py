@@ -29,25 +29,41 @@ class OneShotBufferizePass(BufferPass):
     name = "one-shot-bufferize"
 
     bufferize_function_boundaries: bool = False
+    """Convert signatures, calls and returns. Otherwise arguments stay tensors, never written."""
     allow_unknown_ops: bool = False
+    """Leave unknown ops on tensors, between `to_tensor` and `to_buffer`."""
     function_boundary_type_conversion: LayoutChoice = "infer-layout-map"
+    """The layouts in signatures. Inferring gives arguments a dynamic one, and results their own."""
     unknown_type_conversion: LayoutChoice = "fully-dynamic-layout-map"
+    """The layout of a `to_buffer` after an unknown op. It cannot be `infer-layout-map`."""
     copy_before_write: bool = False
+    """Give every write a new buffer, unless it must be in place."""
     analysis_heuristic: Heuristic = "bottom-up"
+    """The order in which writes of equal cost get to go in place."""
     analysis_fuzzer_seed: int = 0
+    """The seed of the heuristic `fuzzer`."""
     dialect_filter: tuple[str, ...] = ()
+    """Bufferize only these dialects, if any are given. `scf.forall` needs `scf` and `tensor`."""
     no_analysis_func_filter: tuple[str, ...] = ()
+    """Treat these functions as `copy-before-write` would."""
     buffer_alignment: int = DEFAULT_ALIGNMENT
+    """The alignment of allocations and globals: a power of 2, or 0 for none."""
     must_infer_memory_space: bool = False
+    """Refuse a buffer whose memory space is not stated and follows from no operand or signature."""
     use_encoding_for_memory_space: bool = False
+    """Take the encoding of a tensor as its memory space."""
     test_analysis_only: bool = False
+    """Record the decisions as attributes, and rewrite nothing."""
     print_conflicts: bool = False
+    """With `test-analysis-only`, also mark the definition, write and read of each conflict."""
     allow_return_allocs_from_loops: bool = False
-    """Has no effect: such loops always work."""
+    """Has no effect, since a loop may always yield a new buffer."""
     explain: bool = False
+    """Print the reason for each copy to standard error."""
     allocate: AllocateHook | None = field(default=None, metadata=PYTHON_ONLY)
     copy: CopyHook | None = field(default=None, metadata=PYTHON_ONLY)
     default_memory_space: MemorySpace = None
+    """The memory space for the buffers of tensors that name none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

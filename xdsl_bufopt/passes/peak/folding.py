@@ -243,7 +243,7 @@ class FoldTransposesAndBroadcastsPass(BufferPass):
     name = "fold-transposes-and-broadcasts"
 
     explain: bool = False
-    """Print a line to standard error for each: what it saved, or why it keeps its buffer."""
+    """Print to standard error what each op's removal saved, or why it keeps its buffer."""
 
     def run(self, module: ModuleOp) -> None:
         fold_transposes_and_broadcasts(Program(module), self.explain)

@@ -153,7 +153,7 @@ class RemakeFillsAndBroadcastsPass(BufferPass):
     name = "remake-fills-and-broadcasts"
 
     explain: bool = False
-    """Print a line to standard error for each: what it saved, or why it is made once."""
+    """Print to standard error what making each op again saved, or why it is made once."""
 
     def run(self, module: ModuleOp) -> None:
         remake_fills_and_broadcasts(Program(module), self.explain)

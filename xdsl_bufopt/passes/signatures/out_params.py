@@ -179,7 +179,7 @@ class BufferResultsToOutParamsPass(BufferPass):
     hoist_static_allocs: bool = False
     """Compute a result of static shape straight into its argument, where it is a new buffer."""
     hoist_dynamic_allocs: bool = False
-    """The same for a result whose sizes are arguments, or sizes of arguments."""
+    """Compute a new result straight into its argument, where its sizes follow from arguments."""
     modify_public_functions: bool = False
     """Also change public functions."""
     explain: bool = False

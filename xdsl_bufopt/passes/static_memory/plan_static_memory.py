@@ -42,14 +42,17 @@ class PlanStaticMemoryPass(BufferPass):
     name = "plan-static-memory"
 
     memory_space: int | str | None = None
-    """Plan only this one. 0 is the default space."""
+    """Plan only this memory space, instead of all. 0 is the default space."""
     alignment: int = 1
     """The least alignment of any offset. Those of allocations and of elements are kept too."""
     capacity: int | None = None
     """Refuse if an arena needs more bytes, and warn of each buffer that has no place."""
     arena: ArenaKind = "heap"
+    """Where the memory comes from: an allocation, a global, a new argument, or fixed addresses."""
     effort: Effort = "fast"
+    """How hard to pack: `fast` is greedy, and `thorough` searches."""
     explain: bool = False
+    """Print to standard error each buffer's offset, or why it has no place."""
     base: int = 0
     """The address of the first byte, under `arena=none`."""
     plan_all: bool = False
