@@ -16,7 +16,7 @@ from xdsl.universe import XDSL_UNIVERSE, Universe
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.compat import guard
-from xdsl_bufopt.support.errors import hide_tracebacks
+from xdsl_bufopt.support.error_lines import hide_tracebacks
 
 PASSES = {
     "buffer-deallocation-pipeline": "BufferDeallocationPass",

@@ -33,7 +33,6 @@ class Program:
 
     def _start_afresh(self) -> None:
         self._frees_buffers: bool | None = None
-        self._roots: list[Operation] | None = None
         self._symbols = SymbolTableCollection()
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
@@ -41,6 +40,10 @@ class Program:
         self._verdicts: dict[object, dict[Operation, bool]] = {}
         self.passed_bounds: dict[Hashable, Range] | None = None
         """Kept here for `Bounds`: what the callers of private functions pass."""
+        self._forget_what_spans_bodies()
+
+    def _forget_what_spans_bodies(self) -> None:
+        self._roots: list[Operation] | None = None
         self.imported_heirs: Set[SSAValue] | None = None
         """Kept here for `imported_and_heirs`."""
 
@@ -78,7 +81,7 @@ class Program:
         finally:
             self._is_editing = False
             _empty(stale)
-            self._roots = self.imported_heirs = None
+            self._forget_what_spans_bodies()
             if root is None:
                 self._start_afresh()
 
@@ -87,7 +90,7 @@ class Program:
         for body in self.bodies():
             if edit(body):
                 _empty(self._drop([body.root]))
-        self.imported_heirs = None
+        self._forget_what_spans_bodies()
 
     def _drop(self, roots: list[Operation]) -> list[ref[object]]:
         """The references are weak, so that what an edit does not need is freed before it."""

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from xdsl_bufopt.cli import check, report
-from xdsl_bufopt.support.errors import BufoptError, drop_standard_output, out_of_room
+from xdsl_bufopt.support.error_lines import drop_standard_output, out_of_room
+from xdsl_bufopt.support.errors import BufoptError
 
 SUBCOMMANDS = {"check": check, "report": report}
 """Each has `SUMMARY`, `add_arguments(parser)`, and `run(arguments)`, which gives the exit code."""

@@ -7,7 +7,8 @@ from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
 from xdsl_bufopt.cli.opt.source import Part, Place
 from xdsl_bufopt.reading import summary
-from xdsl_bufopt.support.errors import BufoptError, out_of_room
+from xdsl_bufopt.support.error_lines import out_of_room
+from xdsl_bufopt.support.errors import BufoptError
 
 _LONGEST_LINE_SHOWN = 400
 _OP_ARGUMENTS = {"verify": "self", "emit_error": "self", "match_and_rewrite": "op"}

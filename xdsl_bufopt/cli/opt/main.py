@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from xdsl_bufopt.cli.opt.flags import MARKER, CommandLine, help_text, read_command_line
 from xdsl_bufopt.compat import guard
-from xdsl_bufopt.support.errors import BufoptError, drop_standard_output
+from xdsl_bufopt.support.error_lines import drop_standard_output
+from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.files import is_stream, read_text, write_whole
 
 
