@@ -45,7 +45,7 @@ class BodyPass(BufferPass):
     rewrite: ClassVar[BodyRewrite]
 
     explain: bool = False
-    """Print a line to standard error for each candidate: where it went, or what held it."""
+    """Print to standard error where each op that might move went, or why it stays."""
 
     def run(self, module: ModuleOp) -> None:
         rewrite_bodies(Program(module), type(self).rewrite, self.explain)

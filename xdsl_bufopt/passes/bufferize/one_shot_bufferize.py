@@ -33,13 +33,13 @@ class OneShotBufferizePass(BufferPass):
     allow_unknown_ops: bool = False
     """Leave unknown ops on tensors, between `to_tensor` and `to_buffer`."""
     function_boundary_type_conversion: LayoutChoice = "infer-layout-map"
-    """The layouts in signatures. Inferring gives arguments a dynamic one, and results their own."""
+    """The layouts in signatures. `infer-layout-map` gives each argument a dynamic one."""
     unknown_type_conversion: LayoutChoice = "fully-dynamic-layout-map"
     """The layout of a `to_buffer` after an unknown op. It cannot be `infer-layout-map`."""
     copy_before_write: bool = False
     """Give every write a new buffer, unless it must be in place."""
     analysis_heuristic: Heuristic = "bottom-up"
-    """The order in which writes of equal cost get to go in place."""
+    """The order in which writes of equal cost are tried in place."""
     analysis_fuzzer_seed: int = 0
     """The seed of the heuristic `fuzzer`."""
     dialect_filter: tuple[str, ...] = ()

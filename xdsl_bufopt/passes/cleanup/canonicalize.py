@@ -59,7 +59,7 @@ class CanonicalizePass(BufferPass):
     disable_patterns: tuple[str, ...] = ()
     """Names of rules, or of the classes of patterns, to leave out."""
     enable_patterns: tuple[str, ...] = ()
-    """If any are given, all others are left out."""
+    """Names of rules, or of the classes of patterns, to use. If there are none, all are used."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

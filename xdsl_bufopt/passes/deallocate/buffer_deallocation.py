@@ -17,7 +17,7 @@ class BufferDeallocationPass(BufferPass):
     name = "buffer-deallocation-pipeline"
 
     private_function_dynamic_ownership: bool = False
-    """Let a private function return a buffer that it does not own, with a flag if need be."""
+    """Let a private function return a buffer that it does not own, instead of a copy of it."""
     explain: bool = False
     """Print a line to standard error for each buffer that is left unfreed, or copied."""
 

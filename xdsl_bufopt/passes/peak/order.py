@@ -46,7 +46,7 @@ class OrderForPeakPass(BufferPass):
     name = "order-for-peak"
 
     explain: bool = False
-    """Print a line to standard error for each run of ops: what its order saves, or why nothing."""
+    """Print to standard error what each new order saves, or why the given one stays."""
 
     def run(self, module: ModuleOp) -> None:
         order_for_peak(Program(module), self.explain)

@@ -69,7 +69,7 @@ class PromoteBuffersToStackPass(BufferPass):
     max_rank_of_allocated_memref: int = 1
     """The highest rank of a buffer to promote whose dynamic sizes come from `memref.rank`."""
     explain: bool = False
-    """Print a line to standard error for each allocation: that it moved, or what held it."""
+    """Print to standard error which buffers go on the stack, and why the others do not."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

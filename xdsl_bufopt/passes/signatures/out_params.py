@@ -179,7 +179,7 @@ class BufferResultsToOutParamsPass(BufferPass):
     hoist_static_allocs: bool = False
     """Compute a result of static shape straight into its argument, where it is a new buffer."""
     hoist_dynamic_allocs: bool = False
-    """Compute a new result straight into its argument, where its sizes follow from arguments."""
+    """Do the same for a result of dynamic shape, where its sizes follow from arguments."""
     modify_public_functions: bool = False
     """Also change public functions."""
     explain: bool = False
