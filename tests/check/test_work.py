@@ -259,3 +259,56 @@ def test_own_ops_run_when_their_traits_say(handle):
     right, wrong = program(start + wait + FREE), program(start + FREE + wait)
     assert check_program(right, program(COPY + FREE), ctx=ctx, functions=[Link()])
     assert "use after free" in str(check_program(right, wrong, ctx=ctx, functions=[Link()]))
+
+
+def channel_of(op):
+    return [Ticket("channel", ("out", op.attributes["channel"]), is_counted=True)]
+
+
+class Posts(StartsWork):
+    tickets = staticmethod(channel_of)
+
+
+class Collects(WaitsForWork):
+    awaited = staticmethod(channel_of)
+
+
+@irdl_op_definition
+class PostOp(IRDLOperation):
+    name = "link.post"
+    buffers = var_operand_def()
+    traits = traits_def(Posts())
+
+
+@irdl_op_definition
+class CollectOp(IRDLOperation):
+    name = "link.collect"
+    traits = traits_def(Collects())
+
+
+@register_impls
+class Channels(InterpreterFunctions):
+    @impl(PostOp)
+    def post(self, interpreter, op, args):
+        machine = machine_of(interpreter)
+        machine.copy(args[0], staged := machine.allocate(op.operand_types[0], args[0].shape))
+        machine.copy(staged, args[1])
+        machine.free(staged)
+        return ()
+
+    @impl(CollectOp)
+    def collect(self, interpreter, op, args):
+        return ()
+
+
+@pytest.mark.parametrize(("channels", "is_enough"), [("11", True), ("1", False), ("12", False)])
+def test_a_counted_wait_ends_one_piece_of_work(channels, is_enough):
+    ctx = Context()
+    ctx.load_dialect(Dialect("link", [PostOp, CollectOp]))
+    posts = f'"link.post"(%a, %out) {{channel = 1}} : ({M}, {M}) -> ()\n' * 2
+    waits = "".join(f'"link.collect"() {{channel = {n}}} : () -> ()\n' for n in channels)
+    result = check_program(
+        program(COPY + FREE), program(posts + waits + FREE), ctx=ctx, functions=[Channels()]
+    )
+    assert bool(result) == is_enough
+    assert ("use after free" in str(result)) != is_enough

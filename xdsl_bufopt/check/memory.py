@@ -94,7 +94,12 @@ class Memory:
             self.faults.append(Fault(kind, f"{describe(self.op)} {detail}"))
 
     def allocate(
-        self, type: Any, shape: Sequence[int], storage: Storage, name: str = "", gap: int = 0
+        self,
+        type: Any,
+        shape: Sequence[int],
+        storage: Storage = Storage.HEAP,
+        name: str = "",
+        gap: int = 0,
     ) -> Buffer:
         """An unwritten buffer with the layout of `type`; see `choose_layout` for `gap`."""
         element = buffer_element(type)

@@ -1,7 +1,7 @@
 """Users' ops that start work or wait for it."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
@@ -27,9 +27,9 @@ def run_own_op(machine: Machine, op: Operation, args: Values, run: Callable[[Val
         if ticket.key is None:
             return ticket.kind, None
         parts = (
-            part if isinstance(part, int)
+            part if not isinstance(part, SSAValue)
             else values[part] if part in values
-            else machine.interpreter.get_values([cast(SSAValue, part)])[0]
+            else machine.interpreter.get_values([part])[0]
             for part in ticket.key
         )  # fmt: skip
         return ticket.kind, tuple(map(key_of, parts))
@@ -45,7 +45,8 @@ def run_own_op(machine: Machine, op: Operation, args: Values, run: Callable[[Val
 
     starts, waits = trait_of(op, StartsWork), trait_of(op, WaitsForWork)
     for ticket in waits.awaited(op) if waits else ():
-        schedule.wait(*label(ticket))
+        ends_one = ticket.is_counted and ticket.key is not None
+        (schedule.wait_for_oldest if ends_one else schedule.wait)(*label(ticket))
     follows = starts.follows(op) if starts else ()
     after = [work for ticket in follows for work in schedule.labelled(*label(ticket))]
     if (tickets := starts.tickets(op) if starts else None) is None:
