@@ -217,6 +217,7 @@ TABLE = [
 _FILES = """
     cast_kernels
     cleanups
+    destination_scenes
     destinations
     early_allocations
     fixed_types

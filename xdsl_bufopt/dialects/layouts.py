@@ -105,6 +105,13 @@ def layout_of(type: MemRefType) -> Layout | None:
     return Layout([terms.get(dim, 0) for dim in range(len(shape))], terms.get(None, 0))
 
 
+def has_static_layout(type: Attribute) -> bool:
+    """Whether the type fixes the strides and the offset of a buffer of a given shape."""
+    if not isinstance(type, MemRefType) or (layout := layout_of(type)) is None:
+        return False
+    return has_identity_layout(type) or None not in (*layout.strides, layout.offset)
+
+
 def may_overlap(strides: Sequence[Known], sizes: Sequence[int], dynamic: float) -> bool:
     """
     Whether those of the strides that are known may give two indices one address, which they do not

@@ -18,14 +18,14 @@ from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.interfaces.buffers import InspectsShape, is_tensor
+from xdsl_bufopt.interfaces.buffers import InspectsShape, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.integers import Asserts
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
 from xdsl_bufopt.interfaces.work import starts_or_waits
-from xdsl_bufopt.passes.destinations.parts import Parts
+from xdsl_bufopt.passes.destinations.parts import Part, Parts
 from xdsl_bufopt.support.graphs import reached
 
 _MOST_COMPARED = 512
@@ -77,8 +77,20 @@ class Accesses:
         self._changes.add((op, index))
         self.add(Access(self._body.position[op], op, op.operands[index], True))
 
-    def is_shared(self, buffer: SSAValue) -> bool:
-        return self._memory(buffer) is None
+    def is_exposed(self, buffer: SSAValue) -> bool:
+        """Whether the memory may be used by an op that is not given it."""
+        return self._memory(buffer) in self._exposed
+
+    @cached_property
+    def _exposed(self) -> set[SSAValue | None]:
+        # Work may end before the wait that is known to end it, as in a callee that waits.
+        return {None, *(self._memories[value] for value in self._aliases.unnamed_users)}
+
+    def reach_of(self, buffer: SSAValue) -> Part:
+        """What a use of the buffer may touch. A free or an address is not confined to a view."""
+        part, uses = self.parts.of(buffer), self._aliases.uses
+        is_confined = buffer not in uses[Fate.LOCATED] and buffer not in uses[Fate.FREED]
+        return part if is_confined else self.parts.of(part.root)
 
     def _memory(self, buffer: SSAValue) -> SSAValue | None:
         return self._memories[self.parts.of(buffer).root]
@@ -144,4 +156,6 @@ def _is_opaque(op: Operation) -> bool:
         return True
     if (effects := own_effects(op)) is None:
         return not has(op, IsTerminator) and not has(op, Asserts)
-    return not has(op, Asserts) and any(not isinstance(e.value, SSAValue) for e in effects)
+    # An effect on a pointer may be one on any buffer that has escaped.
+    are_named = all(isinstance(e.value, SSAValue) and is_buffer(e.value.type) for e in effects)
+    return not are_named and not has(op, Asserts)

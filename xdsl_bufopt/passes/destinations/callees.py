@@ -35,7 +35,7 @@ from xdsl_bufopt.passes.destinations.temporaries import (
     Temporary,
     check_fates,
     gather_uses,
-    is_plain_allocation,
+    is_dispensable_allocation,
 )
 from xdsl_bufopt.rewriting.dead_code import erase_unused
 from xdsl_bufopt.rewriting.function_edits import (
@@ -89,11 +89,20 @@ class Callees:
             raise Stays("the callee states something of its parameter")
         _move(body, parameters[index], type)
 
+    def check_any_layout(self, call: Operation, index: int, type: MemRefType) -> None:
+        """A callee may know more of a layout than its parameter says, and cast it accordingly."""
+        body = self._body(call)
+        parameters = body.root.regions[0].block.args
+        # Any other parameter gets views of the right types when the function is copied.
+        if index < len(parameters) and parameters[index].type == type:
+            if _move(body, parameters[index], type).retypes_a_view:
+                raise Stays("the callee relies on its layout")
+
     def check_result(self, result: OpResult, type: MemRefType) -> int | None:
         """Returns the most bytes that the callee then allocates, if that is known."""
         body = self._body(result.op)
         buffer = (returned := body.returns[0].operands)[result.index]
-        if not isinstance(buffer, OpResult) or not is_plain_allocation(buffer):
+        if not isinstance(buffer, OpResult) or not is_dispensable_allocation(buffer):
             raise Stays("the callee does not simply return a new buffer")
         if sum(value is buffer for value in returned) > 1:
             raise Stays("the callee returns it twice")

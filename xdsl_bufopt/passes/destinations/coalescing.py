@@ -10,16 +10,18 @@ from math import ceil
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.spans import Interval
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout, memory_space
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import unshaped
@@ -27,11 +29,11 @@ from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 from xdsl_bufopt.interfaces.buffers import NOFOLD, BufferCopy
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.slices import Slice
-from xdsl_bufopt.interfaces.views import base_of, shown_part, viewed
+from xdsl_bufopt.interfaces.views import base_of, viewed
 from xdsl_bufopt.passes.destinations.accesses import Access, Accesses
 from xdsl_bufopt.passes.destinations.budget import Budget
 from xdsl_bufopt.passes.destinations.callees import Callees
+from xdsl_bufopt.passes.destinations.interference import Interference
 from xdsl_bufopt.passes.destinations.schedule import Schedule, fill_inputs, needs_guard
 from xdsl_bufopt.passes.destinations.temporaries import (
     Move,
@@ -92,13 +94,8 @@ class Coalescer:
         self._accesses, self._schedule = Accesses(body, self._aliases), Schedule(body)
         self._budget, self._stops = Budget(program, body, self._aliases), Stops(program, body)
         self._tries: Counter[SSAValue] = Counter()
-        self._sizes: dict[tuple[Block | None, SSAValue], int] = {}
-        """Where each block first uses a value as a size."""
-        for view in self._aliases.viewed:
-            if isinstance(part := shown_part(view), Slice):
-                op = cast(OpResult, view).op
-                for size in (size for size in part.sizes if isinstance(size, SSAValue)):
-                    self._sizes.setdefault((op.parent, size), body.position[op])
+        self._interference = Interference(body, self._aliases, self._accesses, self._stops)
+        self._affine = AffineSizes(body)
         self.leftovers: list[Operation] = []
         self.leaves_joins = False
 
@@ -195,16 +192,16 @@ class Coalescer:
             raise Stays("its first write has already moved")
         start, at = self._body.position[anchor], self._body.position[copy]
         stop = max(at + 1, self._end(uses) if uses else 0)
-        self._check_unseen(copy, destination, start, stop)
-        self._check_unwritten(copy, destination, stop)
-        fills = self._fills_before(copy, destination, start)
+        self._interference.check_unseen(copy, destination, start, stop)
+        self._interference.check_unwritten(copy, destination, stop)
+        fills = self._interference.fills_before(copy, destination, start)
         inputs = [value for fill in fills for value in fill_inputs(fill.op) or ()]
         late = schedule.needed_before(anchor, [destination, *inputs], temporary)
         if isinstance(late, Operation):
             raise Stays(f"the destination needs {op_name(late)}, which cannot run earlier")
         shapes = (_type(end) for end in (temporary.root, source, destination))
         is_static = all(type.has_static_shape() for type in shapes)
-        if self._accesses.is_shared(destination) or not is_static or any(map(needs_guard, late)):
+        if self._accesses.is_exposed(destination) or not is_static or any(map(needs_guard, late)):
             if self._stops.between(start, at):
                 raise Stays("the program may stop before the copy")
         stays = len(uses) + 1 < len(temporary.uses) or temporary.call not in (None, anchor)
@@ -237,8 +234,8 @@ class Coalescer:
         if not _is_packed(_type(source)):
             raise Stays("the copy changes the layout")
         life = Interval(self._body.position[copy], self._end(uses))
-        self._check_unseen(copy, source, *life)
-        self._check_unwritten(copy, source, life.stop)
+        self._interference.check_unseen(copy, source, *life)
+        self._interference.check_unwritten(copy, source, life.stop)
         lives = dict.fromkeys(temporary.allocations, _GONE)
         views, move = self._plan(temporary, destination, source, uses, lives, life)
         self._apply(move, views, source, copy, stays=False)
@@ -251,44 +248,6 @@ class Coalescer:
         top = uses[-1].top
         return ceil(self._at(top)) if self._schedule.has_moved(top) else self._schedule.stop(top)
 
-    def _check_unseen(self, copy: Operation, home: SSAValue, start: int, stop: int) -> None:
-        scope = self._body.place_of(copy).scope
-        if self._accesses.is_shared(home) or scope.unordered or scope.deferred:
-            if culprit := self._accesses.opaque_between(start, stop):
-                raise Stays(f"{op_name(culprit)} may use the other buffer meanwhile")
-
-    def _meeting(self, copy: Operation, home: SSAValue, start: float, stop: float) -> list[Access]:
-        """The accesses, other than by the copy, that may touch an element of `home`."""
-        if (accesses := self._accesses.between(home, start, stop)) is None:
-            raise Stays("too many ops use the other buffer meanwhile")
-        return [a for a in accesses if a.op is not copy and self._may_meet(copy, a.buffer, home)]
-
-    def _may_meet(self, copy: Operation, first: SSAValue, second: SSAValue) -> bool:
-        part, other = self._accesses.parts.of(first), self._accesses.parts.of(second)
-
-        def is_size(value: SSAValue) -> bool:
-            used = self._sizes.get((copy.parent, value))
-            return used is not None and not self._stops.between(self._body.position[copy], used)
-
-        return not (part.avoids(other, is_size) and has_separate_elements(part.root.type))
-
-    def _check_unwritten(self, copy: Operation, home: SSAValue, stop: int) -> None:
-        for access in self._meeting(copy, home, self._at(copy), stop):
-            if access.writes:
-                raise Stays(f"{op_name(access.op)} may write the other buffer while it is read")
-
-    def _fills_before(self, copy: Operation, destination: SSAValue, start: int) -> list[Access]:
-        """Only a fill may touch the destination before the copy, since it can go first."""
-        fills = self._meeting(copy, destination, start, self._at(copy))
-        for fill in fills:
-            if fill.op.parent is not copy.parent or fill_inputs(fill.op) is None:
-                raise Stays(f"{op_name(fill.op)} may use the destination meanwhile")
-            # Ops that have moved to one place share their position.
-            for other in self._meeting(copy, fill.buffer, start, fill.position + 0.25):
-                if other not in fills:
-                    raise Stays(f"{op_name(other.op)} may use the destination meanwhile")
-        return fills
-
     def _plan(
         self,
         temporary: Temporary,
@@ -299,6 +258,10 @@ class Coalescer:
         life: Interval,
     ) -> tuple[list[Operation], Move]:
         """The last checks. Returns the views that give `home` the shape of the temporary."""
+        holder = defining_op(temporary.root).parent_op()
+        for buffer in temporary.allocations:
+            if self._affine.must_stay_as_it_is(defining_op(buffer), holder):
+                raise Stays("an affine map needs its size")
         self._accesses.of(home)
         views: list[Operation] = []
         try:
@@ -313,6 +276,8 @@ class Coalescer:
             move = Move(temporary, uses, _type(buffer))
             for use, type in move.retyped_operands:
                 self._callees.check_operand(use.op, use.slot, type)
+            for use, type in move.vague_operands:
+                self._callees.check_any_layout(use.op, use.slot, type)
             call = None
             if temporary.call and self._at(temporary.call) == life.start:
                 rest = self._callees.check_result(cast(OpResult, temporary.root), _type(buffer))

@@ -17,6 +17,8 @@ from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.views import shown_part, viewed
 
 _MOST_TERMS = 32
+_FARTHEST = 2**62
+"""Sums whose constants differ by more may have wrapped."""
 
 
 class Sum(NamedTuple):
@@ -43,8 +45,10 @@ class Sum(NamedTuple):
 
     def is_at_most(self, other: Sum, is_size: Callable[[SSAValue], bool]) -> bool:
         """A size is never negative."""
-        if self.constant > other.constant or not (self.terms or other.terms):
-            return self.constant <= other.constant
+        if not 0 <= other.constant - self.constant <= _FARTHEST:
+            return False
+        if not (self.terms or other.terms):
+            return True
         surplus = Counter(other.terms)
         surplus.subtract(self.terms)
         return all(not count or count > 0 and is_size(term) for term, count in surplus.items())

@@ -10,12 +10,14 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import is_arithmetic, is_bookkeeping, may_fail
 from xdsl_bufopt.analysis.control.spans import Spans
 from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.dialects.layouts import has_static_layout
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.slices import Slice
 from xdsl_bufopt.interfaces.structured import Structured
-from xdsl_bufopt.interfaces.views import BufferView
+from xdsl_bufopt.interfaces.views import BufferView, shown_part
 from xdsl_bufopt.support.graphs import components
 
 _MOST_MOVED = 64
@@ -58,7 +60,7 @@ class Schedule:
                 return op
             if op.parent is not anchor.parent or self.position(op) < self.position(anchor):
                 continue
-            if len(late) == _MOST_MOVED or not (is_heap_allocation(op) or is_bookkeeping(op)):
+            if len(late) == _MOST_MOVED or not _can_run_earlier(op):
                 return op
             late[op] = None
             pending += op.operands
@@ -70,11 +72,24 @@ class Schedule:
         return [op for group in components(late, inputs) for op in group]
 
 
+def _can_run_earlier(op: Operation) -> bool:
+    # A view may read its shape from memory.
+    return is_heap_allocation(op) or is_bookkeeping(op) and own_effects(op) == []
+
+
 def needs_guard(op: Operation) -> bool:
+    return may_fail(op) and not _is_verified_view(op)
+
+
+def _is_verified_view(op: Operation) -> bool:
     """The verifier has checked a view in which everything is constant."""
     types = (*op.operand_types, *op.result_types)
-    is_static = all(isinstance(t, MemRefType) and t.has_static_shape() for t in types)
-    return not (is_static and has(op, BufferView)) and may_fail(op)
+    if not has(op, BufferView) or (part := shown_part(op.results[0])) is None:
+        return False
+    if not all(isinstance(type, MemRefType) and type.has_static_shape() for type in types):
+        return False
+    # Any other view may claim something of strides and offsets that are not known.
+    return isinstance(part, Slice) or has_static_layout(types[0])
 
 
 def fill_inputs(op: Operation) -> list[SSAValue] | None:

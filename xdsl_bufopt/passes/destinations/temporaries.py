@@ -14,6 +14,7 @@ from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_r
 from xdsl_bufopt.analysis.control.edges import edges_from, region_flow
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
+from xdsl_bufopt.dialects.layouts import has_static_layout
 from xdsl_bufopt.interfaces.allocation import (
     is_heap_allocation,
     is_standard_free,
@@ -107,7 +108,7 @@ def temporary_at(root: SSAValue, aliases: Aliases, schedule: Schedule) -> Tempor
         check_fates(value, aliases)
         if value.type != root.type:
             raise Stays("it is no new buffer on every path")
-        if is_plain_allocation(value) or value is root and _is_new_result(value, aliases):
+        if is_dispensable_allocation(value) or value is root and _is_new_result(value, aliases):
             found.allocations.append(value)
         elif _is_choice(value.op, schedule) and aliases.predecessors[value]:
             found.joins.append(value)
@@ -130,7 +131,8 @@ def _returns_operand(call: Operation, aliases: Aliases) -> bool:
     return any(value.owner is not call for value in sources)
 
 
-def is_plain_allocation(value: OpResult) -> bool:
+def is_dispensable_allocation(value: OpResult) -> bool:
+    """Whether nothing is lost with the op: no layout, attribute or kind of free of its own."""
     op, type = value.op, value.type
     if not is_heap_allocation(op) or not makes_standard_buffer(op) or own_attributes(op):
         return False
@@ -230,12 +232,21 @@ class Move:
             self._types[view] = self._type_of(cast(OpResult, view), temporary.views[view])
         self.retyped_operands: list[tuple[Use, MemRefType]] = []
         """Those of calls, whose callees must follow."""
+        self.vague_operands: list[tuple[Use, MemRefType]] = []
+        """Those of calls whose layout changes in a way that their type does not show."""
         for use in uses:
             if not has(use.op, DirectCall):
                 if not has(use.op, TakesAnyLayout) and not has(use.op, Structured):
                     raise Stays(f"{op_name(use.op)} may need a buffer of its own")
-            elif self._types[use.value] != use.value.type:
-                self.retyped_operands.append((use, self._types[use.value]))
+                continue
+            if (new := self._types[use.value]) != use.value.type:
+                self.retyped_operands.append((use, new))
+            if not has_identity_layout(type) and not has_static_layout(new):
+                self.vague_operands.append((use, new))
+
+    @property
+    def retypes_a_view(self) -> bool:
+        return any(self._types[view] != view.type for view in self._views)
 
     def _type_of(self, view: OpResult, source: SSAValue) -> MemRefType:
         trait = trait_of(view.op, BufferView)

@@ -1,0 +1,74 @@
+"""Whether another op could tell that a temporary lives in its *home*, the other end of its copy."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from xdsl_bufopt.analysis.buffers.aliases import Aliases
+from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.stops import Stops
+from xdsl_bufopt.analysis.names import op_name
+from xdsl_bufopt.interfaces.slices import Slice
+from xdsl_bufopt.interfaces.views import shown_part
+from xdsl_bufopt.passes.destinations.accesses import Access, Accesses
+from xdsl_bufopt.passes.destinations.schedule import fill_inputs
+from xdsl_bufopt.passes.destinations.temporaries import Stays
+
+
+class Interference:
+    """Each check raises `Stays`, with the op that is in the way."""
+
+    def __init__(self, body: Body, aliases: Aliases, accesses: Accesses, stops: Stops) -> None:
+        self._body, self._accesses, self._stops = body, accesses, stops
+        self._sizes: dict[tuple[Block | None, SSAValue], int] = {}
+        """Where each block first uses a value as a size."""
+        for view in aliases.viewed:
+            if isinstance(part := shown_part(view), Slice):
+                op = cast(OpResult, view).op
+                for size in (size for size in part.sizes if isinstance(size, SSAValue)):
+                    self._sizes.setdefault((op.parent, size), body.position[op])
+
+    def check_unseen(self, copy: Operation, home: SSAValue, start: int, stop: int) -> None:
+        """No op in this stretch may reach the home without being given it."""
+        scope = self._body.place_of(copy).scope
+        if self._accesses.is_exposed(home) or scope.unordered or scope.deferred:
+            if culprit := self._accesses.opaque_between(start, stop):
+                raise Stays(f"{op_name(culprit)} may use the other buffer meanwhile")
+
+    def check_unwritten(self, copy: Operation, home: SSAValue, stop: int) -> None:
+        """From the copy on, the home must keep its contents."""
+        for access in self._meeting(copy, home, self._body.position[copy], stop):
+            if access.writes:
+                raise Stays(f"{op_name(access.op)} may write the other buffer while it is read")
+
+    def fills_before(self, copy: Operation, destination: SSAValue, start: int) -> list[Access]:
+        """Only a fill may touch the destination before the copy, since it can go first."""
+        fills = self._meeting(copy, destination, start, self._body.position[copy])
+        for fill in fills:
+            if fill.op.parent is not copy.parent or fill_inputs(fill.op) is None:
+                raise Stays(f"{op_name(fill.op)} may use the destination meanwhile")
+            # Ops that have moved to one place share their position.
+            for other in self._meeting(copy, fill.buffer, start, fill.position + 0.25):
+                if other not in fills:
+                    raise Stays(f"{op_name(other.op)} may use the destination meanwhile")
+        return fills
+
+    def _meeting(self, copy: Operation, home: SSAValue, start: int, stop: float) -> list[Access]:
+        """The accesses, other than by the copy, that may touch an element of `home`."""
+        if (accesses := self._accesses.between(home, start, stop)) is None:
+            raise Stays("too many ops use the other buffer meanwhile")
+        part = self._accesses.parts.of(home)
+
+        def is_size(value: SSAValue) -> bool:
+            # It may still be negative on a path that stops before that use.
+            used = self._sizes.get((copy.parent, value))
+            return used is not None and not self._stops.between(start, used)
+
+        def avoids(access: Access) -> bool:
+            reached = self._accesses.reach_of(access.buffer)
+            return reached.avoids(part, is_size) and has_separate_elements(part.root.type)
+
+        return [access for access in accesses if access.op is not copy and not avoids(access)]
