@@ -222,6 +222,7 @@ _FILES = """
     early_allocations
     fixed_types
     landings
+    lasting_reads
     lowering_edges
     odd_folds
     odd_results

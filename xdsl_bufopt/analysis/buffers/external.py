@@ -1,8 +1,8 @@
 """
 The tensors that may stand for a buffer which the program has given to them, as `to_tensor restrict
 writable` does. A write into one can be seen through that buffer, even if its result is unused.
-Also those whose buffer the program may free itself, and those that bring a buffer of the program's
-from another function.
+Also those whose buffer the program may free itself or go on reading, and those that bring a buffer
+of the program's from another function.
 """
 
 from collections.abc import Iterable, Iterator, Set
@@ -12,15 +12,25 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import functions_given_by
+from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
+from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage, Retention, Wrapper
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor, tensor_positions
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
+from xdsl_bufopt.interfaces.functions import (
+    DirectCall,
+    argument_attribute,
+    has_body,
+    is_function,
+    signature_of,
+    takes_a_function,
+)
 from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
+from xdsl_bufopt.interfaces.work import KEEPS, is_asynchronous
 from xdsl_bufopt.support.graphs import reached
 
 
@@ -134,15 +144,8 @@ def frees_tensor(op: Operation, index: int) -> bool:
 
 
 def freed_tensors(program: Program) -> Set[SSAValue]:
-    def slots() -> Iterator[tuple[Operation, int]]:
-        ops = (op for body in program.bodies() for op in body.ops)
-        return ((op, index) for op in ops for index in tensor_positions(op.operands))
-
-    freed = [op.operands[index] for op, index in slots() if frees_tensor(op, index)]
-    givers: dict[SSAValue | None, list[SSAValue]] = {}
-    for op, index in slots() if freed else ():
-        for heir in _heirs(program, op, index):
-            givers.setdefault(heir, []).append(op.operands[index])
+    freed = [slot.value for slot in _slots(program) if frees_tensor(*slot)]
+    givers = _givers(program) if freed else {}
     for body in program.bodies() if freed else ():
         for call in body.calls:
             callee = program.callee(call)
@@ -150,6 +153,86 @@ def freed_tensors(program: Program) -> Set[SSAValue]:
                 for result, returned in zip(call.results, end.operands):
                     givers.setdefault(result, []).append(returned)
     return reached(freed, lambda value: givers.get(value, ())).keys()
+
+
+def keeping_slots(program: Program) -> Set[Slot]:
+    """
+    The operands whose buffer may be read after their op, once that is bufferized. An op that stays
+    on tensors for now is given a view of the buffer, which must then not change either.
+    """
+    keeping = {
+        Slot(op, index)
+        for body in program.bodies()
+        for op in body.ops
+        for index in tensor_positions(op.operands)
+        if is_lasting_use(body, op, index) or _keeps(program, op, index)
+    }
+    slots, givers = list(_slots(program)), _givers(program) if keeping else {}
+    for value in {slot.value for slot in slots} if keeping else ():
+        for heir in _local_heirs(program, value):
+            givers.setdefault(heir, []).append(value)
+
+    def kept_tensors() -> Set[SSAValue]:
+        return reached((slot.value for slot in keeping), lambda v: givers.get(v, ())).keys()
+
+    kept = kept_tensors()
+    ops = (op for body in program.bodies() for op in body.ops)
+    given = {function for op in ops for function in functions_given_by(program, op)}
+    if any(_kept_parameters(function, kept) for function in given):
+        keeping.update(slot for slot in slots if takes_a_function(slot.op))
+        kept = kept_tensors()
+    for body in program.bodies() if kept else ():
+        for call in body.calls:
+            if (callee := program.callee(call)) is not None:
+                keeping.update(Slot(call, index) for index in _kept_parameters(callee, kept))
+    return keeping
+
+
+def is_lasting_use(body: Body, op: Operation, index: int) -> bool:
+    """Whether the op may use the operand at any later time, because of when it runs."""
+    deferred = body.place_of(op).scope.deferred
+    is_captured = deferred and not deferred.contains(body.definition_of(op.operands[index]).scope)
+    return bool(is_captured) or is_asynchronous(op)
+
+
+def kept_by_declaration(function: Operation) -> list[int]:
+    """The tensor arguments that are marked as kept, or that may come back as a buffer."""
+    type = signature_of(function)
+    returns_buffer = any(map(is_buffer, type.outputs))
+    return [
+        index
+        for index, input in enumerate(type.inputs)
+        if is_tensor(input)
+        if returns_buffer or argument_attribute(function, index, KEEPS) is not None
+    ]
+
+
+def _keeps(program: Program, op: Operation, index: int) -> bool:
+    if (model := model_of(op)) is not None:
+        return model.retention(op, index) is not None and model.reads(op, index)
+    if (callee := program.callee(op)) is not None:
+        return not has_body(callee) and index in kept_by_declaration(callee)
+    return _has_unknown_flow(op) and any(map(is_buffer, op.result_types))
+
+
+def _kept_parameters(function: Operation, kept: Set[SSAValue]) -> list[int]:
+    if (entry := function.regions[0].first_block) is None:
+        return kept_by_declaration(function)
+    return [index for index in tensor_positions(entry.args) if entry.args[index] in kept]
+
+
+def _slots(program: Program) -> Iterator[Slot]:
+    ops = (op for body in program.bodies() for op in body.ops)
+    return (Slot(op, index) for op in ops for index in tensor_positions(op.operands))
+
+
+def _givers(program: Program) -> dict[SSAValue | None, list[SSAValue]]:
+    """For each tensor, those whose buffer it may get."""
+    givers: dict[SSAValue | None, list[SSAValue]] = {}
+    for slot in _slots(program):
+        for heir in _heirs(program, *slot):
+            givers.setdefault(heir, []).append(slot.value)
+    return givers
 
 
 def writes_into(op: Operation, tensors: Set[SSAValue]) -> bool:

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+from functools import cached_property
+
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors, freed_tensors, imported_tensors
+from xdsl_bufopt.analysis.buffers.external import (
+    external_tensors,
+    freed_tensors,
+    imported_tensors,
+    keeping_slots,
+)
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
+from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
@@ -55,6 +64,13 @@ class TensorAnalysis:
         callee = self.program.callee(call)
         return None if callee is None else self.summaries.get(callee)
 
+    def _keeps(self, slot: Slot) -> bool:
+        return slot in self._keeping
+
+    @cached_property
+    def _keeping(self) -> Set[Slot]:
+        return keeping_slots(self.program)
+
     def _converted_functions(self, roots: list[Operation]) -> dict[Operation, None]:
         functions = [op for op in roots if is_function(op) and not self.settings.leaves_out(op)]
         if not functions:
@@ -88,7 +104,9 @@ class TensorAnalysis:
 
     def _analyse(self, root: Operation) -> None:
         converts, settings = root in self.converted, self.settings
-        builder = GraphBuilder(self.program.body(root), settings, self.summary_of, converts)
+        builder = GraphBuilder(
+            self.program.body(root), settings, self.summary_of, converts, self._keeps
+        )
         builder.graph.external, builder.graph.freed = self._external, self._freed
         builder.graph.imported = self._imported
         builder.graph.is_called = root in self._called

@@ -168,8 +168,7 @@ class _Eliminator:
             candidates = [destination]
         else:
             # An earlier version of the destination has the same buffer, if all goes well.
-            first = self._chain_start(destination)
-            candidates = [destination, *([first.value] if first else [])]
+            candidates = [destination, *self._earlier_version(destination, user)]
         for whole in candidates:
             if whole.type == destination.type and self._hoist([whole, *copy.operands[2:]], user):
                 user.operands[start.position] = self._destination(copy, whole, start)
@@ -178,6 +177,22 @@ class _Eliminator:
                     Rewriter.erase_op(empty)
                 return True
         return False
+
+    def _earlier_version(self, value: SSAValue, user: Operation) -> list[SSAValue]:
+        """One that can still be used at `user`: after its last use, its buffer may be freed."""
+        if (first := self._chain_start(value)) is None:
+            return []
+        start, stop = self._position(first.op), self._position(user)
+        is_undisturbed = start >= stop or self._accesses[start] == self._accesses[stop]
+        if first.op.parent is user.parent and is_undisturbed:
+            return [first.value]
+        found: list[SSAValue] = []
+        for _ in range(_MOST_MOVED):
+            slot = None if value in self._resized else _updated_operand(value)
+            if slot is None or self._position(slot.op) < stop:
+                break
+            found = [value := slot.value]
+        return found
 
     def _chain_start(self, value: SSAValue) -> Slot | None:
         """The operand that the first of the writes which lead to the value updates."""

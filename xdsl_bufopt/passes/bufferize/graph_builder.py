@@ -8,6 +8,7 @@ from typing import NoReturn
 from xdsl.dialects.builtin import IntegerAttr, TensorType
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
+from xdsl_bufopt.analysis.buffers.external import is_lasting_use
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
@@ -26,7 +27,6 @@ from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import FunctionReturn, argument_attribute
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
-from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, TensorGraph, Use, link, plus
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.summary import TensorSummary
@@ -42,10 +42,15 @@ class GraphBuilder:
         settings: Settings,
         summary_of: Callable[[Operation], TensorSummary | None],
         converts_signature: bool,
+        keeps: Callable[[Slot], bool],
     ) -> None:
-        """`summary_of` answers for calls to functions whose signature is converted."""
+        """
+        `summary_of` answers for calls to functions whose signature is converted. For an op that
+        stays on tensors, `keeps` says whether it may go on reading an operand's buffer.
+        """
         self.settings = settings
         self.summary_of = summary_of
+        self.keeps = keeps
         self.converts_signature = converts_signature
         self.graph = TensorGraph(body, Webs(body, is_tensor, self._edges, _is_explained))
         self._is_only_overwritten: dict[SSAValue, bool] = {}
@@ -115,10 +120,7 @@ class GraphBuilder:
         if (tensor := self.graph.of_value.get(value)) is None:
             self._refuse(op, "it uses a tensor before that is defined")
         use = Use(op, index, tensor, anchor_of(op), reads)
-        body = self.graph.body
-        deferred = body.place_of(op).scope.deferred
-        is_captured = deferred and not deferred.contains(body.definition_of(value).scope)
-        use.is_lasting = bool(is_captured) or is_asynchronous(op)
+        use.is_lasting = is_lasting_use(self.graph.body, op, index)
         tensor.uses = plus(tensor.uses, use)
         self.graph.uses[op] = plus(self.graph.uses[op], use)
         return use
@@ -309,7 +311,9 @@ class GraphBuilder:
             if web is not None and web in self.graph.of_web:
                 self._add_slot(slot, web)
             else:
-                loose.append(self._use(op, index, reads=True))
+                loose.append(use := self._use(op, index, reads=True))
+                if not has(op, FunctionReturn):
+                    use.is_lasting |= self.keeps(slot)
         opaque = [tensor for tensor in map(self._opaque, defined) if tensor.stays]
         if not loose and not opaque:
             return

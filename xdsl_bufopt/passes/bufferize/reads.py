@@ -96,14 +96,15 @@ class TensorReads:
             live -= unchanged
             if use.is_lasting:
                 # To free a tensor is to say that its buffer is no longer read.
-                live |= self.timeline.from_now_on(use.anchor) - frees - self._spared(use, unchanged)
+                later = self.timeline.from_now_on(use.anchor) - frees
+                live |= later - self._spared(use, unchanged)
+                # A write that spares the tensor still may not take its buffer for later ones.
+                path |= later
             yield use, live, path | during
 
     def _spared(self, use: Use, unchanged: Bits) -> Bits:
-        """Parts are apart within one iteration only: the next may find its tensor elsewhere."""
-        if self.graph.body.place_of(use.anchor).scope.loop is None:
-            return unchanged
-        return unchanged - self.parts.of(use.tensor).outside
+        """A write spares the tensor of its own iteration only: an earlier one may lie elsewhere."""
+        return unchanged if self.graph.body.place_of(use.anchor).scope.loop is None else NO_BITS
 
     def threats_to_source(self, choice: Choice) -> Bits:
         """The writes of its own op that could change what a required write stores."""

@@ -8,10 +8,10 @@ from itertools import product
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.buffers.external import kept_by_declaration
 from xdsl_bufopt.analysis.names import body_name
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import argument_attribute, signature_of
-from xdsl_bufopt.interfaces.work import KEEPS
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import spokes
 
@@ -73,7 +73,7 @@ def declared_summary(function: Operation) -> TensorSummary:
     arguments = [n for n, input in enumerate(type.inputs) if is_tensor(input)]
     results = [n for n, output in enumerate(type.outputs) if is_tensor(output)]
     access = {n: stated_access(function, n) or (True, True) for n in arguments}
-    kept = [n for n in arguments if argument_attribute(function, n, KEEPS) is not None]
+    kept = kept_by_declaration(function)
     return TensorSummary(
         read_later=frozenset(kept),
         written_later=frozenset(n for n in kept if access[n][1]),
