@@ -44,7 +44,14 @@ from xdsl_bufopt.interfaces.control_flow import (
     StackScope,
 )
 from xdsl_bufopt.interfaces.effects import OperandEffects
-from xdsl_bufopt.interfaces.integers import CountedLoop, Counter, Formula, IntegerFormula, Operator
+from xdsl_bufopt.interfaces.integers import (
+    CountedLoop,
+    Counter,
+    Formula,
+    IntegerFormula,
+    Operator,
+    fits_index,
+)
 
 
 def _evaluate(expr: AffineExpr, num_dims: int, operands: Constants) -> int | None:
@@ -61,7 +68,7 @@ def _evaluate(expr: AffineExpr, num_dims: int, operands: Constants) -> int | Non
         value = expr.eval(values[:num_dims], values[num_dims:])
     except ZeroDivisionError:
         return None
-    return value if -(2**63) <= value < 2**63 else None
+    return value if fits_index(value) else None
 
 
 def _evaluate_map(map: AffineMap, operands: Constants) -> list[int | None]:

@@ -8,10 +8,9 @@ would merge an op inside `vector.mask` with an unmasked one.
 from typing import cast
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import IntegerAttr, VectorType
+from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Operation, OpResult
 from xdsl.ir.affine import AffineMap
-from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.compat.vector import DIALECT, memory
 from xdsl_bufopt.compat.vector.common import ValueOp
@@ -19,6 +18,7 @@ from xdsl_bufopt.compat.vector.masking import MaskOp, YieldOp
 from xdsl_bufopt.dialects.common.effects import Observable
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, Wrapper
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import OperandEffects
 from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.interfaces.views import BufferView
@@ -28,14 +28,13 @@ class TransferWrite(Bufferizable):
     def reads(self, op: Operation, index: int) -> bool:
         assert isinstance(op, vector.TransferWriteOp)
         written = cast(VectorType, op.vector.type)
-        starts = [ConstantLike.get_constant_value(start) for start in op.indices]
         return not (
             op.mask is None
             and not isinstance(op.parent_op(), MaskOp)
             and not written.get_num_scalable_dims()
             and written.get_shape() == shape_of(op.source)
-            and op.permutation_map.data == AffineMap.identity(len(starts))
-            and all(isinstance(start, IntegerAttr) and start.value.data == 0 for start in starts)
+            and op.permutation_map.data == AffineMap.identity(len(op.indices))
+            and all(integer_of(start) == 0 for start in op.indices)
         )
 
     def writes(self, op: Operation, index: int) -> bool:

@@ -6,8 +6,26 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import OpTrait
+
+from xdsl_bufopt.interfaces.lookup import trait_of
+
+INDEX_WIDTH = 64
+
+
+def is_integer(type: Attribute) -> bool:
+    return isinstance(type, IndexType | IntegerType)
+
+
+def width_of(type: Attribute) -> int:
+    """The bits of an integer type or of `index`."""
+    return type.bitwidth if isinstance(type, IntegerType) else INDEX_WIDTH
+
+
+def fits_index(number: int) -> bool:
+    return number == wrap(number, INDEX_WIDTH)
 
 
 def wrap(number: int, width: int) -> int:
@@ -65,6 +83,11 @@ class IntegerFormula(OpTrait, ABC):
     @abstractmethod
     def formula(self, op: Operation) -> Formula | None:
         """A bare operand stands for a cast that keeps its signed value wherever that fits."""
+
+
+def formula_of(op: Operation) -> Formula | None:
+    trait = trait_of(op, IntegerFormula)
+    return trait and trait.formula(op)
 
 
 class Counter(NamedTuple):

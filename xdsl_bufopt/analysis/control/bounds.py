@@ -23,7 +23,6 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.control.quantities import (
     is_dynamic,
-    is_integer,
     quantities_of,
     same_of,
 )
@@ -36,6 +35,7 @@ from xdsl_bufopt.analysis.control.webs import Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.extents import Extent
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
+from xdsl_bufopt.interfaces.integers import is_integer
 from xdsl_bufopt.interfaces.slices import shape_of
 
 _GUESSES = 7

@@ -15,11 +15,12 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import IndexType, IntegerType, i1
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from xdsl_bufopt.analysis.control.edges import Edge, arms_of, edges_from, states_sequence
 from xdsl_bufopt.analysis.control.terms import Facts, Term
+from xdsl_bufopt.analysis.walk import defining_block
 from xdsl_bufopt.interfaces.buffers import is_buffer, selection_of
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.integers import (
@@ -27,8 +28,12 @@ from xdsl_bufopt.interfaces.integers import (
     CountedLoop,
     Counter,
     Formula,
-    IntegerFormula,
     Operator,
+    fits_index,
+    formula_of,
+    is_integer,
+    width_of,
+    wrap,
 )
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Slice
@@ -38,7 +43,6 @@ _DEEPEST_FORMULA = 24
 _MOST_ANCESTORS = 6
 _MOST_ROUNDS = 2**48
 """No run of a loop gets further, so a counter that starts small does not wrap."""
-_INDEX_BITS = 64
 
 
 class Instance(NamedTuple):
@@ -189,22 +193,21 @@ class Path:
         return replace(path, _bound={**self._bound, **bound})
 
     def _instance(self, value: SSAValue) -> Instance:
-        owner = value.owner
-        block = owner if isinstance(owner, Block) else owner.parent
-        return Instance(value, self._visits.get(block, 0))
+        return Instance(value, self._visits.get(defining_block(value), 0))
 
     def _work_out(self, value: SSAValue, depth: int) -> Hashable:
-        instance, bits = self._instance(value), _bits(value.type)
+        instance = self._instance(value)
         found = self._bound.get(instance)
         if found is None and depth > 0:
             found = next(self._derived(value, depth), None)
-        if bits is None:
+        if not is_integer(value.type):
             return instance if found is None else found
+        bits = max(width_of(value.type), 1)
         half = 1 << bits - 1
         if isinstance(found, Term):
             low, high = self.facts.range(found)
             if low == high:
-                return Term((low + half) % (2 * half) - half)
+                return Term(wrap(low, bits))
             if -half <= low and high < half:
                 return found
         return Term.unknown(instance, -half, half - 1)
@@ -238,16 +241,8 @@ class Path:
         if not (term := left and right and self.facts.apply(formula.operator, left, right)):
             return None
         low, high = self.facts.range(term)
-        return term if -(2 ** (_INDEX_BITS - 1)) <= low and high < 2 ** (_INDEX_BITS - 1) else None
-
-
-def _bits(type: Attribute) -> int | None:
-    if isinstance(type, IntegerType):
-        return max(type.bitwidth, 1)
-    return _INDEX_BITS if isinstance(type, IndexType) else None
+        return term if fits_index(low) and fits_index(high) else None
 
 
 def _formula_of(value: SSAValue) -> Formula | None:
-    if isinstance(value, OpResult) and (trait := trait_of(value.op, IntegerFormula)):
-        return trait.formula(value.op)
-    return None
+    return formula_of(value.op) if isinstance(value, OpResult) else None

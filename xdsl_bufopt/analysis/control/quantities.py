@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, TensorType
+from xdsl.dialects.builtin import IndexType, MemRefType, TensorType
 from xdsl.ir import Attribute, OpResult, SSAValue
 
 from xdsl_bufopt.interfaces.allocation import extents_of
@@ -16,6 +16,7 @@ from xdsl_bufopt.interfaces.integers import (
     Formula,
     IntegerFormula,
     Operator,
+    is_integer,
 )
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
@@ -86,10 +87,6 @@ def leaves(term: Term) -> Iterator[Quantity]:
             pending += term[1:]
         elif not isinstance(term, int):
             yield from (term, size_reading(term))
-
-
-def is_integer(type: Attribute) -> bool:
-    return isinstance(type, IndexType | IntegerType)
 
 
 def is_dynamic(type: Attribute) -> bool:

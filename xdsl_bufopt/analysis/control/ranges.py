@@ -8,9 +8,9 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
 
-from xdsl_bufopt.interfaces.integers import Operator
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, Operator
 
-_INDEX_LIMIT = 1 << 63
+_INDEX_LIMIT = 1 << INDEX_WIDTH - 1
 
 
 class Range(NamedTuple):

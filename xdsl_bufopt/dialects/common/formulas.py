@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -16,8 +15,14 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
-from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator
+from xdsl_bufopt.interfaces.integers import (
+    Binary,
+    Formula,
+    IntegerFormula,
+    Operator,
+    is_integer,
+    width_of,
+)
 
 AFFINE_OPERATORS = {
     AffineBinaryOpKind.Add: Operator.ADD,
@@ -37,7 +42,7 @@ _RELATIONS = {
 
 
 def is_scalar(op: Operation) -> bool:
-    return all(isinstance(type, IndexType | IntegerType) for type in op.operand_types)
+    return all(map(is_integer, op.operand_types))
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,7 @@ class CastsUnsigned(IntegerFormula):
     def formula(self, op: Operation) -> Formula | None:
         if not is_scalar(op):
             return None
-        source, target = (
-            type.bitwidth if isinstance(type, IntegerType) else INDEX_WIDTH
-            for type in (*op.operand_types, *op.result_types)
-        )
+        source, target = map(width_of, (*op.operand_types, *op.result_types))
         value = op.operands[0]
         return Binary(Operator.AND, value, (1 << source) - 1) if source < target else value
 

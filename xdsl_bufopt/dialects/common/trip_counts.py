@@ -7,11 +7,10 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute
 from xdsl.traits import InvocationBounds
 
-from xdsl_bufopt.interfaces.integers import wrap
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, wrap
 
 NEVER = InvocationBounds(0, 0)
 ONCE = InvocationBounds(1, 1)
-INDEX_WIDTH = 64
 
 
 def integer(constant: Attribute | None) -> int | None:

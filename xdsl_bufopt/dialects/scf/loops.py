@@ -5,16 +5,15 @@ from typing import cast
 
 from xdsl.builder import Builder
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import InvocationBounds, RegionBranchOpTrait, RegionBranchPoint, RegionSuccessor
 
 from xdsl_bufopt.compat.scf.forall import ForallOp
 from xdsl_bufopt.compat.scf.unsigned import is_unsigned
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
-from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH, NEVER, integer, nest_trips, trips
+from xdsl_bufopt.dialects.common.trip_counts import NEVER, integer, nest_trips, trips
 from xdsl_bufopt.interfaces.control_flow import EntryCondition, ParallelLoop, RegionOperands
-from xdsl_bufopt.interfaces.integers import CountedLoop, Counter
+from xdsl_bufopt.interfaces.integers import CountedLoop, Counter, width_of
 
 
 class CountedFlow(RegionBranchOpTrait):
@@ -51,10 +50,8 @@ class ForFlow(CountedFlow):
     def region_invocation_bounds(
         cls, op: Operation, operands: Constants
     ) -> Sequence[InvocationBounds]:
-        counter = op.operands[0].type
-        width = counter.bitwidth if isinstance(counter, IntegerType) else INDEX_WIDTH
         lower, upper, step = map(integer, operands[:3])
-        return (trips(lower, upper, step, width, is_unsigned(op)),)
+        return (trips(lower, upper, step, width_of(op.operands[0].type), is_unsigned(op)),)
 
 
 class ForCondition(EntryCondition):

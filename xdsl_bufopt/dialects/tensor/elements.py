@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.compat.tensor.ops import BitcastOp, GatherOp, GenerateOp, RankOp, ScatterOp
 from xdsl_bufopt.dialects.common.building import (
@@ -36,6 +35,7 @@ from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values, signless
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.buffers import NOFOLD, BufferCopy
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index, integers, shape_of
 
@@ -55,9 +55,9 @@ class Inspect(Bufferizable):
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         buffer = operands[0]
         if isinstance(op, tensor.DimOp) and isinstance(buffer.type, MemRefType):
-            dim = ConstantLike.get_constant_value(operands[1])
-            if isinstance(dim, IntegerAttr) and dim.value.data in range(len(shape_of(buffer))):
-                return [builder.index(builder.size(buffer, dim.value.data))]
+            dim = integer_of(operands[1])
+            if dim is not None and dim in range(len(shape_of(buffer))):
+                return [builder.index(builder.size(buffer, dim))]
         kind = memref.DimOp if isinstance(op, tensor.DimOp) else memref.RankOp
         return builder.insert(kind.create(operands=operands, result_types=[IndexType()])).results
 

@@ -4,14 +4,20 @@ import operator
 from collections.abc import Callable
 from math import copysign, isfinite
 
-from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerType, f16, f32, f64, i1
+from xdsl.dialects.builtin import FloatAttr, f16, f32, f64, i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
 from xdsl_bufopt.interfaces.buffers import selection_of
 from xdsl_bufopt.interfaces.constants import constant_of, integer_of
-from xdsl_bufopt.interfaces.integers import Binary, Formula, IntegerFormula, Operator, wrap
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.integers import (
+    INDEX_WIDTH,
+    Binary,
+    Formula,
+    Operator,
+    formula_of,
+    width_of,
+    wrap,
+)
 from xdsl_bufopt.passes.cleanup.sweep import Sweep, replace
 
 _O = Operator
@@ -75,9 +81,9 @@ _FLOAT_OPS: dict[str, tuple[Callable[[float, float], float], float]] = {
 
 
 def fold_integers(op: Operation, sweep: Sweep) -> bool:
-    if (formula := _formula(op)) is None:
+    if (formula := formula_of(op)) is None:
         return False
-    width = _width(op.operands[0].type) if op.operands else INDEX_WIDTH
+    width = width_of(op.operands[0].type) if op.operands else INDEX_WIDTH
     value = _evaluate(formula, width)
     return replace(op, [_simplified(formula, width) if value is None else value])
 
@@ -109,16 +115,6 @@ def selected(condition: SSAValue, first: SSAValue, second: SSAValue) -> SSAValue
         return first
     is_itself = first.type == i1 and integer_of(first) and integer_of(second) == 0
     return condition if is_itself else None
-
-
-def _formula(op: Operation) -> Formula | None:
-    trait = trait_of(op, IntegerFormula)
-    return trait and trait.formula(op)
-
-
-def _width(type: Attribute) -> int:
-    assert isinstance(type, IntegerType | IndexType)
-    return type.bitwidth if isinstance(type, IntegerType) else INDEX_WIDTH
 
 
 def _evaluate(formula: Formula, width: int) -> int | None:
@@ -156,7 +152,7 @@ def _simplified(formula: Formula, width: int) -> SSAValue | int | None:
         return None
     if _NEUTRAL.get(kind) == number:
         return left
-    inner = _formula(left.op) if kind is _O.XOR and isinstance(left, OpResult) else None
+    inner = formula_of(left.op) if kind is _O.XOR and isinstance(left, OpResult) else None
     if isinstance(inner, Binary) and inner.operator is kind and isinstance(inner.left, SSAValue):
         return inner.left if _evaluate(inner.right, width) == number else None
     return _ABSORBED.get((kind, number))

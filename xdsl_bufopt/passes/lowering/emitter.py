@@ -18,9 +18,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import ops_in
-from xdsl_bufopt.dialects.common.trip_counts import INDEX_WIDTH
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.integers import wrap
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, wrap
 from xdsl_bufopt.interfaces.slices import Index, shape_of
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
