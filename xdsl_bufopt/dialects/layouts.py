@@ -7,15 +7,13 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
-    ArrayAttr,
-    IntegerAttr,
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
     TensorType,
     UnrankedMemRefType,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -160,12 +158,6 @@ def slice_type(source: MemRefType, part: Slice) -> MemRefType | None:
         offset = _plus(offset, _times(_known(start), stride))
     strides = [_times(layout.strides[dim], _known(part.strides[dim])) for dim in part.kept_dims()]
     return _strided(source, part.shape, Layout(strides, offset))
-
-
-def groups_of(reshape: Operation) -> list[list[int]]:
-    """The dimensions that an `expand_shape` makes of each one, or a `collapse_shape` joins."""
-    groups = cast("ArrayAttr[ArrayAttr[IntegerAttr]]", reshape.properties["reassociation"])
-    return [[dim.value.data for dim in group] for group in groups]
 
 
 def expanded_type(

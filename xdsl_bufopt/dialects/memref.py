@@ -26,6 +26,7 @@ from xdsl_bufopt.interfaces.buffers import (
 )
 from xdsl_bufopt.interfaces.control_flow import RegionOperands, StackScope
 from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
 
@@ -45,7 +46,7 @@ class Cast(BufferView):
 
 class Regroup(BufferView):
     def type_on(self, op: Operation, source: MemRefType) -> MemRefType | None:
-        groups = layouts.groups_of(op)
+        groups = groups_of(op)
         expands = isinstance(op, memref.ExpandShapeOp)
         infer = layouts.expanded_type if expands else layouts.collapsed_type
         return infer(source, groups, shape_of(op.results[0]))

@@ -1,4 +1,4 @@
-"""Ops that say exactly which element of a tensor they take."""
+"""Ops that say exactly which element of their source they take."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -6,6 +6,12 @@ from typing import cast
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
+
+
+def groups_of(reshape: Operation) -> list[list[int]]:
+    """The dimensions that an `expand_shape` makes of each one, or a `collapse_shape` joins."""
+    groups = cast("ArrayAttr[ArrayAttr[IntegerAttr]]", reshape.properties["reassociation"])
+    return [[dim.value.data for dim in group] for group in groups]
 
 
 class ExtractsElement(OpTrait):
@@ -17,5 +23,4 @@ class Regroups(OpTrait):
 
     def groups(self, op: Operation) -> Sequence[Sequence[int]]:
         """For each dimension of the side of lower rank, those of the other side."""
-        groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
-        return [[dim.value.data for dim in group] for group in groups]
+        return groups_of(op)

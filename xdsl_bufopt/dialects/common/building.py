@@ -24,6 +24,7 @@ from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.values import Values, unranked_refusal
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable, rebuilt
 from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, integer_array, shape_of
 
 
@@ -89,7 +90,7 @@ def unshaped(view: Operation, buffer: SSAValue) -> Operation | None:
         return None
     if not want.has_static_shape() or have.get_shape() != shape_of(view.results[0]):
         return None
-    groups = layouts.groups_of(view)
+    groups = groups_of(view)
     properties: dict[str, Attribute] = {"reassociation": view.reassociation}
     if isinstance(view, memref.ExpandShapeOp):
         kind, type = memref.CollapseShapeOp, layouts.collapsed_type(have, groups, want.get_shape())

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ArrayAttr, IntegerAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr
 from xdsl.ir import OpResult
 from xdsl.ir.affine import AffineDimExpr
 
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.extents import Extent, ResultExtents
 from xdsl_bufopt.interfaces.slices import Index, Slice, integers, shape_of
 
@@ -38,8 +39,7 @@ class ExpandedSizes(ResultExtents):
 
 class CollapsedSizes(ResultExtents):
     def factors(self, result: OpResult, dim: int) -> Sequence[Extent]:
-        groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], result.op.properties["reassociation"])
-        return [Extent(result.op.operands[0], n.value.data) for n in groups.data[dim]]
+        return [Extent(result.op.operands[0], n) for n in groups_of(result.op)[dim]]
 
 
 class PermutedSizes(ResultExtents):

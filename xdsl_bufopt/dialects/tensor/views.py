@@ -13,6 +13,7 @@ from xdsl_bufopt.dialects.common.building import contiguous, subview
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, Bufferizable
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 
 
@@ -49,7 +50,7 @@ class Regroup(_View):
     def rewrite(self, op: Operation, operands: Values, builder: BufferBuilder) -> Values:
         source, *sizes = operands
         expands = isinstance(op, tensor.ExpandShapeOp)
-        groups = layouts.groups_of(op)
+        groups = groups_of(op)
         infer = layouts.expanded_type if expands else layouts.collapsed_type
         type = infer(cast(MemRefType, source.type), groups, shape_of(op.results[0]))
         if type is None:

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, OpResult
 
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.compat.memref.ops import TransposeOp
-from xdsl_bufopt.dialects.layouts import groups_of
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, integers
 from xdsl_bufopt.passes.lowering.emitter import Emitter
 from xdsl_bufopt.rewriting.base import BufferPass

@@ -11,6 +11,7 @@ from xdsl_bufopt.analysis.buffers.sizes import element_bytes
 from xdsl_bufopt.compat.memref.ops import TransposeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.constants import integer_of
+from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
 from xdsl_bufopt.passes.lowering.aliases import expanded_sizes, permutation_of
 from xdsl_bufopt.passes.lowering.emitter import Emitter
@@ -69,17 +70,15 @@ def through(emit: Emitter, op: Operation, source: View) -> View:
         sizes = expanded_sizes(op)
         strides = [
             stride
-            for group, innermost in zip(layouts.groups_of(op), source.strides)
+            for group, innermost in zip(groups_of(op), source.strides)
             for stride in emit.row_major([sizes[dim] for dim in group], innermost)
         ]
         return replace(source, sizes=sizes, strides=strides or [1] * len(sizes))
     if isinstance(op, memref.CollapseShapeOp):
-        sizes = [
-            emit.product(source.sizes[dim] for dim in group) for group in layouts.groups_of(op)
-        ]
+        sizes = [emit.product(source.sizes[dim] for dim in group) for group in groups_of(op)]
         if _is_dense(op):
             return replace(source, sizes=sizes, strides=emit.row_major(sizes))
-        strides = [_collapsed_stride(emit, source, group) for group in layouts.groups_of(op)]
+        strides = [_collapsed_stride(emit, source, group) for group in groups_of(op)]
         return replace(source, sizes=sizes, strides=strides)
     if isinstance(op, memref.ViewOp):
         return _of_bytes(emit, op, source)
