@@ -11,6 +11,11 @@ from xdsl.traits import OpTrait
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Index
 
+OFFSET = "bufopt.offset"
+"""On an allocation: the address that planning has given it."""
+ARENA = "bufopt.arena"
+"""On an argument of a function: it is an arena that the caller provides."""
+
 
 @dataclass(frozen=True)
 class Allocation(OpTrait):
@@ -60,6 +65,11 @@ def is_freed_by_hand(op: Operation) -> bool:
 def is_heap_allocation(op: Operation | Block) -> bool:
     trait = trait_of(op, Allocation) if isinstance(op, Operation) else None
     return trait is not None and not trait.on_stack
+
+
+def is_stack_allocation(op: Operation) -> bool:
+    trait = trait_of(op, Allocation)
+    return trait is not None and trait.on_stack
 
 
 def is_standard_free(kind: type[Operation]) -> bool:

@@ -11,13 +11,12 @@ from xdsl.traits import ConstantLike
 from xdsl_bufopt.analysis.buffers.aliases import Origin
 from xdsl_bufopt.analysis.buffers.sizes import (
     allocated_bytes,
-    element_bytes,
     own_alignment,
-    spanned_elements,
+    spanned_bytes,
     static_bytes,
 )
 from xdsl_bufopt.analysis.control.bounds import Bounds
-from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
+from xdsl_bufopt.interfaces.allocation import ARENA, OFFSET, Allocation, Deallocation
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import own_effects
@@ -79,14 +78,13 @@ class Layouts:
         type = buffer.type
         if (size := allocated_bytes(buffer)) is not None or not isinstance(type, MemRefType):
             return size
-        extents, element = self._bounds.extents(buffer), element_bytes(type.element_type)
-        count = None if extents is None else spanned_elements(type, extents)
-        return None if count is None or element is None else count * element
+        extents = self._bounds.extents(buffer)
+        return None if extents is None else spanned_bytes(type, extents)
 
     def _storage(self) -> Iterator[tuple[SSAValue, str, int | None]]:
         heap = self._heap
         for argument in filter(is_parameter, heap.aliases.sources[Origin.ARGUMENT]):
-            if argument_attribute(heap.body.root, argument.index, "bufopt.arena") is not None:
+            if argument_attribute(heap.body.root, argument.index, ARENA) is not None:
                 yield argument, "argument", None
         for op in heap.body.ops:
             for value in op.results:
@@ -172,7 +170,7 @@ def _fills(op: Operation) -> bool:
 
 def _address(value: SSAValue) -> int | None:
     if isinstance(op := value.owner, Operation) and has(op, Allocation):
-        if isinstance(stated := op.attributes.get("bufopt.offset"), IntegerAttr):
+        if isinstance(stated := op.attributes.get(OFFSET), IntegerAttr):
             return stated.value.data
     return None
 

@@ -9,8 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.interfaces.allocation import Allocation
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.allocation import is_stack_allocation
 from xdsl_bufopt.interfaces.views import base_of, viewed
 from xdsl_bufopt.rewriting.dead_code import erase_unused
 from xdsl_bufopt.support.errors import BufoptError
@@ -43,7 +42,7 @@ def apply_hooks(
             buffer = allocate(Builder(InsertPoint.before(op)), type, op.dynamic_sizes, alignment)
             if not isinstance(buffer, SSAValue) or buffer.type != type:
                 raise BufoptError(f"the allocate hook must return a value of type {type}")
-            if op.memref in lasting and _is_on_stack(buffer):
+            if op.memref in lasting and is_stack_allocation(defining_op(base_of(buffer))):
                 _take_back(buffer)
             else:
                 Rewriter.replace_op(op, [], [buffer])
@@ -53,11 +52,6 @@ def apply_hooks(
         elif deallocate is not None and isinstance(op, memref.DeallocOp):
             deallocate(Builder(InsertPoint.before(op)), op.memref)
             Rewriter.erase_op(op)
-
-
-def _is_on_stack(buffer: SSAValue) -> bool:
-    trait = trait_of(defining_op(base_of(buffer)), Allocation)
-    return trait is not None and trait.on_stack
 
 
 def _take_back(buffer: SSAValue | None) -> None:

@@ -79,6 +79,11 @@ def spanned_elements(type: MemRefType, extents: Sequence[int]) -> int | None:
     return prod(int(high) + 1 for _, high in reached) if is_inside else None
 
 
+def spanned_bytes(type: MemRefType, extents: Sequence[int]) -> int | None:
+    count, element = spanned_elements(type, extents), element_bytes(type.element_type)
+    return None if count is None or element is None else count * element
+
+
 def has_separate_elements(type: Attribute) -> bool:
     """Whether the layout is known to give each index an element of its own."""
     if not isinstance(type, MemRefType):
@@ -111,10 +116,9 @@ def allocated_bytes(buffer: SSAValue, unknown_extent: int | None = None) -> int 
     extents = map(integer_of, extents_of(buffer) or type.get_shape())
     sizes = [unknown_extent if size is None or size < 0 else size for size in extents]
     known = [size for size in sizes if size is not None]
-    count = spanned_elements(type, known) if known == sizes else None
-    element = element_bytes(type.element_type)
     if unknown_extent is None:
-        return None if count is None or element is None else count * element
+        return spanned_bytes(type, known) if known == sizes else None
+    count, element = spanned_elements(type, known), element_bytes(type.element_type)
     return (prod(known) if count is None else count) * (element or INDEX_BYTES)
 
 

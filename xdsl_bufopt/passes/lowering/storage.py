@@ -30,6 +30,7 @@ from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.interfaces.allocation import ARENA
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import argument_attribute, is_private
 from xdsl_bufopt.interfaces.views import base_of
@@ -248,7 +249,7 @@ class Storage:
         if not isinstance(root, BlockArgument) or not ranked(root).has_static_shape():
             return False
         function = defining_op(root)
-        is_arena = argument_attribute(function, root.index, "bufopt.arena") is not None
+        is_arena = argument_attribute(function, root.index, ARENA) is not None
         return is_arena and function not in self._flow.called
 
     def _fits(self, slot: Slot) -> bool:

@@ -21,7 +21,7 @@ from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op, ops_in
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
-from xdsl_bufopt.interfaces.allocation import Allocation, extents_of, is_heap_allocation
+from xdsl_bufopt.interfaces.allocation import OFFSET, Allocation, extents_of, is_heap_allocation
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import own_effects
@@ -66,7 +66,7 @@ def _order_body(program: Program, body: Body, explain: bool, apart: Set[SSAValue
     if not blocks or not is_function(body.root) or body.dead_blocks:
         return False
     explanation = Explanation(body.root, explain)
-    if placed := next((op for op in body.ops if "bufopt.offset" in op.attributes), None):
+    if placed := next((op for op in body.ops if OFFSET in op.attributes), None):
         why = "the addresses of this function's buffers rely on their lifetimes"
         explanation.tell((placed.results or allocations[0].results)[0], "keeps its order", why)
         return False

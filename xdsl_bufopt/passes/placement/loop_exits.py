@@ -22,10 +22,11 @@ from xdsl_bufopt.analysis.control.scopes import Runs, Scope
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.allocation import is_stack_allocation
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.shapes import is_plain_allocation, is_small
-from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Guard, Speculation, is_on_stack
+from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Guard, Speculation
 
 _Extent = tuple[Scope, int]
 """Any scope inside the extent, and the depth of the innermost scope around all of it."""
@@ -101,7 +102,7 @@ class LoopHoistPlanner:
         hoisted, op = plan.hoisted, plan.hoisted.allocation
         if not hoisted.is_harmless or self._carried.is_ever_carried(op.results[0]):
             return plan
-        climb = loop, is_on_stack(op), self._is_scratch(op), hoisted.deepest_input
+        climb = loop, is_stack_allocation(op), self._is_scratch(op), hoisted.deepest_input
         return self._climbs.setdefault(climb, plan)
 
     def _is_scratch(self, op: Operation) -> bool:
@@ -112,7 +113,7 @@ class LoopHoistPlanner:
             return f"it is under the condition of {scope}"
         if scope.unordered is scope:
             return scope.disorder
-        if scope.header is None and is_on_stack(op) and has(scope.op, StackScope):
+        if scope.header is None and is_stack_allocation(op) and has(scope.op, StackScope):
             return f"it belongs to the stack of {scope}"
         return None
 

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.stops import Stops
-from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.allocation import is_stack_allocation
 from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import EntryCondition
@@ -41,7 +41,7 @@ class Speculation:
     guards: list[Guard] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        on_stack = is_on_stack(self.allocation)
+        on_stack = is_stack_allocation(self.allocation)
         most = MOST_SPECULATED_STACK_BYTES if on_stack else MOST_SPECULATED_HEAP_BYTES
         size = allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0
         self.too_large = max(size, stated_alignment(self.allocation)) > most
@@ -104,11 +104,6 @@ class Speculation:
         if len(predecessors) != 1:
             return None
         return Guard(op, condition, list(op.successors).index(place.block))
-
-
-def is_on_stack(allocation: Operation) -> bool:
-    trait = trait_of(allocation, Allocation)
-    return trait is not None and trait.on_stack
 
 
 def _is_harmless(size: SSAValue, on_stack: bool) -> bool:

@@ -18,7 +18,7 @@ from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import (
     alignments_relied_on,
     element_bytes,
-    spanned_elements,
+    spanned_bytes,
 )
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body
@@ -154,10 +154,11 @@ class Tenancy:
         if not isinstance(type, MemRefType) or extents is None or extents_of(buffer) is None:
             remedy = "bound it with a minimum, a cf.assert, or bufopt.max_shape on an argument"
             return Obstacle("its size is dynamic", remedy)
-        count, element = spanned_elements(type, extents), element_bytes(type.element_type)
-        size = self._ask(type, extents) if count is None or element is None else count * element
+        if (size := spanned_bytes(type, extents)) is None:
+            size = self._ask(type, extents)
         if size is None:
-            unknown = type.element_type if element is None else "its layout"
+            element = type.element_type
+            unknown = element if element_bytes(element) is None else "its layout"
             return Obstacle(
                 f"the size of {unknown} is not known", "answer it with size_of in Python"
             )

@@ -20,7 +20,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import memory_space
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.allocation import is_heap_allocation
+from xdsl_bufopt.interfaces.allocation import OFFSET, is_heap_allocation
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.passes.static_memory.addresses import addresses
 from xdsl_bufopt.passes.static_memory.arenas import SizeHook
@@ -31,8 +31,6 @@ from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.options import PYTHON_ONLY
 from xdsl_bufopt.support.errors import BufoptError, OptionError
-
-OFFSET = "bufopt.offset"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.buffers.sizes import element_bytes, static_bytes
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
-from xdsl_bufopt.interfaces.allocation import Allocation, extents_of
+from xdsl_bufopt.interfaces.allocation import ARENA, Allocation, extents_of
 from xdsl_bufopt.interfaces.functions import attributes_at, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.static_memory.arenas import Tenant, static_strides
@@ -30,7 +30,6 @@ from xdsl_bufopt.rewriting.function_edits import add_inputs, add_operands
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
 from xdsl_bufopt.rewriting.web_edits import appended
 
-ARENA = "bufopt.arena"
 ALIGNMENT = "bufopt.alignment"
 ARENA_BYTES = "bufopt.arena_bytes"
 
