@@ -6,6 +6,7 @@ A function has xDSL's `CallableOpInterface`. Its signature can be changed if it 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TypeGuard, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr, SymbolRefAttr
@@ -50,6 +51,11 @@ def is_private(function: Operation) -> bool:
     """Whether only this module can call it. A `nested` function is not seen from outside either."""
     visibility = function.get_attr_or_prop("sym_visibility")
     return isinstance(visibility, StringAttr) and visibility.data in ("private", "nested")
+
+
+def parameters_of(function: Operation) -> Sequence[BlockArgument]:
+    """For a function with a body."""
+    return function.regions[0].blocks[0].args
 
 
 def is_parameter(value: SSAValue) -> TypeGuard[BlockArgument]:

@@ -55,14 +55,14 @@ _FATE_OF_EFFECT = {
 }
 
 
-def build_aliases(body: Body, summary_of: Callable[[Operation], Summary]) -> Aliases:
-    return _Builder(body, summary_of).aliases
+def build_aliases(body: Body, summary_of_call: Callable[[Operation], Summary]) -> Aliases:
+    return _Builder(body, summary_of_call).aliases
 
 
 class _Builder:
-    def __init__(self, body: Body, summary_of: Callable[[Operation], Summary]) -> None:
+    def __init__(self, body: Body, summary_of_call: Callable[[Operation], Summary]) -> None:
         self.body = body
-        self.summary_of = summary_of
+        self.summary_of_call = summary_of_call
         self.aliases = Aliases()
         self.follows_tensors = self._may_keep_tensors()
         for block, place in body.places.items():
@@ -93,7 +93,7 @@ class _Builder:
         if any(map(bridges_tensor_and_buffer, body.ops)):
             return True
         for op in body.calls:
-            summary = self.summary_of(op)
+            summary = self.summary_of_call(op)
             given = [*summary.kept, *(index for index, _ in summary.fates)]
             values = [
                 *(op.operands[n] for n in given),
@@ -247,7 +247,7 @@ class _Builder:
             self._waits[op] = wait.awaited(op)
             if self._started or self.body.place_of(op).scope.loop is not None:
                 self._stranded.update(wait.stranded(op))
-        if has(op, DirectCall) and (summary := self.summary_of(op)).is_declared:
+        if has(op, DirectCall) and (summary := self.summary_of_call(op)).is_declared:
             if summary.kept:
                 self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
             if summary.waits:
@@ -286,7 +286,7 @@ class _Builder:
         for use in (use for address in addresses for use in address.uses):
             if (user := use.operation) not in self.body.position:
                 continue
-            if has(user, DirectCall) and (summary := self.summary_of(user)).is_declared:
+            if has(user, DirectCall) and (summary := self.summary_of_call(user)).is_declared:
                 self._use([buffer], user, Fate.READ, Fate.WRITTEN, Fate.SEEN_OUTSIDE)
                 if use.index in summary.kept:
                     self._started[user].append(buffer)
@@ -302,7 +302,7 @@ class _Builder:
         self.aliases.unnamed_users.setdefault(buffer, []).extend(users)
 
     def _call(self, op: Operation) -> None:
-        summary = self.summary_of(op)
+        summary = self.summary_of_call(op)
         for index, alignment in summary.alignments:
             self._assume([op.operands[index]], op, alignment)
         for index, fate in summary.fates:

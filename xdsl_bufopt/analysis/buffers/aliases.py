@@ -59,6 +59,9 @@ class Origin(Enum):
     """A global, a buffer loaded from memory, or the result of an unknown op."""
 
 
+_OUTSIDE = (Origin.ARGUMENT, Origin.FOREIGN)
+
+
 @dataclass
 class Aliases:
     successors: dict[SSAValue, list[SSAValue]] = field(default_factory=dict)
@@ -96,6 +99,17 @@ class Aliases:
         if origin not in self._origins:
             self._origins[origin] = self.downstream(self.sources[origin])
         return self._origins[origin].get(value)
+
+    def is_source(self, value: SSAValue) -> bool:
+        """Whether a buffer may first appear at the value."""
+        return any(value in found for found in self.sources.values())
+
+    def outside_sources(self) -> list[SSAValue]:
+        """The arguments and the foreign values, of which any two may be one buffer."""
+        return [value for origin in _OUTSIDE for value in self.sources[origin]]
+
+    def may_come_from_outside(self, value: SSAValue) -> bool:
+        return any(self.origin(value, origin) for origin in _OUTSIDE)
 
     def users(self, value: SSAValue) -> Iterator[Operation]:
         """The ops that need this very value."""

@@ -73,8 +73,7 @@ class AliasingCallers:
     def _reachable_otherwise(self) -> set[SSAValue]:
         """The leaders of the sets whose buffers may have aliases that the graph does not show."""
         aliases = self._program.aliases(self._body)
-        given = (*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN])
-        return set(map(self._sets.find, (*given, *aliases.uses[Fate.ESCAPES])))
+        return set(map(self._sets.find, (*aliases.outside_sources(), *aliases.uses[Fate.ESCAPES])))
 
     @cached_property
     def _sets(self) -> Partition[SSAValue]:

@@ -69,7 +69,7 @@ def find_custody(
             maker = op_name(value.op)
             custody.leave_alone(value, f"it is not known how to free what {maker} returns")
     for value, users in aliases.uses[Fate.FREED].items():
-        is_local = not any(aliases.origin(value, o) for o in (Origin.ARGUMENT, Origin.FOREIGN))
+        is_local = not aliases.may_come_from_outside(value)
         for op in users:
             if not can_drop(op):
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")

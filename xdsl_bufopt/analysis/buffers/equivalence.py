@@ -103,8 +103,5 @@ def _roots(aliases: Aliases, buffer: SSAValue) -> list[SSAValue]:
         if len(found) > _MOST_ANCESTORS:
             return []
     return [
-        value
-        for value in found
-        if not aliases.predecessors.get(value)
-        or any(value in sources for sources in aliases.sources.values())
+        value for value in found if not aliases.predecessors.get(value) or aliases.is_source(value)
     ]

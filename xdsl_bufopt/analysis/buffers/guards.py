@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import arms_of
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure
@@ -77,7 +77,7 @@ class Guards:
     def _grounds(self, claim: _Claim) -> Sequence[_Claim] | None:
         """Claims that together prove this one."""
         aliases, (flag, truth, buffer) = self._aliases, claim
-        if not any(aliases.origin(buffer, kind) for kind in (Origin.ARGUMENT, Origin.FOREIGN)):
+        if not aliases.may_come_from_outside(buffer):
             return ()
         if (constant := integer_of(flag)) is not None:
             return () if bool(constant) != truth else None

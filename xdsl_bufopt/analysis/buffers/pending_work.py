@@ -25,7 +25,7 @@ from typing import cast
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.buffers.equivalence import come_from_distinct
 from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
@@ -168,8 +168,7 @@ class WaitFinder:
         if not tags:
             return
         loose = reached([*aliases.uses[Fate.ESCAPES], *self.kept], aliases.predecessors.__getitem__)
-        given = [*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN]]
-        unseen, outside = aliases.downstream(loose), aliases.downstream(given)
+        unseen, outside = aliases.downstream(loose), aliases.downstream(aliases.outside_sources())
         any_given = any(tag in unseen and tag in outside for tag in chain(*tags.values()))
         for op, own in tags.items():
             if any(tag in unseen or any_given and tag in outside for tag in own):
@@ -289,9 +288,7 @@ class WaitFinder:
                 yield value
             elif is_current and (holder := holders.get(aliases.base(value))) is not None:
                 yield holder
-            elif len(pending) > _MOST_STEPS or any(
-                value in found for found in aliases.sources.values()
-            ):
+            elif len(pending) > _MOST_STEPS or aliases.is_source(value):
                 self._keep([buffer if len(pending) > _MOST_STEPS else value])
             else:
                 # Behind a block argument or a region, a value may be that of an earlier iteration.

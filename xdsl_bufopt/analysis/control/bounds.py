@@ -34,7 +34,7 @@ from xdsl_bufopt.analysis.control.ranges import (
 from xdsl_bufopt.analysis.control.webs import Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.extents import Extent
-from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
+from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, parameters_of
 from xdsl_bufopt.interfaces.integers import is_integer
 from xdsl_bufopt.interfaces.slices import shape_of
 
@@ -77,7 +77,7 @@ def _passed_bounds(program: Program) -> dict[Hashable, Range]:
             if not is_private(callee) or callee in callers.named_by or callee in recursive:
                 continue
             walk = walk or _settled(body, passed)
-            for argument, value in zip(callee.regions[0].blocks[0].args, call.operands):
+            for argument, value in zip(parameters_of(callee), call.operands):
                 for quantity in quantities_of(argument):
                     found = walk.at(call)(same_of(value, quantity))
                     passed[quantity] = passed.get(quantity, found).hull(found)

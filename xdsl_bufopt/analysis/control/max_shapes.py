@@ -5,7 +5,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import CallableOpInterface
 
 from xdsl_bufopt.analysis.names import body_name
-from xdsl_bufopt.interfaces.functions import argument_attribute, has_body
+from xdsl_bufopt.interfaces.functions import argument_attribute, has_body, parameters_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import integers
 from xdsl_bufopt.support.errors import BufoptError
@@ -18,7 +18,7 @@ def max_shapes(function: Operation) -> dict[SSAValue, tuple[int, ...]]:
     found: dict[SSAValue, tuple[int, ...]] = {}
     if not has(function, CallableOpInterface) or not has_body(function):
         return found
-    for argument in function.regions[0].blocks[0].args:
+    for argument in parameters_of(function):
         if (stated := argument_attribute(function, argument.index, MAX_SHAPE)) is None:
             continue
         if fault := _fault(stated, argument.type):

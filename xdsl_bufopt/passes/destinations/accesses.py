@@ -16,7 +16,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.buffers import InspectsShape, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.effects import own_effects
@@ -56,8 +56,7 @@ class Accesses:
             for index, operand in enumerate(op.operands)
             if operand is value
         }
-        given = [*aliases.sources[Origin.ARGUMENT], *aliases.sources[Origin.FOREIGN]]
-        self._connect([*given, *aliases.uses[Fate.ESCAPES]], None)
+        self._connect([*aliases.outside_sources(), *aliases.uses[Fate.ESCAPES]], None)
         for value in aliases.successors:
             if value not in self._memories:
                 self._connect([value], value)

@@ -27,7 +27,12 @@ from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.buffers import is_tensor
-from xdsl_bufopt.interfaces.functions import argument_attribute, has_body, is_function
+from xdsl_bufopt.interfaces.functions import (
+    argument_attribute,
+    has_body,
+    is_function,
+    parameters_of,
+)
 from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
 from xdsl_bufopt.passes.placement.last_uses import LastUses
@@ -62,7 +67,7 @@ def _marked(function: Operation) -> list[int]:
         is_spared = access in (StringAttr("read"), StringAttr("none"))
         return isinstance(mark, IntegerAttr) and bool(mark.value.data) and not is_spared
 
-    arguments = function.regions[0].blocks[0].args
+    arguments = parameters_of(function)
     return [a.index for a in arguments if is_tensor(a.type) and is_donated(a.index)]
 
 
@@ -112,7 +117,7 @@ def use_donated_arguments(
         body, explanation = program.body(function), Explanation(function, explain)
         uses, free = uses_in(body), list[SSAValue]()
         for index in donations.arguments[function]:
-            argument = function.regions[0].blocks[0].args[index]
+            argument = parameters_of(function)[index]
             if argument not in uses.aliases.successors or uses.aliases.fate(
                 argument, Fate.RETURNED
             ):
