@@ -33,3 +33,32 @@ def test_a_view_is_copied_if_it_fits(pipeline, size):
     }}""")
     transform(Line(None, pipeline), module)
     assert (COPIES[pipeline] in str(module)) == (size <= 4)
+
+
+@pytest.mark.parametrize("pipeline", ["buffer-deallocation-pipeline", "bufopt"])
+def test_a_buffer_that_meets_poison_is_still_freed(pipeline):
+    hold(
+        Line(None, pipeline, no_leaks=True),
+        """
+    func.func @main(%c: i1, %d: i1, %x: i32) -> i32 {
+      %none = ub.poison : memref<i32>
+      cf.cond_br %d, ^make, ^read(%none, %d : memref<i32>, i1)
+    ^make:
+      %new = memref.alloc() : memref<i32>
+      %some = scf.if %c -> memref<i32> {
+        scf.yield %new : memref<i32>
+      } else {
+        scf.yield %none : memref<i32>
+      }
+      memref.store %x, %new[] : memref<i32>
+      cf.br ^read(%some, %c : memref<i32>, i1)
+    ^read(%m: memref<i32>, %is_there: i1):
+      %y = scf.if %is_there -> i32 {
+        %e = memref.load %m[] : memref<i32>
+        scf.yield %e : i32
+      } else {
+        scf.yield %x : i32
+      }
+      return %y : i32
+    }""",
+    )

@@ -6,13 +6,14 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.common.extents import SameExtents
-from xdsl_bufopt.interfaces.buffers import YieldsGlobal
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.control_flow import StackScope
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, signature_of
 from xdsl_bufopt.interfaces.lookup import has
@@ -74,10 +75,28 @@ class Unreadable(_Followed):
 
         %tile = memref.reinterpret_cast %m to ...   // may reach past the end of its allocation
         %gone = memref.alloca_scope -> ...          // may be a stack buffer whose scope has ended
+        %none = ub.poison                           // is `Undefined`
+        memref.dealloc %m; func.call @f(%m)         // the parameter of @f has been freed
     """
 
     def __init__(self, program: Program) -> None:
-        super().__init__(program, _starts)
+        super().__init__(program, self._unreadable_in)
+
+    def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
+        yield from _starts(body, aliases)
+        yield from _of_unknown_make(body, aliases)
+        if not aliases.uses[Fate.FREED]:
+            return
+        frees = EarlierFrees(body, aliases)
+        for op in body.returns:
+            for index, value in enumerate(op.operands):
+                if frees.may_be_freed_before(value, op):
+                    yield body.root, index
+        for call in body.calls:
+            if (callee := self._program.callee(call)) is not None and has_body(callee):
+                for value, parameter in zip(call.operands, callee.regions[0].blocks[0].args):
+                    if frees.may_be_freed_before(value, call):
+                        yield parameter
 
     def may_return(self, function: Operation, results: Iterable[int]) -> bool:
         """Whether one of these results may be such a buffer."""
@@ -101,7 +120,8 @@ class Undefined(_Followed):
 
 def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[_Node]:
     for value in aliases.sources[Origin.FOREIGN]:
-        if not has(op := defining_op(value), YieldsGlobal) and not has(op, DirectCall):
+        op = defining_op(value)
+        if is_buffer(value.type) and not has(op, YieldsGlobal) and not has(op, DirectCall):
             yield value
 
 

@@ -17,13 +17,13 @@ from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
+from xdsl_bufopt.passes.deallocate.addresses import NO_ADDRESS
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 MOST_COMPARISONS = 64
 """An op that needs more searches a table of addresses, which keeps its code linear in size."""
-_NO_ADDRESS = -1
 
 
 def lower_deallocations(module: Operation, ops: BufferOps) -> None:
@@ -112,7 +112,7 @@ class _Lowering:
     def _by_table(self) -> tuple[list[Flag], list[Flag]]:
         ops, flags, start = self._ops, self._flags, len(self._retained)
         entries = [self._address(buffer) for buffer in self._retained]
-        absent = ops.index(_NO_ADDRESS)
+        absent = ops.index(NO_ADDRESS)
         for buffer, flag in self._owned.items():
             entry = arith.SelectOp(flags.value(flag), self._address(buffer), absent)
             entries.append(ops.insert(entry).result)

@@ -13,9 +13,11 @@ from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody
 from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import DirectCall, is_function, signature_of
@@ -60,6 +62,11 @@ class Planner:
     @cached_property
     def unfinished(self) -> Unfinished:
         return Unfinished(self.calls.program)
+
+    @cached_property
+    def _undefined(self) -> Undefined:
+        """With facts of its own, since those of a caller must wait until its callees are done."""
+        return Undefined(Program(self.calls.program.module))
 
     def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
         """Plans functions that call one another, after all others that they call."""
@@ -151,11 +158,21 @@ class Planner:
             )
             lost = {h: "a terminator uses it" for h in plan.liveness.stranded.members()}
             lost |= dict.fromkeys(_untraceable(plan), "it is passed on behind a shifted address")
+            lost |= dict.fromkeys(self._without_address(plan), "a call may return it or no buffer")
             known = len(custody.reasons)
             for handle, reason in lost.items():
                 custody.leave_alone(plan.handles.values[handle], reason)
             if len(custody.reasons) == known:
                 return plan
+
+    def _without_address(self, plan: OwnershipPlan) -> list[int]:
+        """The claimed handles whose address would be compared with an undefined call result."""
+        if not (compared := _comparisons(plan)):
+            return []
+        aliases, calls = plan.handles.aliases, plan.handles.body.calls
+        results = (r for call in calls for r in call.results if aliases.origin(r, Origin.HEAP))
+        unsure = aliases.downstream(result for result in results if result in self._undefined)
+        return [h for h, value in compared if plan.handles.values[h] in unsure or value in unsure]
 
 
 def _leave_unknown_flows_alone(custody: Custody, webs: Webs) -> None:
@@ -176,20 +193,26 @@ def _buffer_results(function: Operation) -> list[int]:
     return [index for index, type in enumerate(outputs) if is_buffer(type)]
 
 
+def _comparisons(plan: OwnershipPlan) -> list[tuple[int, SSAValue]]:
+    """The claimed handles, each with a value that only its address can tell from it."""
+    passages = (passage for found in plan.handles.passages.values() for passage in found)
+    return [
+        (handle, slot.value)
+        for passage in passages
+        for handle, slots in passage.claims.items()
+        for slot in slots
+        if not plan.is_told_by_selects(slot.value, handle)
+    ]
+
+
 def _untraceable(plan: OwnershipPlan) -> list[int]:
     """The claimed handles that a comparison of addresses would not recognise."""
     handles, aliases = plan.handles, plan.handles.aliases
-    claims = [c for found in handles.passages.values() for p in found for c in p.claims.items()]
-    views = aliases.viewed if claims else ()
+    compared = _comparisons(plan)
+    views = aliases.viewed if compared else ()
     shifted = aliases.downstream(
         view
         for view in views
         if view not in handles.base or not ((trait := view_trait(view)) and trait.keeps_address)
     )
-    return [
-        handle
-        for handle, slots in claims
-        for slot in slots
-        if handles.values[handle] in shifted or slot.value in shifted
-        if not plan.is_told_by_selects(slot.value, handle)
-    ]
+    return [h for h, value in compared if handles.values[h] in shifted or value in shifted]

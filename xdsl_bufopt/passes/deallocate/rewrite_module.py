@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.passes.deallocate.addresses import carry_addresses
 from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
@@ -50,10 +51,12 @@ class ModuleDeallocator:
             for root in group:
                 self._drop_frees(planner, root, reallocations)
             plans += planner.plan_group(group)
+        earlier = len(self.ops.made)
         with program.editing():
             for planned in plans:
                 planned.plan.handles.drop_structure()
                 self._rewrite(planned, calls)
+        carry_addresses(program, self.ops.made[earlier:], self.ops)
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""

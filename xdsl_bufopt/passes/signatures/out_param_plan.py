@@ -7,8 +7,9 @@ unnoticed. Any other becomes a copy, so it is converted only if no caller can te
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
@@ -21,7 +22,7 @@ from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.buffers.sizes import stated_alignment
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
-from xdsl_bufopt.analysis.buffers.unreadable import Unreadable
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined, Unreadable
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
@@ -110,6 +111,7 @@ class OutParamPlan:
         self._unfinished = Unfinished(program).returning_functions() if functions else set()
         self._unfreeable = returning_unfreeable(program, filter(has_body, functions))
         self._unreadable = Unreadable(program)
+        self._undefined = Undefined(program)
         self._located = self._functions_with_located_results()
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
@@ -154,9 +156,13 @@ class OutParamPlan:
             for index, type in enumerate(signature_of(function).outputs)
             if is_buffer(type)
         }
+        temporaries = self._check_aliasing(function, params)
         if self.callers.calls[function] and self._unreadable.may_return(function, params):
-            raise _Unsound("a result may reach past its allocation, or have left its stack scope")
-        self._check_aliasing(function, params)
+            raise _Unsound(
+                "a result may reach past its allocation, or have left its stack scope, or be "
+                "freed or undefined"
+            )
+        self.temporaries.update(temporaries)
         return Conversion(params)
 
     def _parameter(self, function: Operation, index: int) -> OutParam:
@@ -176,13 +182,18 @@ class OutParamPlan:
             found = {self._extent(v, dim) for v in sources} if static == DYNAMIC_INDEX else {static}
             if len(found) != 1 or (size := found.pop()) is None:
                 raise _Unsound(f"a caller cannot tell the size of result {index}")
-            if _may_be_negative(size) and any(self._is_guarded(function, v) for v in sources):
+            is_risky = _may_be_negative(size) or self._may_be_undefined(function, size)
+            if is_risky and any(self._is_guarded(function, v) for v in sources):
                 raise _Unsound(f"it may stop before it allocates result {index}")
             sizes.append(size)
         roots = [self._root(function, value)[0] for value in returned]
         if function in self._located and not all(map(self._is_whole_allocation, roots)):
             raise _Unsound(f"a caller may rely on where result {index} lies in its allocation")
         return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
+
+    def _may_be_undefined(self, function: Operation, size: Size) -> bool:
+        arguments = function.regions[0].blocks[0].args
+        return isinstance(size, FromArgument) and arguments[size.position] in self._undefined
 
     def _is_guarded(self, function: Operation, buffer: SSAValue) -> bool:
         """A callee that makes the buffer has been asked the same, or its size is not known."""
@@ -194,7 +205,8 @@ class OutParamPlan:
         end = body.position[buffer.op] if is_in_entry else len(body.ops)
         return self._stops(body).between(0, end)
 
-    def _check_aliasing(self, function: Operation, params: dict[int, OutParam]) -> None:
+    def _check_aliasing(self, function: Operation, params: dict[int, OutParam]) -> list[SSAValue]:
+        """Returns the results of its calls that become `temporaries`."""
         program, temporaries = self._program, list[SSAValue]()
         body = program.body(function)
         frees, summary = EarlierFrees(body, program.aliases(body)), program.summary_of(function)
@@ -217,7 +229,7 @@ class OutParamPlan:
                     temporaries.append(result)
                 elif program.frees_buffers:
                     raise _Unsound(f"{body_name(caller.root)} would leak the copy of a result")
-        self.temporaries.update(temporaries)
+        return temporaries
 
     def _as_out_param(self, value: SSAValue) -> OutParam | None:
         """For the result of a call, the parameter that it is known to become."""
@@ -261,6 +273,23 @@ class OutParamPlan:
             root = first[source]
         return root, root is not first[value]
 
+    @cached_property
+    def _relied_on(self) -> Container[SSAValue]:
+        """The new buffers whose alignment an op counts on, also in a callee that returns them."""
+        users: list[SSAValue | Operation] = []
+        onward: dict[SSAValue | Operation, list[SSAValue | Operation]] = {}
+        for body in self._program.bodies():
+            aliases = self._program.aliases(body)
+            assumed = filter(aliases.predecessors.__contains__, aliases.assumed_alignments)
+            users += reached(assumed, aliases.predecessors.__getitem__)
+            for value in aliases.sources[Origin.HEAP]:
+                if aliases.fate(value, Fate.RETURNED):
+                    onward[value] = [body.root]
+                    if (callee := self._program.callee(defining_op(value))) is not None:
+                        onward.setdefault(callee, []).append(value)
+        found = reached(users, lambda node: onward.get(node, ()))
+        return {node for node in found if isinstance(node, SSAValue)}
+
     def _can_hoist(self, body: Body, root: SSAValue, is_reshaped: bool, param: OutParam) -> bool:
         if not is_heap_allocation(root.owner) and self._as_out_param(root) is None:
             return False
@@ -277,6 +306,8 @@ class OutParamPlan:
             and (is_static if is_reshaped else self._fits(body, type, param))
             # A caller from outside may pass any layout that the type allows.
             and (is_private(body.root) or has_identity_layout(param.type))
+            # Nor has it promised any alignment.
+            and (is_private(body.root) or root not in self._relied_on)
             and body.definition_of(root).scope.loop is None
             and not aliases.fate(root, Fate.FREED)
             and not aliases.fate(root, Fate.ESCAPES)
