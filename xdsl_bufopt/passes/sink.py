@@ -12,13 +12,13 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import HasParent
 
-from xdsl_bufopt.analysis.buffers.external import imported_and_heirs
 from xdsl_bufopt.analysis.control.affine_symbols import affine_symbols
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import impure_ops
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, BodyPattern, move

@@ -4,10 +4,10 @@ from collections.abc import Set
 
 from xdsl.ir import SSAValue
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.external import external_tensors
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.dead_code import optional_ops, remove_dead_code

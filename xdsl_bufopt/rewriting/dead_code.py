@@ -12,12 +12,12 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.external import writes_into
 from xdsl_bufopt.analysis.buffers.guards import guard_of
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import changed_buffers, is_bookkeeping
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.external import writes_into
 from xdsl_bufopt.analysis.walk import defining_block, defining_op, nested_ops
 from xdsl_bufopt.interfaces.allocation import Allocation, is_heap_allocation
 from xdsl_bufopt.interfaces.bufferization import anchor_of

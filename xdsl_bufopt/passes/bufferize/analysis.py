@@ -7,17 +7,15 @@ from functools import cached_property
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.external import (
-    external_tensors,
-    freed_tensors,
-    imported_tensors,
-    keeping_slots,
-)
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.external import external_tensors
+from xdsl_bufopt.analysis.tensors.freed import freed_tensors
+from xdsl_bufopt.analysis.tensors.imported import imported_tensors
+from xdsl_bufopt.analysis.tensors.kept import keeping_slots
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.functions import has_body, is_function
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts

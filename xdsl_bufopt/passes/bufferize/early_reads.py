@@ -14,12 +14,12 @@ from xdsl.dialects.builtin import ShapedType
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.external import imported_and_heirs
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import impure_ops, is_arithmetic, is_pure
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import anchor_of
 from xdsl_bufopt.interfaces.buffers import InspectsShape, is_tensor, tensor_positions

@@ -20,17 +20,15 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.external import (
-    external_tensors,
-    freed_tensors,
-    imported_and_heirs,
-)
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.external import external_tensors
+from xdsl_bufopt.analysis.tensors.freed import freed_tensors
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.allocation import Allocation

@@ -8,11 +8,11 @@ from typing import NoReturn
 from xdsl.dialects.builtin import IntegerAttr, TensorType
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.external import is_lasting_use
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, region_flow, states_all_edges
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.names import body_name, op_name
+from xdsl_bufopt.analysis.tensors.kept import is_lasting_use
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import (

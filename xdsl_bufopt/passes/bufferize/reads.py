@@ -12,8 +12,8 @@ from operator import and_, or_
 
 from xdsl.ir import Attribute, Operation, OpResult
 
-from xdsl_bufopt.analysis.buffers.external import frees_tensor
 from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.analysis.tensors.freed import frees_tensor
 from xdsl_bufopt.interfaces.bufferization import ResultStorage, Wrapper
 from xdsl_bufopt.interfaces.buffers import InspectsShape
 from xdsl_bufopt.interfaces.lookup import has

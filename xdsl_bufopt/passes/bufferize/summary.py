@@ -8,8 +8,8 @@ from itertools import product
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.external import kept_by_declaration
 from xdsl_bufopt.analysis.names import body_name
+from xdsl_bufopt.analysis.tensors.kept import kept_by_declaration
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import argument_attribute, signature_of
 from xdsl_bufopt.support.errors import BufoptError

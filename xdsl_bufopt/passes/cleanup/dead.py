@@ -5,11 +5,11 @@ from collections.abc import Set
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import SymbolOpInterface
 
-from xdsl_bufopt.analysis.buffers.external import external_tensors
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import changed_buffers
 from xdsl_bufopt.analysis.control.webs import Web, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.external import external_tensors
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import Deallocation
 from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar

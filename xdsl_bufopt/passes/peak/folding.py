@@ -16,11 +16,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr
 
-from xdsl_bufopt.analysis.buffers.external import imported_and_heirs
 from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.buffers import InspectsShape, YieldsExtent
 from xdsl_bufopt.interfaces.constants import integer_of

@@ -13,11 +13,11 @@ from xdsl.ir import Operation, SSAValue, Use
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
 
-from xdsl_bufopt.analysis.buffers.external import imported_and_heirs
 from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import anchor_of

@@ -1,0 +1,85 @@
+"""The tensors that bring a buffer of the program's from another function."""
+
+from collections.abc import Iterable, Iterator, Set
+from itertools import repeat
+
+from xdsl.dialects.builtin import FunctionType
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufopt.analysis.callers import functions_given_by
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.heirs import (
+    local_heirs,
+)
+from xdsl_bufopt.dialects.models import model_of
+from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
+from xdsl_bufopt.interfaces.functions import (
+    DirectCall,
+    has_body,
+    parameters_of,
+)
+from xdsl_bufopt.interfaces.globals import AccessesGlobal
+from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
+from xdsl_bufopt.support.graphs import reached
+
+
+def imported_tensors(program: Program) -> Set[SSAValue]:
+    """The parameters and results of calls that may stand for a buffer of the program's."""
+    ops = [op for body in program.bodies() for op in body.ops]
+    starts = [r for op in ops for r in op.results if is_tensor(r.type) and _shows_buffer(op)]
+    if not starts:
+        return set()
+    crossings = _crossings(program, ops)
+
+    def heirs(value: SSAValue | None) -> Iterator[SSAValue | None]:
+        yield from crossings.get(value, ())
+        if value is not None:
+            yield from local_heirs(program, value)
+
+    found = (heir for value in reached(starts, heirs) for heir in crossings.get(value, ()))
+    return {value for value in found if value is not None}
+
+
+def imported_and_heirs(program: Program) -> Set[SSAValue]:
+    """The `imported_tensors`, and those of the same functions that may get their buffers."""
+    if program.imported_heirs is None:
+        found = reached(imported_tensors(program), lambda value: local_heirs(program, value))
+        program.imported_heirs = found.keys()
+    return program.imported_heirs
+
+
+def _shows_buffer(op: Operation) -> bool:
+    if has(op, AccessesGlobal):
+        return True
+    is_open = bridges_tensor_and_buffer(op) or model_of(op) is None and not has(op, DirectCall)
+    return is_open and any(is_buffer(operand.type) for operand in op.operands)
+
+
+def _crossings(
+    program: Program, ops: list[Operation]
+) -> dict[SSAValue | None, list[SSAValue | None]]:
+    """Where calls and returns take each tensor. All calls of function values meet in `None`."""
+    found: dict[SSAValue | None, list[SSAValue | None]] = {}
+
+    def add(givers: Iterable[SSAValue | None], takers: Iterable[SSAValue | None]) -> None:
+        for giver, taker in zip(givers, takers):
+            if all(value is None or is_tensor(value.type) for value in (giver, taker)):
+                found.setdefault(giver, []).append(taker)
+
+    for op in ops:
+        if (callee := program.callee(op)) is not None and has_body(callee):
+            add(op.operands, parameters_of(callee))
+            for end in program.body(callee).returns:
+                add(end.operands, op.results)
+        elif callee is not None:
+            for operand in op.operands:
+                add(repeat(operand), op.results)
+        elif op.operands and isinstance(op.operands[0].type, FunctionType):
+            add(op.operands, repeat(None))
+            add(repeat(None), op.results)
+        for function in filter(has_body, functions_given_by(program, op)):
+            add(repeat(None), parameters_of(function))
+            for end in program.body(function).returns:
+                add(end.operands, repeat(None))
+    return found
