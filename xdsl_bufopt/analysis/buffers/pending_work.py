@@ -17,8 +17,7 @@ Tickets that are equal only by arithmetic are left to `pipelines.py`.
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice, product
 from typing import cast
@@ -27,8 +26,16 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.buffers.equivalence import come_from_distinct
-from xdsl_bufopt.analysis.buffers.pipelines import Buffers, Names, Pipelines, Work
+from xdsl_bufopt.analysis.buffers.pipelines import Pipelines
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.buffers.work_pieces import (
+    MOST_PIECES,
+    MOST_STEPS,
+    Buffers,
+    Events,
+    Work,
+    is_of_kinds,
+)
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import (
     Edge,
@@ -45,10 +52,7 @@ from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 from xdsl_bufopt.support.graphs import reached
 
-_MOST_STEPS = 256
-"""For one start. Work that takes more to follow counts as never ended, which keeps this linear."""
 _MOST_NAMES = 8
-_MOST_PIECES = 8
 
 
 def normal(ticket: Ticket) -> Ticket:
@@ -60,11 +64,6 @@ def _normal_item(item: Hashable) -> Hashable:
     if not isinstance(item, SSAValue):
         return item
     return without_casts(item) if (number := integer_of(item)) is None else number
-
-
-def _is_of_kinds(piece: Names, tickets: Container[Ticket]) -> bool:
-    """Whether one of the tickets is for all work of the piece's kind."""
-    return any(Ticket(own.kind) in tickets for own in piece)
 
 
 def _counted_kinds(work: Work) -> list[str]:
@@ -101,15 +100,7 @@ class WaitFinder:
             for op in starts
             if (trait := trait_of(op, StartsWork))
         }
-        self._events: dict[Hashable, list[int]] = {}
-        """The positions of the ops that concern a ticket, an item of a key or a counted kind."""
-        for position, op in enumerate(body.ops):
-            concerns: list[Hashable] = [*self._awaited.get(op, ()), *self._followed.get(op, ())]
-            concerns += _counted_kinds(starts[op]) if op in starts else ()
-            for edge in edges_from(op):
-                concerns += (_normal_item(op.operands[index]) for index in edge.operands or ())
-            for concern in concerns:
-                self._events.setdefault(concern, []).append(position)
+        self._events = Events(body, self._concerns_of)
         self.needed: dict[SSAValue, dict[Operation, None]] = {}
         """For each buffer, the waits until which it is needed."""
         self.kept: dict[SSAValue, Operation] = {}
@@ -119,6 +110,14 @@ class WaitFinder:
                 self._start = op
                 self._settle(work)
         self._keep_uncountable()
+
+    def _concerns_of(self, op: Operation) -> list[Hashable]:
+        """The tickets that it awaits or follows, its counted kinds, and what it passes on."""
+        concerns: list[Hashable] = [*self._awaited.get(op, ()), *self._followed.get(op, ())]
+        concerns += _counted_kinds(self._starts[op]) if op in self._starts else ()
+        for edge in edges_from(op):
+            concerns += (_normal_item(op.operands[index]) for index in edge.operands or ())
+        return concerns
 
     @cached_property
     def _pipelines(self) -> Pipelines:
@@ -148,7 +147,7 @@ class WaitFinder:
         steps = [(self._start.next_op, started)]
         seen = set(steps)
         for op, work in steps:
-            is_too_much = len(work.pieces) > _MOST_PIECES or len(steps) > _MOST_STEPS
+            is_too_much = len(work.pieces) > MOST_PIECES or len(steps) > MOST_STEPS
             if op is None or is_too_much or not all(work.pieces):
                 return self._keep(started.buffers | work.buffers)
             for step in self._pass(self._next_event(op, work), work):
@@ -180,21 +179,17 @@ class WaitFinder:
             self.kept.setdefault(buffer, self._start)
 
     def _next_event(self, op: Operation, work: Work) -> Operation:
-        """The first op of the block, from this one on, that concerns the work or holds one."""
-        body = self._body
-        assert op.parent is not None and op.parent.last_op is not None
-        start, found = body.position[op], body.position[op.parent.last_op]
-        for ticket in chain.from_iterable(work.pieces):
-            for concern in (ticket, Ticket(ticket.kind), ticket.kind, *(ticket.key or ())):
-                positions = self._events.get(concern, ())
-                if (index := bisect_left(positions, start)) < len(positions):
-                    found = min(found, positions[index])
-        return body.leading_to(body.ops[found], body.place_of(op))
+        concerns = (
+            concern
+            for ticket in chain.from_iterable(work.pieces)
+            for concern in (ticket, Ticket(ticket.kind), ticket.kind, *(ticket.key or ()))
+        )
+        return self._events.first_from(op, concerns)
 
     def _pass(self, op: Operation, work: Work) -> Iterator[tuple[Operation | None, Work]]:
         """Where the work goes on from the op. At `None` it cannot be followed."""
         awaited = self._awaited.get(op, ())
-        pieces = [piece for piece in work.pieces if not _is_of_kinds(piece, awaited)]
+        pieces = [piece for piece in work.pieces if not is_of_kinds(piece, awaited)]
         if ended := [piece for piece in pieces if not piece.isdisjoint(awaited)]:
             pieces.remove(ended[0])
         if not pieces:
@@ -221,7 +216,7 @@ class WaitFinder:
         outside = self._cross(Edge(last, owner, (), None), work)
         trait = trait_of(owner, WaitsForWork)
         joined = [Ticket(kind) for kind in trait.joined(owner)] if trait else ()
-        if all(_is_of_kinds(piece, joined) for piece in work.pieces):
+        if all(is_of_kinds(piece, joined) for piece in work.pieces):
             return self._end(outside, owner)
         # It is not known how many pieces the runs have started.
         goes_on = states_all_edges(owner) and not _counted_kinds(work)
@@ -234,7 +229,7 @@ class WaitFinder:
         if self._are_rivals(work, other):
             return Work(work.pieces + other.pieces, work.buffers | other.buffers)
         piece, *rest = work.pieces
-        if rest or piece.isdisjoint(followed) and not _is_of_kinds(piece, followed):
+        if rest or piece.isdisjoint(followed) and not is_of_kinds(piece, followed):
             return work
         # A long chain of dependences is waited for at its end.
         earlier = piece if len(piece) < _MOST_NAMES else frozenset[Ticket]()
@@ -288,8 +283,8 @@ class WaitFinder:
                 yield value
             elif is_current and (holder := holders.get(aliases.base(value))) is not None:
                 yield holder
-            elif len(pending) > _MOST_STEPS or aliases.is_source(value):
-                self._keep([buffer if len(pending) > _MOST_STEPS else value])
+            elif len(pending) > MOST_STEPS or aliases.is_source(value):
+                self._keep([buffer if len(pending) > MOST_STEPS else value])
             else:
                 # Behind a block argument or a region, a value may be that of an earlier iteration.
                 is_current &= isinstance(value, OpResult) and not value.op.regions

@@ -15,12 +15,20 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, cast
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.buffers.work_pieces import (
+    MOST_PIECES,
+    MOST_STEPS,
+    Buffers,
+    Events,
+    Piece,
+    Work,
+    is_of_kinds,
+)
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, first_op_of, states_sequence
 from xdsl_bufopt.analysis.control.paths import Instance, Part, Path
@@ -32,19 +40,9 @@ from xdsl_bufopt.interfaces.views import base_of
 from xdsl_bufopt.interfaces.work import Ticket
 
 _PERIODS = (2, 3, 4)
-_MOST_STEPS = 256
-_MOST_PIECES = 8
 _MOST_ASSERTS = 8
 
-Names = frozenset[Ticket]
-"""The tickets by which one piece of work goes."""
-Buffers = frozenset[SSAValue]
-_Step = tuple[Operation | None, Path, tuple[Names, ...], Buffers]
-
-
-class Work(NamedTuple):
-    pieces: tuple[Names, ...]
-    buffers: Buffers
+_Step = tuple[Operation | None, Path, tuple[Piece, ...], Buffers]
 
 
 class Pipelines:
@@ -59,10 +57,11 @@ class Pipelines:
         self._body, self._starts, self._waits, self._carry = body, starts, waits, carry
         self._awaited_kinds = {ticket.kind for tickets in waits.values() for ticket in tickets}
         self._asserts = [n for n, op in enumerate(body.ops) if has(op, Asserts)]
-        self._events: dict[str, list[int]] = {}
-        for position, op in enumerate(body.ops):
-            for ticket in (*waits.get(op, ()), *(starts[op].pieces[0] if op in starts else ())):
-                self._events.setdefault(ticket.kind, []).append(position)
+        self._events = Events(body, self._kinds_at)
+
+    def _kinds_at(self, op: Operation) -> list[str]:
+        started = self._starts[op].pieces[0] if op in self._starts else ()
+        return [ticket.kind for ticket in (*self._waits.get(op, ()), *started)]
 
     def ends(self, start: Operation) -> list[tuple[Operation, Buffers]] | None:
         """The waits that end the work, each with its buffers there, if every path has one."""
@@ -92,9 +91,9 @@ class Pipelines:
             (start.next_op, path, (_meant(path, started.pieces[0]),), started.buffers)
         ]
         for op, path, pieces, buffers in steps:
-            if op is None or len(steps) > _MOST_STEPS or len(pieces) > _MOST_PIECES:
+            if op is None or len(steps) > MOST_STEPS or len(pieces) > MOST_PIECES:
                 return False
-            op = self._next_event(op, kinds)
+            op = self._events.first_from(op, kinds)
             if not (pieces := _after_wait(path, pieces, _meant(path, self._waits.get(op, ())))):
                 ends.append((op, buffers))
                 continue
@@ -119,22 +118,15 @@ class Pipelines:
                 return False
         return True
 
-    def _next_event(self, op: Operation, kinds: Iterable[str]) -> Operation:
-        body = self._body
-        assert op.parent is not None and op.parent.last_op is not None
-        found = body.position[op.parent.last_op]
-        for positions in map(self._events.__getitem__, kinds):
-            if (index := bisect_left(positions, body.position[op])) < len(positions):
-                found = min(found, positions[index])
-        return body.leading_to(body.ops[found], body.place_of(op))
 
-
-def _meant(path: Path, tickets: Iterable[Ticket]) -> Names:
+def _meant(path: Path, tickets: Iterable[Ticket]) -> frozenset[Ticket]:
     return frozenset(t._replace(key=t.key and tuple(map(path.meaning, t.key))) for t in tickets)
 
 
-def _after_wait(path: Path, pieces: Sequence[Names], awaited: Names) -> tuple[Names, ...]:
-    left = [piece for piece in pieces if all(Ticket(own.kind) not in awaited for own in piece)]
+def _after_wait(
+    path: Path, pieces: Sequence[Piece], awaited: frozenset[Ticket]
+) -> tuple[Piece, ...]:
+    left = [piece for piece in pieces if not is_of_kinds(piece, awaited)]
     for piece in left:
         if any(_are_same(path, own, theirs) for own in piece for theirs in awaited):
             left.remove(piece)
@@ -149,7 +141,7 @@ def _are_same(path: Path, first: Ticket, second: Ticket) -> bool:
     return is_alike and all(map(path.are_same, first.key, second.key))
 
 
-def _are_rivals(path: Path, piece: Names, other: Names) -> bool:
+def _are_rivals(path: Path, piece: Piece, other: Piece) -> bool:
     return any(
         own.is_counted and own.kind == theirs.kind and not _surely_differ(path, own, theirs)
         for own in piece
@@ -172,8 +164,7 @@ def _surely_differ(path: Path, first: Ticket, second: Ticket) -> bool:
 def _may_fold(path: Path, item: Hashable) -> bool:
     """Whether it is a buffer in which two indices may name one element."""
     while isinstance(item, Part):
-        strides, _ = cast(tuple[tuple[Hashable, ...], Hashable], item.rest)
-        if not all(path.are_unequal(stride, Term()) for stride in strides):
+        if not all(path.are_unequal(stride, Term()) for stride in item.strides):
             return True
         item = item.whole
     if not isinstance(item, Instance) or not is_buffer(item.value.type):

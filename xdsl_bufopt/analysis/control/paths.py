@@ -53,12 +53,13 @@ class Instance(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A slice of a buffer. All fields are meanings."""
+    """A slice of a buffer, with a meaning in place of each value."""
 
     whole: Hashable
     offsets: tuple[Hashable, ...]
     sizes: tuple[Hashable, ...]
-    rest: Hashable
+    strides: tuple[Hashable, ...]
+    kept_dims: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +229,7 @@ class Path:
                 offsets, sizes, strides = (
                     tuple(self.meaning(index, depth) for index in indices) for indices in part[:3]
                 )
-                yield Part(self.meaning(source, depth), offsets, sizes, (strides, part.kept_dims()))
+                yield Part(self.meaning(source, depth), offsets, sizes, strides, part.kept_dims())
 
     def _term(self, formula: Formula, depth: int = _DEEPEST_FORMULA) -> Term | None:
         if isinstance(formula, int):

@@ -5,10 +5,7 @@ from collections.abc import Set
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.tensors.heirs import (
-    tensor_givers,
-    tensor_slots,
-)
+from xdsl_bufopt.analysis.tensors.heirs import tensor_givers, tensor_slots
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, Retention
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.support.graphs import reached
