@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.scopes import Scope
+from xdsl_bufopt.analysis.control.scopes import Scope, shared_depth
 from xdsl_bufopt.analysis.names import Reason, op_name
 
 
@@ -73,12 +73,3 @@ class CarriedBuffers:
                 depths |= further & (2 << shared) - 1
         self._depths[value] = depths
         return depths != before
-
-
-def shared_depth(first: Scope, second: Scope) -> int:
-    """The depth of the innermost scope around both. The regions of one op count as one scope."""
-    common = first.common_ancestor(second)
-    if common is first or common is second:
-        return common.depth
-    left, right = first.ancestor_at(common.depth + 1), second.ancestor_at(common.depth + 1)
-    return common.depth + (left.header is right.header is None and left.op is right.op)

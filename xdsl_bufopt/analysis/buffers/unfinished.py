@@ -13,7 +13,7 @@ from xdsl_bufopt.interfaces.functions import has_body
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.support.graphs import reached
 
-Global = Attribute | None
+_GlobalName = Attribute | None
 """The name of a global, or `None` for any buffer that comes from out of sight."""
 
 
@@ -21,7 +21,7 @@ class _Left(NamedTuple):
     """What a function leaves unfinished."""
 
     results: set[int]
-    globals: set[Global]
+    globals: set[_GlobalName]
 
 
 class Unfinished:
@@ -42,7 +42,7 @@ class Unfinished:
         escapes, foreign = aliases.uses[Fate.ESCAPES], aliases.sources[Origin.FOREIGN]
         busy = (value for value, ops in escapes.items() if any(map(starts, ops)))
         written = [value for value in busy if aliases.fate(value, Fate.WRITTEN)]
-        names: set[Global] = set()
+        names: set[_GlobalName] = set()
         for call in body.calls:
             left = self._left_by(call)
             written += (r for n in left.results if (r := call.results[n]) in aliases.successors)
@@ -77,11 +77,11 @@ class Unfinished:
         return _Left(set(), set())
 
 
-def _global_of(value: SSAValue) -> Global:
+def _global_of(value: SSAValue) -> _GlobalName:
     if isinstance(value, OpResult) and (trait := trait_of(value.op, YieldsGlobal)):
         return value.op.get_attr_or_prop(trait.symbol)
     return None
 
 
-def _may_be(name: Global, names: set[Global]) -> bool:
+def _may_be(name: _GlobalName, names: set[_GlobalName]) -> bool:
     return name is None or None in names or name in names

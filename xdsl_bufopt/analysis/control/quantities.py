@@ -36,14 +36,15 @@ class Compound(NamedTuple):
     """A `Binary` that may also speak of extents."""
 
     operator: Operator
-    left: Term
-    right: Term
+    left: Definition
+    right: Definition
 
 
-Term = Formula | Extent | Compound
+Definition = Formula | Extent | Compound
+"""How a quantity follows from others."""
 
 
-def definition_of(result: OpResult, quantity: Quantity) -> Term | None:
+def definition_of(result: OpResult, quantity: Quantity) -> Definition | None:
     op = result.op
     if isinstance(quantity, Extent):
         return _extent_definition(result, quantity.dim)
@@ -54,11 +55,11 @@ def definition_of(result: OpResult, quantity: Quantity) -> Term | None:
     return asked_extent(op)
 
 
-def _extent_definition(result: OpResult, dim: int) -> Term | None:
+def _extent_definition(result: OpResult, dim: int) -> Definition | None:
     if (sizes := extents_of(result)) is not None:
         return sizes[dim]
     if (trait := trait_of(result.op, ResultExtents)) is not None:
-        product: Term = 1
+        product: Definition = 1
         for factor in trait.factors(result, dim):
             product = Compound(Operator.MUL, product, factor)
         return product
@@ -80,7 +81,7 @@ def subtrahend(term: Binary | Compound) -> SSAValue | None:
             return None
 
 
-def leaves(term: Term) -> Iterator[Quantity]:
+def leaves(term: Definition) -> Iterator[Quantity]:
     pending = [term]
     while pending:
         if isinstance(term := pending.pop(), Binary | Compound):

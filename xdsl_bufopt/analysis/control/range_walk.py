@@ -16,8 +16,8 @@ from xdsl_bufopt.analysis.control.edges import arms_of
 from xdsl_bufopt.analysis.control.quantities import (
     AsSize,
     Compound,
+    Definition,
     Quantity,
-    Term,
     definition_of,
     leaves,
     quantities_of,
@@ -89,7 +89,7 @@ class RangeWalk:
         self.assumed: dict[Join, Range] = {}
         self._joined: dict[Join, Range] = {}
         self._ranges = dict(given)
-        self._terms: dict[Quantity, Term] = {}
+        self._terms: dict[Quantity, Definition] = {}
         self._number: dict[Quantity, int] = {}
         self._facts: dict[Quantity, list[_Fact]] = {}
         self._position = self._carried_until = -1
@@ -228,7 +228,7 @@ class RangeWalk:
         return found if value is quantity else read(value).meet(found)
 
     def _evaluate(
-        self, term: Term, type: Attribute, read: _Read, as_size: bool, depth: int = 0
+        self, term: Definition, type: Attribute, read: _Read, as_size: bool, depth: int = 0
     ) -> Range:
         if isinstance(term, int):
             return wrapped(Range(term, term), type)
@@ -267,7 +267,7 @@ class RangeWalk:
         return is_step or self._position > self._carried_until
 
     def _excess(
-        self, term: Term, base: SSAValue, read: _Read, as_size: bool, depth: int = 0
+        self, term: Definition, base: SSAValue, read: _Read, as_size: bool, depth: int = 0
     ) -> float:
         """The most by which an `index` exceeds another, as `min(i + 8, n)` does `i` by 8."""
         if term is base:

@@ -129,3 +129,12 @@ def _runs(op: Operation, times: InvocationBounds, cyclic: bool) -> Runs:
     if cyclic or times.upper is None or times.upper > 1:
         return Runs.IN_SEQUENCE
     return Runs.ONCE if times.lower == 1 else Runs.AT_MOST_ONCE
+
+
+def shared_depth(first: Scope, second: Scope) -> int:
+    """The depth of the innermost scope around both. The regions of one op count as one scope."""
+    common = first.common_ancestor(second)
+    if common is first or common is second:
+        return common.depth
+    left, right = first.ancestor_at(common.depth + 1), second.ancestor_at(common.depth + 1)
+    return common.depth + (left.header is right.header is None and left.op is right.op)

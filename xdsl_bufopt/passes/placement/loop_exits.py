@@ -14,11 +14,11 @@ from functools import cached_property, reduce
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, escape_reason
-from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers, shared_depth
+from xdsl_bufopt.analysis.buffers.carried import CarriedBuffers
 from xdsl_bufopt.analysis.buffers.frees import OwnFrees, own_frees
 from xdsl_bufopt.analysis.control.affine_symbols import AffineSizes
 from xdsl_bufopt.analysis.control.body import Body, Place
-from xdsl_bufopt.analysis.control.scopes import Runs, Scope
+from xdsl_bufopt.analysis.control.scopes import Runs, Scope, shared_depth
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
