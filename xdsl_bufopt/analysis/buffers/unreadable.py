@@ -15,7 +15,7 @@ from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.common.extents import SameExtents
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.control_flow import StackScope
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, signature_of
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import is_cast, view_trait
 from xdsl_bufopt.support.graphs import reached
@@ -56,7 +56,7 @@ class _Followed:
                 yield None, value
         if (function := body.root) not in callers.calls or not has_body(function):
             return
-        parameters = function.regions[0].blocks[0].args
+        parameters = parameters_of(function)
         results = [(function, index) for index in range(len(signature_of(function).outputs))]
         for op in body.returns:
             yield from zip(op.operands, results)
@@ -83,8 +83,12 @@ class Unreadable(_Followed):
         super().__init__(program, self._unreadable_in)
 
     def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
-        yield from _starts(body, aliases)
+        yield from filter(_may_overhang, aliases.viewed)
+        yield from _outliving_their_stack(body, aliases)
         yield from _of_unknown_make(body, aliases)
+        yield from self._passed_after_a_free(body, aliases)
+
+    def _passed_after_a_free(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
         if not aliases.uses[Fate.FREED]:
             return
         frees = EarlierFrees(body, aliases)
@@ -94,7 +98,7 @@ class Unreadable(_Followed):
                     yield body.root, index
         for call in body.calls:
             if (callee := self._program.callee(call)) is not None and has_body(callee):
-                for value, parameter in zip(call.operands, callee.regions[0].blocks[0].args):
+                for value, parameter in zip(call.operands, parameters_of(callee)):
                     if frees.may_be_freed_before(value, call):
                         yield parameter
 
@@ -125,8 +129,7 @@ def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[_Node]:
             yield value
 
 
-def _starts(body: Body, aliases: Aliases) -> Iterator[_Node]:
-    yield from filter(_may_overhang, aliases.viewed)
+def _outliving_their_stack(body: Body, aliases: Aliases) -> Iterator[_Node]:
     if not aliases.sources[Origin.STACK]:
         return
     yield from (v for v in aliases.sources[Origin.STACK] if has(defining_op(v), DirectCall))
