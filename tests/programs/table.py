@@ -221,6 +221,7 @@ _FILES = """
     destinations
     early_allocations
     fixed_types
+    folded_reductions
     landings
     lasting_reads
     lowering_edges

@@ -1,7 +1,7 @@
 """Rewrites the readers of folded transposes and broadcasts, and erases those."""
 
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from xdsl.dialects import affine, arith, tensor
 from xdsl.dialects.builtin import (
@@ -30,24 +30,32 @@ _PRODUCTS = ("linalg.matmul", "linalg.batch_matmul")
 """They keep their names if an input's last two dimensions merely change places."""
 
 
+class _Nest(NamedTuple):
+    """What a reader says of itself before its operands change, from which it may work that out."""
+
+    maps: list[AffineMap]
+    parallel: Sequence[bool]
+    first_init: int
+
+
 def rewrite_readers(
     reads: Mapping[Operation, Mapping[int, Access]], folded: Mapping[Operation, Sequence[Operation]]
 ) -> None:
     cuts: dict[Cut, SSAValue] = {}
-    nests: list[tuple[Operation, Structured, list[AffineMap]]] = []
+    nests: list[tuple[Operation, _Nest, list[AffineMap]]] = []
     elements: list[Operation] = []
     # No op is replaced until all have their operands, since an access may name its result.
     for op, accesses in reads.items():
         if op in folded:
             continue
         if (nest := trait_of(op, Structured)) is not None:
-            before = list(nest.indexing_maps(op)), op.operand_types
-            maps = list(before[0])
+            old = _Nest(list(nest.indexing_maps(op)), nest.parallel_dims(op), nest.inits(op).start)
+            maps, types = list(old.maps), op.operand_types
             for index, access in accesses.items():
                 op.operands[index] = _taken(access.base, cuts)
                 maps[index] = AffineMap(maps[index].num_dims, 0, access.subscripts)
-            if (maps, op.operand_types) != before:
-                nests.append((op, nest, maps))
+            if (maps, op.operand_types) != (old.maps, types):
+                nests.append((op, old, maps))
         else:
             base = _taken(accesses[0].base, cuts)
             op.operands = [base, *(_index(each, op) for each in accesses[0].subscripts)]
@@ -59,20 +67,20 @@ def rewrite_readers(
         erase_with_destination(op)
     for op in elements:
         Rewriter.replace_op(op, [], [op.operands[0]])
-    for op, nest, maps in nests:
-        _set_maps(op, nest, maps)
+    for op, old, maps in nests:
+        _set_maps(op, old, maps)
 
 
-def _set_maps(op: Operation, nest: Structured, maps: Sequence[AffineMap]) -> None:
+def _set_maps(op: Operation, nest: _Nest, maps: Sequence[AffineMap]) -> None:
     listed = ArrayAttr(AffineMapAttr(map) for map in maps)
     op.attributes.pop("linalg.memoized_indexing_maps", None)
-    pairs = [(old.results, new.results) for old, new in zip(nest.indexing_maps(op), maps)]
+    pairs = [(old.results, new.results) for old, new in zip(nest.maps, maps)]
     rank = len(maps[-1].results)
     is_product = op.name in _PRODUCTS and all(_at_most_swapped(*pair, rank) for pair in pairs)
     if is_product or isinstance(op, GenericOp):
         op.properties["indexing_maps"] = listed
         return
-    first, parallel = nest.inits(op).start, nest.parallel_dims(op)
+    first, parallel = nest.first_init, nest.parallel
     kinds = [IteratorTypeAttr.parallel() if p else IteratorTypeAttr.reduction() for p in parallel]
     inputs, inits, body = op.operands[:first], op.operands[first:], op.detach_region(0)
     generic = GenericOp(inputs, inits, body, listed, ArrayAttr(kinds), op.result_types)

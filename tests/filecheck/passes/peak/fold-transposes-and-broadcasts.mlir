@@ -45,3 +45,19 @@ func.func @symmetric(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
   %r = linalg.add ins(%a, %t : tensor<4x4xf32>, tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
   return %r : tensor<4x4xf32>
 }
+
+// A reduction keeps its loops, although its input gets another rank.
+// CHECK-LABEL: @reduced_plane
+// CHECK-NOT: linalg.transpose
+// CHECK: iterator_types = ["parallel", "reduction"]} ins(%{{.*}} : tensor<2x3x1xi32>)
+func.func @reduced_plane(%a: tensor<2x3x4xi32>, %o: tensor<3xi32>) -> tensor<3xi32> {
+  %e = tensor.empty() : tensor<4x3x2xi32>
+  %t = linalg.transpose ins(%a : tensor<2x3x4xi32>) outs(%e : tensor<4x3x2xi32>) permutation = [2, 1, 0]
+  %s = tensor.extract_slice %t[1, 0, 0] [1, 3, 2] [1, 1, 1] : tensor<4x3x2xi32> to tensor<3x2xi32>
+  %r = linalg.reduce ins(%s : tensor<3x2xi32>) outs(%o : tensor<3xi32>) dimensions = [1]
+    (%x: i32, %y: i32) {
+      %z = arith.addi %x, %y : i32
+      linalg.yield %z : i32
+    }
+  return %r : tensor<3xi32>
+}
