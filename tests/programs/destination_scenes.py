@@ -155,6 +155,32 @@ def _odd_view(pick):
     return (f"$low\n%v = {view} to {type}\n$new\n$fill\n{read}\n$mid\n$push",)
 
 
+def _other_root(pick):
+    """The view is taken from a choice, so its offset says nothing of where it lies in the row."""
+    type = "memref<8xi32, strided<[1], offset: ?>>"
+    view = pick(f"%w[0] [4] [1] : {type}", "%o[%from] [4] [1] : $W")
+    return (f"""%from = arith.select %q, %c0, %c4 : index
+        %s = memref.subview %o[%from] [8] [1] : $W to {type}
+        %w = arith.select %p, %s, %s : {type}
+        %l = memref.subview {view} to $SOME
+        $new\n$fill
+        %y = memref.load %l[%c1] : $SOME
+        $mid\n$push""",)  # fmt: skip
+
+
+def _overlapping_rows(pick):
+    type = f"memref<2x4xi32, strided<[{(step := pick(1, 4))}, 1]>>"
+    where = f"offset: [0], sizes: [2, 4], strides: [{step}, 1]"
+    return (f"""%v = memref.reinterpret_cast %o to {where} : $W to {type}
+        %w = arith.select %q, %v, %v : {type}
+        %first = memref.subview %w[0, 0] [1, 4] [1, 1] : {type} to $LOW
+        %second = memref.subview %w[1, 0] [1, 4] [1, 1] : {type} to {_row(step)}
+        $new
+        memref.copy %first, %t : $LOW to $R
+        memref.store %x, %second[%c0] : {_row(step)}
+        $read""",)  # fmt: skip
+
+
 def _repeated_elements(pick):
     type = _row(0, 0)
     view = f"memref.reinterpret_cast %o to offset: [0], sizes: [4], strides: [0] : $W to {type}"
@@ -266,10 +292,14 @@ def _fill_between(pick):
         f"$low\n%y = memref.load %l[%c1] : $LOW\n{fill}",
         f"scf.if %q {{\n{fill}\n}}\n$done",
         "$done\n" + inner("%s = memref.load %m[%c0] : $W"),
+        "$done\n" + inner("%s = func.call @callee$n() : () -> i32"),
         "%y = memref.load %t[%c1] : $R\nlinalg.fill ins(%y : i32) outs(%o : $W)",
         "$done\n$map ins(%m : $W) outs(%o : $W) {\n^bb0(%a: i32, %b: i32):\nlinalg.yield %a : i32}",
     )
-    return (f"$new\n$fill\nmemref.store %x, %m[%c0] : $W\n{between}\n$mid\n$push",)
+    store = "%g = memref.get_global @row : $R\nmemref.store %x, %g[%c0] : $R"
+    load = "%g = memref.get_global @row : $R\n%y = memref.load %g[%c0] : $R\nreturn %y : i32"
+    scene = f"$new\n$fill\n{store}\nmemref.store %x, %m[%c0] : $W\n{between}\n$mid\n$push"
+    return scene, _callee("", load, "i32")
 
 
 def _after_the_copy(pick):
@@ -355,7 +385,8 @@ SCENES = [
     _guarded_size, _guarded_distance, _sums, _odd_view, _repeated_elements,
     _hidden_wait, _address, _kept_in_a_table, _callee_minds, _result_is_not_its_own, _fresh_start,
     _fresh_start, _fill_between, _fill_between, _after_the_copy, _choice, _needs_its_layout,
-    _converting_copy, _callee_reaches_the_home, _made_by_a_callee, _two_copies,
+    _converting_copy, _callee_reaches_the_home, _made_by_a_callee, _two_copies, _other_root,
+    _overlapping_rows, _after_the_copy,
 ]  # fmt: skip
 
 _SHARED = """
