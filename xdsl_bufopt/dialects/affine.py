@@ -33,7 +33,7 @@ from xdsl_bufopt.dialects.common.dma import DMA_START, DMA_WAIT
 from xdsl_bufopt.dialects.common.formulas import affine_formulas, extreme
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.table import TraitTable
-from xdsl_bufopt.dialects.common.trip_counts import nest_trips
+from xdsl_bufopt.dialects.common.trip_counts import nest_trips, trips
 from xdsl_bufopt.interfaces.buffers import TakesAnyLayout
 from xdsl_bufopt.interfaces.control_flow import (
     AffineOperands,
@@ -81,8 +81,8 @@ def _trips(lower: Sequence[int | None], upper: Sequence[int | None], step: int) 
     stops = [value for value in upper if value is not None]
     if not starts or not stops or step <= 0:
         return InvocationBounds.UNKNOWN
-    most = max(0, -((max(starts) - min(stops)) // step))
-    return InvocationBounds(0 if None in (*lower, *upper) else most, most)
+    known = trips(max(starts), min(stops), step)
+    return InvocationBounds(0, known.upper) if None in (*lower, *upper) else known
 
 
 class ForBranches(RegionBranchOpTrait):

@@ -3,21 +3,14 @@
 from collections.abc import Iterable, Iterator, Set
 from itertools import repeat
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.tensors.heirs import (
-    local_heirs,
-)
+from xdsl_bufopt.analysis.tensors.heirs import local_heirs
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
-from xdsl_bufopt.interfaces.functions import (
-    DirectCall,
-    has_body,
-    parameters_of,
-)
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of, takes_a_function
 from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
@@ -75,7 +68,7 @@ def _crossings(
         elif callee is not None:
             for operand in op.operands:
                 add(repeat(operand), op.results)
-        elif op.operands and isinstance(op.operands[0].type, FunctionType):
+        elif takes_a_function(op):
             add(op.operands, repeat(None))
             add(repeat(None), op.results)
         for function in filter(has_body, functions_given_by(program, op)):
