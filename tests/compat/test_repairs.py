@@ -58,7 +58,7 @@ def test_bad_attributes_are_refused(attribute, cause):
 def test_random_bits_survive(mlir_opt):
     generator = random.Random(0)
     sizes = {"f8E5M2": 1, "f8E4M3FN": 1, "f16": 2, "bf16": 2, "f32": 4, "f64": 8}
-    sizes |= {"i8": 1, "i24": 3, "ui64": 8, "complex<f32>": 8}
+    sizes |= {"i8": 1, "i24": 3, "ui64": 8, "complex<f32>": 8, "complex<i24>": 6}
     text = "\n".join(
         holding(f'dense<"0x{generator.randbytes(size * count).hex()}"> : tensor<{count}x{type}>')
         for type, size in sizes.items()

@@ -3,7 +3,7 @@
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import BytesAttr, IntegerType
+from xdsl.dialects.builtin import BytesAttr, ComplexType, IntegerType
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr as Dense
 from xdsl.ir import Attribute
 from xdsl.parser import AttrParser
@@ -27,7 +27,12 @@ def exact_splats() -> None:
     journal.replace(Dense, "is_splat", is_splat)
 
 
-def _is_padded(type: Attribute) -> bool:
+def _part(element: Any) -> Any:
+    return element.element_type if isinstance(element, ComplexType) else element
+
+
+def _is_padded(element: Attribute) -> bool:
+    type = _part(element)
     return isinstance(type, IntegerType) and type.bitwidth != 8 * type.compile_time_size
 
 
@@ -62,6 +67,8 @@ def _is_stored_as_in_mlir(dense: Dense[Any]) -> bool:
     type = dense.get_element_type()
     if not _is_padded(type):
         return True
+    if isinstance(type, ComplexType):
+        return False
     return (
         type.bitwidth > 1 and type.size == type.compile_time_size and min(dense.get_values()) >= 0
     )
@@ -79,14 +86,16 @@ def _parse_optional_packed(parser: AttrParser, type: Any) -> Dense | None:
     if not _is_padded(element := type.element_type):
         return None
     data, count = bytes.fromhex(content[start:end]), prod(type.get_shape())
-    size = (element.bitwidth + 7) // 8
-    if element.bitwidth == 1 and len(data) == (count + 7) // 8:
+    part, parts = _part(element), 2 if isinstance(element, ComplexType) else 1
+    size = (part.bitwidth + 7) // 8
+    if part.bitwidth * parts == 1 and len(data) == (count + 7) // 8:
         bits = [data[index // 8] >> index % 8 for index in range(count)]
-    elif len(data) in (size, size * count):
+    elif len(data) in (size * parts, size * parts * count):
         bits = [int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)]
     else:
         return None
-    return Dense.from_list(type, [element.normalized_value(x, truncate_bits=True) for x in bits])
+    values = [part.normalized_value(x, truncate_bits=True) for x in bits]
+    return Dense.from_list(type, values if parts == 1 else list(zip(values[::2], values[1::2])))
 
 
 def sparse_elements() -> None:
