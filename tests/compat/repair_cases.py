@@ -8,6 +8,7 @@ from io import StringIO
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
+from xdsl.dialects.func import Func
 from xdsl.dialects.scf import Scf
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -71,6 +72,8 @@ CASES = {
         (holding('dense<"0x05"> : tensor<3xi1>'), "[true, false, true]"),
         (holding('dense<"0x0F01"> : tensor<2xsi4>'), "[-1, 1]"),
         (holding('dense<"0xFFFFFF010000"> : tensor<2xi24>'), "[-1, 1]"),
+        (holding('dense<"0x0F01010F"> : tensor<2xcomplex<i4>>'), "[(-1,1), (1,-1)]"),
+        (holding('dense<"0xFFFFFF010000"> : tensor<2xcomplex<i24>>'), "dense<(-1,1)>"),
     ],
     "sparse_elements": unchanged(
         "sparse<[[0, 1]], [2.0]> : tensor<2x2xf32>", "sparse<> : tensor<2xi8>"
@@ -104,6 +107,13 @@ CASES = {
         (blob("w.f32", "AA") + "// -----\n" + blob("w.f32", "BB"), '"0x01000000BB"'),
         (blob('"a b"', "CC") + "// -----\n" + blob('"a b"', "DD"), '"0x01000000DD"'),
     ],
+    "outer_symbols": [
+        (f'"a.b"() ({{ {body} }}) : () -> () func.func private @f()', "func.call @f()")
+        for body in (
+            'func.call @f() : () -> () "a.end"() : () -> ()',
+            '"a.br"()[^next] : () -> () ^next: func.call @f() : () -> () "a.end"() : () -> ()',
+        )
+    ],
     "empty_input": [("// Only a comment.\n", "builtin.module {\n}")],
     "located_errors": [
         ("module {\n" + holding("dense<1> : tensor<complex<f32>>") + "}", "input:2:1"),
@@ -116,6 +126,7 @@ def round_trip(text):
     """What is printed for the last part of the text, or the parse error."""
     ctx = Context(allow_unregistered=True)
     ctx.load_dialect(Builtin)
+    ctx.load_dialect(Func)
     ctx.load_dialect(Scf)
     try:
         parts = text.encode(errors="surrogateescape").split(b"// -----")

@@ -227,6 +227,7 @@ _FILES = """
     lowering_edges
     odd_folds
     odd_results
+    offloaded_calls
     orders
     stepping
     transposes

@@ -9,7 +9,6 @@ from weakref import ref
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import CallableOpInterface, IsTerminator
-from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
@@ -21,6 +20,7 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.symbols import SymbolFinder
 from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
@@ -33,7 +33,7 @@ class Program:
 
     def _start_afresh(self) -> None:
         self._frees_buffers: bool | None = None
-        self._symbols = SymbolTableCollection()
+        self._symbols = SymbolFinder()
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
         self._summaries: dict[Operation, Summary] = {}
@@ -99,7 +99,7 @@ class Program:
         return [ref(table.pop(root)) for table in tables for root in roots if root in table]
 
     def symbol(self, user: Operation, name: SymbolRefAttr) -> Operation | None:
-        return self._symbols.lookup_nearest_symbol_from(user, name)
+        return self._symbols.find(user, name)
 
     def callee(self, call: Operation) -> Operation | None:
         """The function that the op calls, with or without a body."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
 from xdsl.ir import Operation
-from xdsl.utils.symbol_table import SymbolTableCollection
 
 from xdsl_bufopt.check.faults import CannotRun, name_of
+from xdsl_bufopt.interfaces.symbols import SymbolFinder
 
 _FREES = ("memref.dealloc", "bufferization.dealloc")
 
@@ -17,10 +17,10 @@ class Symbols:
 
     def __init__(self, module: ModuleOp) -> None:
         self.module = module
-        self._tables = SymbolTableCollection()
+        self._tables = SymbolFinder()
 
     def find(self, user: Operation, name: Any) -> Any:
-        found = self._tables.lookup_nearest_symbol_from(user, name)
+        found = self._tables.find(user, name)
         if found is None:
             raise CannotRun(f"there is no symbol {name}")
         return found

@@ -56,6 +56,7 @@ PATCHES = {
         Patch("core.modules:located_errors", "Parser"),
         Patch("core.generic_form:generic_form", "Parser Printer"),
         Patch("core.symbols:indexed_symbols", "SymbolTable"),
+        Patch("core.symbols:outer_symbols", "SymbolTable"),
         Patch("core.offers:shared_names", "Context"),
         Patch("core.driver:whole_output", "xDSLOptMain"),
         Patch("core.driver:bytecode_files", "xDSLOptMain"),

@@ -1,10 +1,11 @@
-"""Finds a symbol without scanning its table, which xDSL's verifier does for every call."""
+"""Repairs to the search for a symbol, which xDSL's verifier makes for every call."""
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
 from xdsl.traits import SymbolOpInterface, SymbolTable
 
 from xdsl_bufopt.compat import journal
+from xdsl_bufopt.interfaces.symbols import SymbolFinder, table_around
 
 _INDEX = "_symbol_index"
 
@@ -31,6 +32,28 @@ def indexed_symbols() -> None:
         return lookup_symbol(found, SymbolRefAttr(inner, rest))
 
     journal.replace(SymbolTable, "lookup_symbol", staticmethod(lookup_symbol))
+
+
+def outer_symbols() -> None:
+    """xDSL looks no further than an unregistered op, so it refuses a call in an `async.execute`."""
+    look_in = SymbolTable.lookup_symbol
+
+    def lookup_symbol(op: Operation, name: str | StringAttr | SymbolRefAttr) -> Operation | None:
+        table = table_around(op)
+        if table is not None and len(table.regions[0].blocks) == 1:
+            if (found := look_in(table, name)) is not None:
+                return found
+        elif table is None and not _is_in_unregistered(op):
+            return look_in(op, name)
+        return SymbolFinder().find(op, name)
+
+    journal.replace(SymbolTable, "lookup_symbol", staticmethod(lookup_symbol))
+
+
+def _is_in_unregistered(op: Operation | None) -> bool:
+    while op is not None and not isinstance(op, UnregisteredOp):
+        op = op.parent_op()
+    return op is not None
 
 
 def _defined_in(table: Operation, name: str) -> Operation | None:

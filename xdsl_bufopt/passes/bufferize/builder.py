@@ -5,13 +5,12 @@ from collections.abc import Hashable, Sequence
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import NoneAttr, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import ops_in
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index
+from xdsl_bufopt.interfaces.symbols import table_around
 from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.passes.bufferize.targets import Target
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
@@ -48,11 +47,10 @@ class TensorBuilder(BufferOps):
         return converted
 
     def constant(self, value: Attribute, type: Attribute) -> SSAValue:
-        holder = self.point.block.parent_op()
-        while holder is not None and not has(holder, SymbolTable):
-            holder = holder.parent_op()
+        around = self.point.block.parent_op()
+        holder = around and table_around(around)
         assert holder is not None
-        if (table := holder.regions[0].block) not in self._constants:
+        if (table := holder.regions[0].blocks[0]) not in self._constants:
             there = (op for op in ops_in(table) if isinstance(op, memref.GlobalOp) and op.constant)
             self._constants[table] = {_content(op): op for op in there}
         buffer = self.target.type_for(type, "identity-layout-map")

@@ -1,0 +1,55 @@
+"""
+Which op a symbol's name stands for.
+
+An unregistered op does not say whether it is a symbol table. It counts as one for the symbols that
+it holds, and any other name is looked for around it.
+"""
+
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, UnregisteredOp
+from xdsl.ir import Operation
+from xdsl.traits import SymbolOpInterface, SymbolTable
+from xdsl.utils.symbol_table import get_name_if_symbol
+
+from xdsl_bufopt.interfaces.lookup import has
+
+
+def table_around(op: Operation) -> Operation | None:
+    """The nearest op that surely holds symbols, counting this one."""
+    while not has(op, SymbolTable):
+        parent = op.parent_op()
+        if parent is None or isinstance(parent, UnregisteredOp) and has(op, SymbolOpInterface):
+            return parent
+        op = parent
+    return op
+
+
+class SymbolFinder:
+    """No symbol may be added, renamed or removed while this is in use."""
+
+    def __init__(self) -> None:
+        self._held: dict[Operation, dict[StringAttr | None, Operation]] = {}
+
+    def find(self, user: Operation, name: str | StringAttr | SymbolRefAttr) -> Operation | None:
+        if not isinstance(name, SymbolRefAttr):
+            name = SymbolRefAttr(name)
+        found = self._nearest(user, name.root_reference)
+        for inner in name.nested_references.data:
+            if found is None or not has(found, SymbolTable):
+                return None
+            found = self._symbols_in(found).get(inner)
+        return found
+
+    def _nearest(self, op: Operation | None, name: StringAttr) -> Operation | None:
+        while op is not None:
+            if has(op, SymbolTable):
+                return self._symbols_in(op).get(name)
+            if isinstance(op, UnregisteredOp) and name in (held := self._symbols_in(op)):
+                return held[name]
+            op = op.parent_op()
+        return None
+
+    def _symbols_in(self, table: Operation) -> dict[StringAttr | None, Operation]:
+        if table not in self._held:
+            ops = (op for region in table.regions for block in region.blocks for op in block.ops)
+            self._held[table] = {get_name_if_symbol(op): op for op in ops}
+        return self._held[table]
