@@ -36,7 +36,7 @@ PATCHES = {
         Patch("core.floats:hexadecimal_arrays", "AttrParser"),
         Patch(
             "core.floats:nan_payloads",
-            "BFloat16Type Float16Type Float32Type ReducedPrecisionFloatType",
+            "BFloat16Type Float16Type Float32Type FloatData ReducedPrecisionFloatType",
         ),
         Patch("core.floats:wide_floats", "Printer"),
         Patch("core.elements:exact_splats", "DenseIntOrFPElementsAttr"),

@@ -216,3 +216,18 @@ def test_a_map_drops_its_casts_only_if_the_shapes_stay_equal(output, casts):
       linalg.map {{ math.absi }} ins(%a : memref<?xi32>) outs({output} : memref<?xi32>)
       func.return }}"""
     assert names(cleaned(CANON, text)).count("cast") == casts
+
+
+@pytest.mark.parametrize("spec", [CSE, CANON])
+@pytest.mark.parametrize(
+    "type, first, second", [("f16", "0x7e01", "0x7e02"), ("f32", "0x7fc00001", "0x7f800001")]
+)
+def test_only_nans_with_the_same_bits_are_merged(spec, type, first, second):
+    types = f"{type}, {type}, {type}"
+    text = f"""func.func @main() -> ({types}) {{
+      %a = arith.constant {first} : {type}
+      %b = arith.constant {second} : {type}
+      %c = arith.constant {first} : {type}
+      func.return %a, %b, %c : {types}
+    }}"""
+    assert "func.return %a, %b, %a :" in str(cleaned(spec, text))

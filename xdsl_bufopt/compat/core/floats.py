@@ -106,6 +106,14 @@ def nan_payloads() -> None:
     _keep_nans(builtin.BFloat16Type)
     _keep_nans(builtin.Float32Type)
     _keep_nans(builtin.ReducedPrecisionFloatType)
+    is_same_double = builtin.FloatData.__eq__
+
+    def is_same(self: builtin.FloatData, other: Any) -> bool:
+        if not is_same_double(self, other):
+            return False
+        return getattr(self.data, "encoding", None) == getattr(other.data, "encoding", None)
+
+    journal.replace(builtin.FloatData, "__eq__", is_same)
 
 
 def _keep_nans(float_class: Any) -> None:
