@@ -229,6 +229,7 @@ _FILES = """
     odd_results
     offloaded_calls
     orders
+    rare_lowerings
     stepping
     transposes
     unreadable_results

@@ -245,3 +245,8 @@ def _times(first: Known, second: Known) -> Known:
     if first == 0 or second == 0:
         return 0
     return None if first is None or second is None else first * second
+
+
+def count_fixes_shape(shape: Sequence[int]) -> bool:
+    """Whether the number of elements tells the dynamic sizes, so that no reshape changes them."""
+    return shape.count(DYNAMIC_INDEX) <= (0 if 0 in shape else 1)

@@ -4,17 +4,39 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import ConstantLike
 
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import region_flow
+from xdsl_bufopt.analysis.walk import defining_block
 from xdsl_bufopt.interfaces.control_flow import AffineOperands
+from xdsl_bufopt.interfaces.functions import is_function
 from xdsl_bufopt.interfaces.lookup import has
 
 
 def affine_symbols(body: Body) -> set[Operation]:
-    """Ops whose results are valid in affine maps only at the top level of the function."""
-    return {op for op in _affine_inputs(body) if op.parent_op() is body.root}
+    """Ops whose results are valid in affine maps only at the top level of a function or kernel."""
+    return {op for op in _affine_inputs(body) if _may_be_at_top(op, body)}
+
+
+def derived_symbols(body: Body) -> set[Operation]:
+    """Ops below the top level, which are valid in affine maps only for what they compute from."""
+    return {op for op in _affine_inputs(body) if op.parent_op() is not body.root}
+
+
+def is_always_symbol(value: SSAValue) -> bool:
+    """Whether the value stays valid in affine maps whatever becomes of the loops around its use."""
+    if isinstance(value, OpResult) and has(value.op, ConstantLike):
+        return True
+    holder = defining_block(value).parent_op()
+    return holder is not None and is_function(holder)
+
+
+def _may_be_at_top(op: Operation, body: Body) -> bool:
+    """Any op whose regions run in an unknown way may start afresh, as `gpu.launch` does."""
+    holder = op.parent_op()
+    return holder is None or holder is body.root or region_flow(holder) is None
 
 
 @dataclass

@@ -45,10 +45,7 @@ def fold_whole_view(op: Operation, sweep: Sweep) -> bool:
             if layouts.can_cast(layouts.type_of(source), layouts.type_of(view)):
                 source = cast_before(op, source, view.type)
         return replace(op, [source])
-    # The type says all about a reshape only if it leaves at most one size open.
-    if part is WholeView.RESHAPED and shape_of(view).count(DYNAMIC_INDEX) > 1:
-        return False
-    if part is WholeView.RESHAPED and 0 in shape_of(view):
+    if part is WholeView.RESHAPED and not layouts.count_fixes_shape(shape_of(view)):
         return False
     if source.type != view.type and isinstance(source, OpResult) and _part(source) is part:
         source = source.op.operands[0]

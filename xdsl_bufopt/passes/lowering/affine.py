@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import islice
-from math import inf, nan
+from math import inf, isnan, nan
 from typing import Any
 
 from xdsl.dialects import arith, scf
@@ -22,6 +22,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstraintKind, AffineMap
 from xdsl.rewriter import Rewriter
 
+from xdsl_bufopt.analysis.control.affine_symbols import is_always_symbol
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.slices import Index, integers
 from xdsl_bufopt.passes.lowering.emitter import Emitter, Values
@@ -100,18 +101,31 @@ def _if(emit: Emitter, op: Any) -> Results:
     return emit.insert(scf.IfOp(holds, op.result_types, regions[0], regions[1])).results
 
 
-def _neutral(emit: Emitter, number: float, type: Any) -> SSAValue:
+def _neutral(emit: Emitter, kind: Any, number: float, type: Any) -> SSAValue:
     if isinstance(type, AnyFloat):
-        return emit.value(arith.ConstantOp(FloatAttr(float(number), type)))
+        if isnan(number) and not isnan(FloatAttr(number, type).value.data):
+            # The type has no NaN.
+            number = -inf if kind is arith.MaxnumfOp else inf
+        return emit.float_constant(float(number), type)
     half = 2 ** ((64 if isinstance(type, IndexType) else type.bitwidth) - 1)
     clamped = int(max(-half, min(number, max(half - 1, number == 1))))
     return emit.value(arith.ConstantOp(IntegerAttr(clamped, type)))
 
 
-def _parallel(emit: Emitter, op: Any) -> Results:
+def _reductions(op: Any) -> list[tuple[Any, float]] | None:
+    """`None` if `arith` cannot compute them all."""
     kinds = [_REDUCTIONS[number] for number in _numbers(op.reductions)]
-    scalars = all(isinstance(t, AnyFloat | IntegerType | IndexType) for t in op.result_types)
-    if not scalars or not all(kind for kind, _ in kinds):
+    scalars = all(
+        t == IntegerType(t.bitwidth)
+        if isinstance(t, IntegerType)
+        else isinstance(t, AnyFloat | IndexType)
+        for t in op.result_types
+    )
+    return kinds if scalars and all(kind for kind, _ in kinds) else None
+
+
+def _parallel(emit: Emitter, op: Any) -> Results:
+    if (kinds := _reductions(op)) is None:
         return None
     lower, upper = map(iter, _bounds(emit, op, op.lowerBoundsMap.data, op.upperBoundsMap.data))
     groups = map(_numbers, (op.lowerBoundsGroups, op.upperBoundsGroups, op.steps))
@@ -124,7 +138,7 @@ def _parallel(emit: Emitter, op: Any) -> Results:
         parts = zip(kinds, totals, emit.inline(op.body.block, counters))
         return [emit.value(kind(total, part)) for (kind, _), total, part in parts]
 
-    inits = [_neutral(emit, number, type) for (_, number), type in zip(kinds, op.result_types)]
+    inits = [_neutral(emit, *kind, type) for kind, type in zip(kinds, op.result_types)]
     return emit.loops(ranges, body, inits)
 
 
@@ -186,4 +200,7 @@ class LowerAffinePass(BufferPass):
         for op in nested_ops(module):
             if op.name.startswith("affine.") and op.name not in (*_LOWERINGS, "affine.yield"):
                 raise refusal(op, "it has no lowering")
+            if op.name == "affine.parallel" and _reductions(op) is None:
+                if not all(map(is_always_symbol, op.operands)):
+                    raise refusal(op, "its reduction has no lowering")
         lower_affine(module)

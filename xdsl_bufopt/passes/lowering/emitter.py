@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from math import isfinite, isinf, isnan
 
 from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, f64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -46,6 +48,16 @@ class Emitter(BufferOps):
 
     def replace(self, op: Operation, results: Iterable[Index] = ()) -> None:
         Rewriter.replace_op(op, [], [self.index(result) for result in results])
+
+    def float_constant(self, number: float, type: AnyFloat) -> SSAValue:
+        """In a type without infinities, its furthest number stands for one."""
+        if type.bitwidth > 64 and not isfinite(number):
+            # Only the bits can spell it, and xDSL has none for such a type.
+            return self.value(arith.ExtFOp(self.float_constant(number, f64), type))
+        if isinf(number) and type.bitwidth <= 8:
+            every = type.iter_unpack(bytes(range(1 << type.bitwidth)))
+            number = (max if number > 0 else min)(x for x in every if not isnan(x))
+        return self.value(arith.ConstantOp(FloatAttr(number, type)))
 
     def binary(self, kind: Callable[[SSAValue, SSAValue], Operation], a: Index, b: Index) -> Index:
         return self.value(kind(self.index(a), self.index(b)))

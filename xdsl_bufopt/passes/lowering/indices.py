@@ -12,12 +12,15 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
+from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.control.affine_symbols import derived_symbols
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.compat.scf.unsigned import is_unsigned
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.functions import is_function
+from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.passes.lowering.sums import ANY, Interval, Sum, Sums, just
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.dead_code import erase_unused
@@ -25,21 +28,21 @@ from xdsl_bufopt.rewriting.dead_code import erase_unused
 SMALL = 2**30
 """Twice this still fits an index of 32 bits."""
 _EXTENT = Interval(0, 2**48)
-"""No dimension is longer than an address space."""
+"""No dimension whose elements take room is longer than an address space."""
 _UNSIGNED = (arith.DivUIOp, arith.RemUIOp, arith.CeilDivUIOp)
 
 
 def fold_indices(module: ModuleOp) -> None:
     dialects.load("arith")
-    bodies = [(body.root, list(body.ops)) for body in Program(module).bodies()]
-    for root, ops in bodies:
+    bodies = [(b.root, list(b.ops), derived_symbols(b)) for b in Program(module).bodies()]
+    for root, ops, symbols in bodies:
         if ops and is_function(root):
-            _Folder(root).run(ops)
+            _Folder(root, symbols).run(ops)
 
 
 class _Folder:
-    def __init__(self, function: Operation) -> None:
-        self._function = function
+    def __init__(self, function: Operation, symbols: set[Operation]) -> None:
+        self._function, self._symbols = function, symbols
         self._sums = Sums(function.regions[0].blocks[0])
         self._found: dict[SSAValue, Sum] = {}
 
@@ -79,7 +82,7 @@ class _Folder:
     def _note_bounds(self, op: Operation) -> None:
         bounds = self._sums.bounds
         if isinstance(op, memref.DimOp):
-            bounds[op.result] = _EXTENT
+            bounds[op.result] = _EXTENT if _takes_room(op) else Interval(0, ANY.high)
         elif isinstance(op, scf.ForOp) and isinstance(op.lb.type, IndexType):
             if not is_unsigned(op):
                 low, high = self._range(op.lb).low, self._range(op.ub).high - 1
@@ -101,6 +104,9 @@ class _Folder:
             return None
         if not b.terms and 0 < b.constant < SMALL:
             return self._by_constant(op, a, b.constant)
+        if op in self._symbols:
+            # A division that may fail is no affine symbol.
+            return None
         if isinstance(op, arith.RemSIOp | arith.RemUIOp | arith.DivUIOp):
             # It may divide by zero, so it stays where it is.
             quotient = self._in_place(op, arith.DivSIOp(op.lhs, op.rhs))
@@ -123,7 +129,7 @@ class _Folder:
             return quotient.plus(sums.sign(quotient.times(divisor).plus(a, -1), divisor), -1)
         return None
 
-    def _extreme(self, op: Operation, a: Sum, b: Sum) -> Sum:
+    def _extreme(self, op: Operation, a: Sum, b: Sum) -> Sum | None:
         sums, is_min = self._sums, isinstance(op, arith.MinSIOp)
         first, second = sums.range_of(a), sums.range_of(b)
         low, high = sums.range_of(gap := a.plus(b, -1))
@@ -135,6 +141,9 @@ class _Folder:
                 shortfall = sums.multiply(gap, sums.sign(gap, limit))
                 found = b.plus(shortfall, -1) if is_min else a.plus(shortfall)
                 return self._within(found, first, second, is_min)
+        if op in self._symbols:
+            # A selection is no affine symbol.
+            return None
         test = arith.CmpiOp(op.operands[0], op.operands[1], "slt" if is_min else "sgt")
         Rewriter.insert_op(test, InsertPoint.before(op))
         chosen = self._in_place(op, arith.SelectOp(test, op.operands[0], op.operands[1]))
@@ -149,6 +158,14 @@ class _Folder:
         Rewriter.insert_op(new, InsertPoint.before(old))
         self._sums.define(new)
         return just(new.results[0])
+
+
+def _takes_room(op: memref.DimOp) -> bool:
+    """A stride of zero, or another size of zero, lets a dimension be of any length."""
+    if not has_separate_elements(op.source.type):
+        return False
+    dim = integer_of(op.index)
+    return all(size > 0 for n, size in enumerate(shape_of(op.source)) if n != dim)
 
 
 def _is_index_op(op: Operation) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from math import inf
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, MemRefType, ModuleOp, TensorType
+from xdsl.dialects.builtin import AnyFloat, MemRefType, ModuleOp, TensorType
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
@@ -78,7 +78,7 @@ def _lower_softmax(emit: Emitter, op: SoftmaxOp) -> None:
     emit.before(op)
     sizes = emit.sizes(source)
     along = [(0, sizes.pop(axis), 1)]
-    lowest, zero = (emit.value(arith.ConstantOp(FloatAttr(x, element))) for x in (-inf, 0.0))
+    lowest, zero = (emit.float_constant(x, element) for x in (-inf, 0.0))
 
     def row(outer: Values) -> None:
         def at(counter: Values) -> list[Index]:

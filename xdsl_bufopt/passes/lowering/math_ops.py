@@ -3,7 +3,7 @@
 from math import inf
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, FloatAttr
+from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.walk import nested_ops
@@ -29,6 +29,6 @@ def _equivalent(emit: Emitter, op: Operation, type: AnyFloat) -> Values:
         return [emit.value(math.SinOp(x)), emit.value(math.CosOp(x))]
     # The narrowest types may have no infinity.
     if op.name in _AGAINST_INFINITY and type.bitwidth >= 16:
-        size, limit = emit.value(math.AbsFOp(x)), emit.value(arith.ConstantOp(FloatAttr(inf, type)))
+        size, limit = emit.value(math.AbsFOp(x)), emit.float_constant(inf, type)
         return [emit.value(arith.CmpfOp(size, limit, _AGAINST_INFINITY[op.name]))]
     return ()

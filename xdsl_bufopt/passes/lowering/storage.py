@@ -29,6 +29,7 @@ from xdsl_bufopt.analysis.buffers.sizes import element_bytes
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.buffer_checks import has_identity_layout
+from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import ARENA
 from xdsl_bufopt.interfaces.constants import integer_of
@@ -166,7 +167,12 @@ class Storage:
         elements: dict[SSAValue, dict[Attribute, None]] = {}
         for op in flow.ops:
             if isinstance(op, memref.LoadOp | memref.StoreOp):
-                elements.setdefault(find(op.memref), {})[ranked(op.memref).element_type] = None
+                accessed = op.memref
+            elif isinstance(op, ReshapeOp):
+                accessed = op.operands[1]
+            else:
+                continue
+            elements.setdefault(find(accessed), {})[ranked(accessed).element_type] = None
         left = {find(slot.value) for slot in flow.exits}
         grains = _grains(flow.ops)
         shifts: dict[SSAValue, int] = {}
@@ -256,8 +262,7 @@ class Storage:
         value, distance = slot.value, self.distances[slot.value]
         if self.kinds.get(value, (value.type,)) != (value.type,):
             return False
-        # With two dynamic sizes, one type has several shapes for the same elements.
-        is_determined = ranked(value).get_shape().count(DYNAMIC_INDEX) < 2
+        is_determined = layouts.count_fixes_shape(ranked(value).get_shape())
         return distance == Distance.SAME or (distance == Distance.RESHAPED and is_determined)
 
     def check_copies(self) -> None:

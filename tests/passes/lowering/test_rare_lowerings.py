@@ -1,0 +1,96 @@
+"""Faults that the checker cannot see: affine symbols, rare float types and vast empty buffers."""
+
+import random
+
+import pytest
+from programs.properties import Line, parse, transform
+from programs.rare_lowerings import nested_symbol_program
+
+from xdsl_bufopt import BufoptError
+
+
+def after(spec, text):
+    transform(Line(None, spec), module := parse(text))
+    module.verify()
+    return parse(str(module))
+
+
+def floats(module):
+    constants = (op for op in module.walk() if op.name == "arith.constant")
+    return [op.value.value.data for op in constants if str(op.result.type) != "index"]
+
+
+def reduction(kind, type, bound="2"):
+    return f"""func.func @main(%x: {type}, %n: index, %m: memref<4x{type}>) {{
+      affine.for %k = 1 to 4 {{
+        %r = affine.parallel (%i) = (0) to ({bound}) reduce ("{kind}") -> {type} {{
+          affine.yield %x : {type}
+        }}
+        affine.store %r, %m[%k] : memref<4x{type}>
+      }}
+      return
+    }}"""
+
+
+@pytest.mark.parametrize("spec", ["fold-index-arithmetic", "control-flow-sink"])
+def test_affine_symbols_stay_valid(spec, mlir_opt):
+    texts = [nested_symbol_program(random.Random(seed)) for seed in range(12)]
+    outputs = [str(after(spec, text)) for text in texts]
+    read = mlir_opt("\n// -----\n".join(texts + outputs), "--split-input-file")
+    assert read.count("@main") == 2 * len(texts)
+
+
+@pytest.mark.parametrize(
+    "kind, type, start",
+    [
+        ("maximumf", "f8E4M3FN", -448),
+        ("minimumf", "f8E4M3FNUZ", 240),
+        ("maximumf", "f8E5M2", float("-inf")),
+        ("maxnumf", "f4E2M1FN", -6),
+        ("minnumf", "f4E2M1FN", 6),
+        ("minimumf", "f80", float("inf")),
+    ],
+)
+def test_a_reduction_starts_from_a_neutral_number_of_its_type(kind, type, start):
+    assert floats(after("lower-affine", reduction(kind, type))) == [start]
+
+
+def test_a_softmax_without_infinities_does_not_start_from_nan():
+    type = "memref<4xf8E4M3FN>"
+    text = f"""func.func @main(%a: {type}, %b: {type}) {{
+      linalg.softmax dimension(0) ins(%a : {type}) outs(%b : {type})
+      return
+    }}"""
+    assert floats(after("convert-linalg-to-loops", text)) == [-448, 0]
+
+
+def test_a_wide_infinity_can_be_read_back():
+    text = "func.func @main(%x: f128) -> i1 { %r = math.isinf %x : f128  return %r : i1 }"
+    assert floats(after("lower-buffers", text)) == [float("inf")]
+
+
+@pytest.mark.parametrize("kind, type", [("assign", "i32"), ("maxs", "si32"), ("minu", "ui32")])
+def test_a_reduction_without_a_lowering_stays_only_where_it_is_valid(kind, type):
+    assert "affine.parallel" in str(after("lower-affine", reduction(kind, type, "symbol(%n)")))
+    with pytest.raises(BufoptError, match="its reduction has no lowering"):
+        after("lower-affine", reduction(kind, type, "%k"))
+
+
+@pytest.mark.parametrize(
+    "type, is_bounded",
+    [
+        ("memref<?x4xi32>", True),
+        ("memref<?x0xi32>", False),
+        ("memref<?x?xi32>", False),
+        ("memref<?xi32, strided<[0]>>", False),
+    ],
+)
+def test_only_a_dimension_that_takes_room_is_bounded_by_the_address_space(type, is_bounded):
+    text = f"""func.func @main(%m: {type}) -> index {{
+      %c0 = arith.constant 0 : index
+      %vast = arith.constant {2**50} : index
+      %size = memref.dim %m, %c0 : {type}
+      %r = arith.minsi %size, %vast : index
+      return %r : index
+    }}"""
+    assert ("arith.select" not in str(after("fold-index-arithmetic", text))) == is_bounded

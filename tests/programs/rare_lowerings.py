@@ -1,0 +1,73 @@
+"""Buffers and affine bounds of kinds that the lowerings and clean-ups seldom meet."""
+
+from programs.properties import Line
+from programs.writer import Writer, commas
+
+
+def shape_in_bytes_program(rng):
+    """The sizes for a reshape are written as one type, and read through a view as another."""
+    w, sizes = Writer(rng), rng.choice([(1, 4), (2, 2), (4, 1)])
+    width = rng.choice([8, 16, 32])
+    whole, both, each = f"memref<{width // 4}xi8>", f"i{2 * width}", f"memref<2xi{width}>"
+    zero, word = "%c0", f"memref<1x{both}>"
+    with w.function("@main(%m: memref<4xi32>) -> index"):
+        bytes = w.let(f"memref.alloc() : {whole}")
+        written = w.let(f"memref.view {bytes}[{w.constant(0)}][] : {whole} to {word}")
+        packed = w.constant(sizes[0] + (sizes[1] << width), both)
+        w.emit(f"memref.store {packed}, {written}[{zero}] : {word}")
+        shape = w.let(f"memref.view {bytes}[{zero}][] : {whole} to {each}")
+        view = w.let(f"memref.reshape %m({shape}) : (memref<4xi32>, {each}) -> memref<?x?xi32>")
+        size = w.let(f"memref.dim {view}, {w.constant(rng.randrange(2))} : memref<?x?xi32>")
+        w.emit(f"memref.dealloc {bytes} : {whole}")
+        w.emit(f"return {size} : index")
+    return w.module()
+
+
+def regrouped_program(rng):
+    """A buffer is flattened and gets its type back, with other sizes if it has no elements."""
+    w, columns = Writer(rng), rng.choice([0, 0, 2])
+    type, flat = f"memref<?x{columns}xi32>", "memref<?xi32>"
+    with w.function(f"@main(%m: {type}) -> {type}"):
+        rows = w.let(f"memref.dim %m, {w.constant(0)} : {type}")
+        cells = w.let(f"memref.collapse_shape %m [[0, 1]] : {type} into {flat}")
+        shape = f"output_shape [{rows if columns else w.constant(rng.randrange(5))}, {columns}]"
+        again = w.let(f"memref.expand_shape {cells} [[0, 1]] {shape} : {flat} into {type}")
+        w.emit(f"return {again} : {type}")
+    return w.module()
+
+
+def nested_symbol_program(rng):
+    """The bound of a loop is computed below the top of the function. Only MLIR verifies it."""
+    w, type = Writer(rng), "memref<64xi32>"
+    names = "addi muli minsi maxsi remsi remui".split()
+
+    def loop(bound):
+        with w.region(f"affine.for {(counter := w.fresh())} = 0 to {bound}"):
+            w.emit(f"affine.store %x, %m[{counter}] : {type}")
+
+    with w.function(f"@main(%c: i1, %x: i32, %m: {type})"):
+        first, second = w.either("%c", 2, 3), w.either("%c", 4, 1)
+        with w.region("affine.for %i = 0 to 2"):
+            for _ in range(rng.randint(1, 2)):
+                first = w.let(f"arith.{rng.choice(names)} {first}, {second} : index")
+            loop(first)
+        sizes = commas([w.constant(1)] * 6)
+        segments = "operandSegmentSizes = array<i32: 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0>"
+        tail = f") : ({commas(['index'] * 6)}) -> ()"
+        with w.region(f'"gpu.launch"({sizes}) <{{{segments}}}> (', tail):
+            w.emit(f"^bb0({commas(f'%id{n}: index' for n in range(12))}):")
+            bound = w.either("%c", 2, 3)
+            with w.region("scf.if %c"):
+                loop(bound)
+            w.emit('"gpu.terminator"() : () -> ()')
+        w.emit("return")
+    return w.module()
+
+
+LINES = [
+    Line(shape_in_bytes_program, "lower-buffers", no_leaks=True),
+    Line(regrouped_program, "lower-buffers", excuse="may be a view or a cast"),
+    Line(regrouped_program, "bufopt-canonicalize"),
+    Line(nested_symbol_program, "fold-index-arithmetic"),
+    Line(nested_symbol_program, "control-flow-sink"),
+]
