@@ -85,7 +85,7 @@ class Unreadable(_Followed):
     def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
         yield from filter(_may_overhang, aliases.viewed)
         yield from _outliving_their_stack(body, aliases)
-        yield from _of_unknown_make(body, aliases)
+        yield from _unknown_buffers(body, aliases)
         yield from self._passed_after_a_free(body, aliases)
 
     def _passed_after_a_free(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
@@ -115,17 +115,21 @@ class Undefined(_Followed):
         %some = memref.load %table[%i]              // may never have been stored
     """
 
-    def __init__(self, program: Program) -> None:
-        super().__init__(program, _of_unknown_make)
+    def __init__(self, program: Program, *, also_of_tensors: bool = True) -> None:
+        """To doubt the buffer of each tensor that is not bufferized may cost a caller too much."""
+        super().__init__(program, _of_unknown_make if also_of_tensors else _unknown_buffers)
 
     def __contains__(self, buffer: object) -> bool:
         return isinstance(buffer, SSAValue) and buffer in self._found
 
 
-def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[_Node]:
+def _unknown_buffers(body: Body, aliases: Aliases) -> Iterator[_Node]:
+    return (value for value in _of_unknown_make(body, aliases) if is_buffer(value.type))
+
+
+def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[SSAValue]:
     for value in aliases.sources[Origin.FOREIGN]:
-        op = defining_op(value)
-        if is_buffer(value.type) and not has(op, YieldsGlobal) and not has(op, DirectCall):
+        if not has(op := defining_op(value), YieldsGlobal) and not has(op, DirectCall):
             yield value
 
 

@@ -33,7 +33,7 @@ def carry_addresses(program: Program, added: Iterable[Operation], ops: BufferOps
     """`added` are the ops that deallocation has made. The program's own are left as they are."""
     if not (asking := {op for op in added if has(op, YieldsAddress)}):
         return
-    undefined = Undefined(program)
+    undefined = Undefined(program, also_of_tensors=False)
     plans = [
         _Addresses(program, body, unsafe, undefined, ops)
         for body in program.bodies()

@@ -66,7 +66,7 @@ class Planner:
     @cached_property
     def _undefined(self) -> Undefined:
         """With facts of its own, since those of a caller must wait until its callees are done."""
-        return Undefined(Program(self.calls.program.module))
+        return Undefined(Program(self.calls.program.module), also_of_tensors=False)
 
     def plan_group(self, group: list[Operation]) -> list[FunctionPlan]:
         """Plans functions that call one another, after all others that they call."""

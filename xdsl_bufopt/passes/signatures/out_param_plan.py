@@ -39,7 +39,7 @@ from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.extents import asked_extent
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
 from xdsl_bufopt.interfaces.slices import Index, WholeView
-from xdsl_bufopt.interfaces.views import base_of, shown_part
+from xdsl_bufopt.interfaces.views import base_of, keeps_allocation, shown_part
 from xdsl_bufopt.passes.signatures.unfreeable import returning_unfreeable
 from xdsl_bufopt.support.graphs import reached
 
@@ -339,10 +339,13 @@ class OutParamPlan:
                     and conversion.hoisted.setdefault(root, wanted) == wanted
                 ):
                     conversion.copies[op].append(index)
+        # What may have been allocated in another memory space is left for deallocation to free.
+        recast = aliases.downstream(view for view in aliases.viewed if not keeps_allocation(view))
         for op, copied in conversion.copies.items():
             frees: dict[SSAValue, None] = {}
             for index in copied:
-                base = aliases.base(op.operands[index])
+                if (base := aliases.base(op.operands[index])) in recast:
+                    continue
                 if conversion.params[index].is_fresh or (
                     is_heap_allocation(base.owner)
                     and base not in conversion.hoisted
