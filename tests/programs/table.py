@@ -225,12 +225,16 @@ _FILES = """
     landings
     lasting_reads
     lowering_edges
+    near_helpers
+    near_steps
+    near_updates
     odd_folds
     odd_results
     offloaded_calls
     orders
     rare_lowerings
     stepping
+    stepping_buffers
     transposes
     unreadable_results
     wrapping_sizes
