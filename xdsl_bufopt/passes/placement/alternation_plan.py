@@ -220,6 +220,7 @@ class AlternationPlanner:
         return make_of(op), shape_key(value)
 
     def _around(self, loop: Loop, chains: list[Chain]) -> list[Loop]:
+        """The sizes are known out there, since `_kind_of` accepts none from inside a loop."""
         if any(chain.borrowed or chain.guards for chain in chains):
             return []
         around: list[Loop] = []
@@ -231,8 +232,6 @@ class AlternationPlanner:
                 break
             entries = {lane.argument: lane.entry.value for lane in outer.lanes()}
             if not all(value in entries for value in values):
-                break
-            if not all(self._is_outside(chain.shape, outer) for chain in chains):
                 break
             around.append(loop := outer)
             values = [entries[value] for value in values]

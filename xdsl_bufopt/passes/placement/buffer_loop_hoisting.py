@@ -61,7 +61,7 @@ def _shared_scratch(
     groups: dict[Hashable, list[LoopHoist]] = {}
     for plan in plans if any(plan.leaves_condition for plan in plans) else ():
         op = plan.hoisted.allocation
-        if plan.loop and not plan.frees and is_plain_allocation(op) and not op.operands:
+        if plan.loop and is_plain_allocation(op) and not op.operands:
             groups.setdefault((plan.loop, make_of(op)), []).append(plan)
     wanted = [g for g in groups.values() if len(g) > 1 and any(p.leaves_condition for p in g)]
     if not wanted or (uses := LastUses(program, body)).has_work:
