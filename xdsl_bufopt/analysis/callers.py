@@ -1,14 +1,24 @@
 """Who depends on the type of each function."""
 
+import re
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    SymbolRefAttr,
+    UnregisteredAttr,
+)
+from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
+
+_NAME = re.compile(r'@(?:([\w$.]+)|"([^"]*)")')
+_REFERENCE = re.compile(rf"{_NAME.pattern}(?:\s*::\s*{_NAME.pattern})*")
 
 
 class Callers:
@@ -44,6 +54,17 @@ def symbols_named_by(program: Program, op: Operation) -> Iterator[Operation]:
             pending += attribute.data
         elif isinstance(attribute, DictionaryAttr):
             pending += attribute.data.values()
+        elif isinstance(attribute, UnregisteredAttr):
+            pending += _references_in(attribute.attr_name.data + attribute.value.data)
+        elif "." in attribute.name and isinstance(attribute, ParametrizedAttribute):
+            # Those of a dialect. The other builtin ones are common, and hold no references.
+            pending += attribute.parameters
+
+
+def _references_in(text: str) -> Iterator[SymbolRefAttr]:
+    for reference in _REFERENCE.finditer(text):
+        root, *nested = (bare or quoted for bare, quoted in _NAME.findall(reference[0]))
+        yield SymbolRefAttr(root, nested)
 
 
 def functions_given_by(program: Program, op: Operation) -> list[Operation]:

@@ -34,10 +34,11 @@ class SymbolFinder:
             name = SymbolRefAttr(name)
         found = self._nearest(user, name.root_reference)
         for inner in name.nested_references.data:
-            if found is None or not has(found, SymbolTable):
+            if found is None or not (has(found, SymbolTable) or isinstance(found, UnregisteredOp)):
                 return None
             found = self._symbols_in(found).get(inner)
-        return found
+        # An unregistered op can lead to a symbol, but nothing is known of it as one.
+        return None if isinstance(found, UnregisteredOp) else found
 
     def _nearest(self, op: Operation | None, name: StringAttr) -> Operation | None:
         while op is not None:
@@ -51,5 +52,11 @@ class SymbolFinder:
     def _symbols_in(self, table: Operation) -> dict[StringAttr | None, Operation]:
         if table not in self._held:
             ops = (op for region in table.regions for block in region.blocks for op in block.ops)
-            self._held[table] = {get_name_if_symbol(op): op for op in ops}
+            self._held[table] = {_name_of(op): op for op in ops}
         return self._held[table]
+
+
+def _name_of(op: Operation) -> StringAttr | None:
+    if not isinstance(op, UnregisteredOp):
+        return get_name_if_symbol(op)
+    return name if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr) else None
