@@ -345,13 +345,16 @@ def _converting_copy(pick):
 
 
 def _callee_reaches_the_home(pick):
-    action = pick("memref.store %x, %b[%c1] : $R", "")
-    scene = """%g = memref.get_global @row : $R
-        $new
-        memref.copy %g, %t : $R to $R
-        func.call @callee$n(%x) : (i32) -> ()
-        $read"""
-    return scene, _callee("%x: i32", f"%b = memref.get_global @row : $R\n{action}\nreturn")
+    call = "%seen = func.call @callee$n(%x) : (i32) -> i32"
+    order = pick(
+        f"memref.copy %g, %t : $R to $R\n{call}\n$read",
+        f"$fill\n{call}\nmemref.copy %t, %g : $R to $R\n%y = arith.addi %seen, %k : i32",
+    )
+    body = """%b = memref.get_global @row : $R
+        %y = memref.load %b[%c1] : $R
+        memref.store %k, %b[%c1] : $R
+        return %y : i32"""
+    return f"%g = memref.get_global @row : $R\n$new\n{order}", _callee("%x: i32", body, "i32")
 
 
 def _made_by_a_callee(pick):
