@@ -64,10 +64,43 @@ def nested_symbol_program(rng):
     return w.module()
 
 
+def chosen_dimension_program(rng):
+    """The bound of an inner loop is the size of a dimension that is chosen at run time."""
+    w, shape = Writer(rng), [rng.randint(1, 5) for _ in range(rng.randint(1, 4))]
+    type = f"memref<{'x'.join(rng.choice([str(size), '?']) for size in shape)}xi32>"
+    with w.function(f"@main(%c: i1, %m: {type}, %out: memref<1xindex>)"):
+        dim = w.either("%c", *(rng.randrange(len(shape)) for _ in range(2)))
+        with w.region("affine.for %i = 0 to 2"):
+            size = w.let(f"memref.dim %m, {dim} : {type}")
+            with w.region(f"affine.for %j = 0 to {size}"):
+                w.emit("affine.store %j, %out[0] : memref<1xindex>")
+        w.emit("return")
+    return w.module()
+
+
+def guarded_step_program(rng):
+    """The step of a parallel loop folds to a constant, and a call hides whether it is positive."""
+    w = Writer(rng)
+    with w.function("private @hide(%ok: i1) -> i1"):
+        w.emit("return %ok : i1")
+    with w.function("@main(%x: i32, %m: memref<4xi32>)"):
+        step = w.let(f"arith.subi {w.constant(rng.randrange(5))}, {w.constant(2)} : index")
+        ok = w.let(f"arith.cmpi sgt, {step}, {w.constant(0)} : index")
+        with w.region(f"scf.if {w.let(f'func.call @hide({ok}) : (i1) -> i1')}"):
+            with w.region(f"scf.parallel (%i) = (%c0) to ({w.constant(4)}) step ({step})"):
+                w.emit("memref.store %x, %m[%i] : memref<4xi32>")
+                w.emit("scf.reduce")
+        w.emit("return")
+    return w.module()
+
+
 LINES = [
     Line(shape_in_bytes_program, "lower-buffers", no_leaks=True),
     Line(regrouped_program, "lower-buffers", excuse="may be a view or a cast"),
     Line(regrouped_program, "bufopt-canonicalize"),
     Line(nested_symbol_program, "fold-index-arithmetic"),
     Line(nested_symbol_program, "control-flow-sink"),
+    Line(chosen_dimension_program, "flatten-memref-views"),
+    Line(guarded_step_program, "bufopt-canonicalize"),
+    Line(guarded_step_program, "fold-index-arithmetic"),
 ]

@@ -1,10 +1,8 @@
 """Faults that the checker cannot see: affine symbols, rare float types and vast empty buffers."""
 
-import random
-
 import pytest
 from programs.properties import Line, parse, transform
-from programs.rare_lowerings import nested_symbol_program
+from programs.rare_lowerings import LINES
 
 from xdsl_bufopt import BufoptError
 
@@ -32,10 +30,10 @@ def reduction(kind, type, bound="2"):
     }}"""
 
 
-@pytest.mark.parametrize("spec", ["fold-index-arithmetic", "control-flow-sink"])
-def test_affine_symbols_stay_valid(spec, mlir_opt):
-    texts = [nested_symbol_program(random.Random(seed)) for seed in range(12)]
-    outputs = [str(after(spec, text)) for text in texts]
+@pytest.mark.parametrize("line", [line for line in LINES if not line.excuse], ids=str)
+def test_mlir_accepts_the_output(line, mlir_opt):
+    texts = [line.seeded(seed) for seed in range(12)]
+    outputs = [str(after(line.pipeline, text)) for text in texts]
     read = mlir_opt("\n// -----\n".join(texts + outputs), "--split-input-file")
     assert read.count("@main") == 2 * len(texts)
 
@@ -94,3 +92,15 @@ def test_only_a_dimension_that_takes_room_is_bounded_by_the_address_space(type, 
       return %r : index
     }}"""
     assert ("arith.select" not in str(after("fold-index-arithmetic", text))) == is_bounded
+
+
+def test_a_size_that_could_not_stay_an_affine_symbol_is_refused():
+    text = """func.func @main(%m: memref<2x3xindex>) {
+      affine.for %i = 0 to 2 {
+        %size = memref.dim %m, %i : memref<2x3xindex>
+        affine.for %j = 0 to %size { affine.store %j, %m[0, 0] : memref<2x3xindex> }
+      }
+      return
+    }"""
+    with pytest.raises(BufoptError, match="its dimension may not be one"):
+        after("flatten-memref-views", text)

@@ -22,6 +22,7 @@ from xdsl_bufopt.passes.cleanup.patterns import OwnPatterns
 from xdsl_bufopt.passes.cleanup.sweep import Rule, Sweep
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
+from xdsl_bufopt.rewriting.steps import mend_steps
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 RULES: dict[str, Rule] = {
@@ -74,7 +75,7 @@ class CanonicalizePass(BufferPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         dialects.complete(nested_ops(op))
         patterns, limits = OwnPatterns(ctx, self._is_enabled), Limits(op)
-        settled: set[Operation] = set()
+        settled, changed = set[Operation](), False
         for _ in count() if self.max_iterations == -1 else range(self.max_iterations):
             if changed := patterns.run(op, limits, self._allowance):
                 limits, settled = Limits(op), set()
@@ -86,8 +87,9 @@ class CanonicalizePass(BufferPass):
                 else:
                     settled.add(root)
             if not changed:
-                return
-        if self.test_convergence:
+                break
+        mend_steps(nested_ops(op))
+        if changed and self.test_convergence:
             raise BufoptError(f"canonicalize did not converge in {self.max_iterations} rounds")
 
     @property

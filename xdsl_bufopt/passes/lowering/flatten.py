@@ -17,6 +17,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt.analysis.buffers.sizes import element_bytes
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.affine_symbols import is_always_symbol
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.compat.memref.ops import PrefetchOp, ReshapeOp
@@ -139,7 +140,7 @@ class _Flattener:
         )
 
     def _rewrite(self, op: Operation) -> None:
-        emit, cells, views = self._emit, self._cells, self._views
+        cells, views = self._cells, self._views
         if op.name in VIEWS:
             self._view(op)
         elif isinstance(op, arith.SelectOp):
@@ -153,11 +154,7 @@ class _Flattener:
             cells.free(view)
             self._remove(op)
         elif isinstance(op, memref.DimOp):
-            sizes, dim = views[op.source].sizes or [0], integer_of(op.index)
-            size = sizes[dim if dim in range(len(sizes)) and dim is not None else 0]
-            for n, other in enumerate(sizes[1:] if dim is None else (), 1):
-                size = emit.select(emit.compare("eq", op.index, n), other, size)
-            self._remove(op, [size])
+            self._remove(op, [self._size(op)])
         elif isinstance(op, memref.RankOp):
             self._remove(op, [len(views[op.source].sizes)])
         elif isinstance(op, Address):
@@ -168,6 +165,22 @@ class _Flattener:
             self._allocate(op)
         else:
             self._pass_on(op)
+
+    def _size(self, op: memref.DimOp) -> Index:
+        emit, sizes = self._emit, self._views[op.source].sizes or [0]
+        if (dim := integer_of(op.index)) is not None:
+            return sizes[dim if dim in range(len(sizes)) else 0]
+        size, rank = sizes[0], len(sizes)
+        for n in range(1, rank):
+            if op not in self._flow.affine_symbols:
+                size = emit.select(emit.compare("eq", op.index, n), sizes[n], size)
+            elif is_always_symbol(op.index):
+                # A selection is no affine symbol. The quotient is 1 from dimension `n` on.
+                is_reached = emit.div(emit.add(op.index, rank - n), rank)
+                size = emit.add(size, emit.mul(emit.sub(sizes[n], sizes[n - 1]), is_reached))
+            else:
+                raise refusal(op, "it is an affine symbol, and its dimension may not be one")
+        return size
 
     def _remove(self, op: Operation, results: Sequence[Index] = ()) -> None:
         """The results replace the last of the op's own."""

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnrankedM
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.control.affine_symbols import derived_symbols
 from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
@@ -71,6 +72,7 @@ class Flow:
         """The values that have no source."""
         self.exits: list[Slot] = []
         """The operands that must stay whole buffers of their present type."""
+        self.affine_symbols: set[Operation] = set()
         callers = Callers(program)
         self.called = {function: calls for function, calls in callers.calls.items() if calls}
         self.named_by = callers.named_by
@@ -82,6 +84,7 @@ class Flow:
         }
         for body in program.bodies():
             self.ops += body.ops
+            self.affine_symbols |= derived_symbols(body)
             self.joins += Webs(body, is_buffer).all
         for function, calls in self.private.items():
             self._join_calls(function, calls)

@@ -24,6 +24,7 @@ from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.passes.lowering.sums import ANY, Interval, Sum, Sums, just
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.dead_code import erase_unused
+from xdsl_bufopt.rewriting.steps import mend_steps
 
 SMALL = 2**30
 """Twice this still fits an index of 32 bits."""
@@ -38,6 +39,7 @@ def fold_indices(module: ModuleOp) -> None:
     for root, ops, symbols in bodies:
         if ops and is_function(root):
             _Folder(root, symbols).run(ops)
+            mend_steps(ops)
 
 
 class _Folder:
