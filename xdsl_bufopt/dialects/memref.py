@@ -29,6 +29,7 @@ from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
 from xdsl_bufopt.interfaces.elements import groups_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
+from xdsl_bufopt.interfaces.work import Synchronizes
 
 
 class Cast(BufferView):
@@ -88,7 +89,7 @@ _XDSL_OPS: dict[type[Operation], Row] = {
     memref.LoadOp: [OperandEffects(reads=(0,)), TakesAnyLayout()],
     memref.StoreOp: [OperandEffects(writes=(1,)), StoresScalar(), TakesAnyLayout()],
     memref.CopyOp: [OperandEffects(reads=(0,), writes=(1,)), BufferCopy(), TakesAnyLayout()],
-    memref.AtomicRMWOp: [OperandEffects(reads=(1,), writes=(1,))],
+    memref.AtomicRMWOp: [OperandEffects(reads=(1,), writes=(1,)), Synchronizes()],
     memref.DmaStartOp: DMA_START,
     memref.DmaWaitOp: DMA_WAIT,
     memref.DimOp: [_NONE, InspectsShape(), Dimension(), TakesAnyLayout()],
@@ -129,6 +130,7 @@ TRAITS: TraitTable = {
     added.TransposeOp: [_NONE, BufferView(keeps_address=True)],
     added.DistinctObjectsOp: [_NONE, BufferView(keeps_address=True), PromisesDistinct()],
     added.AtomicYieldOp: [_NONE],
+    added.GenericAtomicRMWOp: [_READ_WRITE, NamedEffects(), Synchronizes()],
     # The write keeps the hint from being erased; the read says that the contents survive it.
-    (added.GenericAtomicRMWOp, added.PrefetchOp): [_READ_WRITE, NamedEffects()],
+    added.PrefetchOp: [_READ_WRITE, NamedEffects()],
 }

@@ -63,6 +63,13 @@ class WaitsForWork(OpTrait):
         return ()
 
 
+class Synchronizes(OpTrait):
+    """
+    The op may take or release a lock, as an atomic update may. Other threads can then use any
+    buffer that they share with this one, so no access to such a buffer may pass the op.
+    """
+
+
 def is_asynchronous(op: Operation) -> bool:
     trait = trait_of(op, StartsWork)
     return trait is not None and trait.tickets(op) is not None

@@ -24,7 +24,7 @@ from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.integers import Asserts
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import BufferView, bridges_tensor_and_buffer
-from xdsl_bufopt.interfaces.work import starts_or_waits
+from xdsl_bufopt.interfaces.work import Synchronizes, starts_or_waits
 from xdsl_bufopt.passes.destinations.parts import Part, Parts
 from xdsl_bufopt.support.graphs import reached
 
@@ -151,7 +151,7 @@ def _touches(op: Operation) -> bool:
 def _is_opaque(op: Operation) -> bool:
     if has(op, DirectCall) or starts_or_waits(op) or bridges_tensor_and_buffer(op):
         return True
-    if any(is_tensor(value.type) for value in op.operands):
+    if has(op, Synchronizes) or any(is_tensor(value.type) for value in op.operands):
         return True
     if (effects := own_effects(op)) is None:
         return not has(op, IsTerminator) and not has(op, Asserts)

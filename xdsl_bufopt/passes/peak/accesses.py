@@ -19,6 +19,7 @@ from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.integers import Asserts
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import viewed
+from xdsl_bufopt.interfaces.work import Synchronizes
 
 
 class Life(NamedTuple):
@@ -118,7 +119,7 @@ class Accesses:
         """What the op itself does to each buffer, if that and its results are all that matters."""
         if has(op, Asserts):
             return []
-        if may_stop(op) or changed_buffers(op) is None or op.successors:
+        if may_stop(op) or changed_buffers(op) is None or op.successors or has(op, Synchronizes):
             return None
         arguments = (a for region in op.regions for block in region.blocks for a in block.args)
         values = (*op.operands, *op.results, *arguments)
