@@ -224,6 +224,7 @@ _FILES = """
     folded_reductions
     landings
     lasting_reads
+    lent_views
     lowering_edges
     near_helpers
     near_steps

@@ -119,6 +119,12 @@ class Program:
         self.aliases(self.body(function))
         return self._summaries[function]
 
+    def summarise_afresh(self, group: list[Operation]) -> None:
+        """After an edit, a recursion would keep in its summaries what it has ceased to do."""
+        for function in group:
+            self._summaries.pop(function, None)
+        self._summarise(group)
+
     def may_write_unseen(self, op: Operation) -> bool:
         """Whether the op may write a buffer that it is not given, such as a global."""
         return self._here_or_in_callees(op, _may_write_anything, self._writes_foreign_buffer)

@@ -35,6 +35,7 @@ from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import (
     PromisesDistinct,
     bridges_tensor_and_buffer,
+    keeps_allocation,
     view_trait,
 )
 from xdsl_bufopt.interfaces.work import (
@@ -181,6 +182,8 @@ class _Builder:
                 self._flow(op.operands[index], result)
             if (view := view_trait(result)) and (source := op.operands[sources[0]]) in operands:
                 self.aliases.viewed[result] = source
+                if not (view.keeps_address and keeps_allocation(result)):
+                    self.aliases.shifted.append(result)
                 if view.part(op) is None:
                     self._assume([source], op, element_alignment(result))
                 if view.depends_on_location(op):
@@ -314,6 +317,8 @@ class _Builder:
         for first, second in sorted(summary.shared):
             self._flow(op.results[first], op.results[second])
         self._hand_over_tensors(op, list(op.operands), list(op.results))
+        shifted = (op.results[index] for index in sorted(summary.shifted))
+        self.aliases.shifted += filter(self.aliases.predecessors.get, shifted)
 
     def _hand_over_tensors(
         self, op: Operation, operands: list[SSAValue], results: list[SSAValue]

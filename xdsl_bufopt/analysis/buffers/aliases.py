@@ -69,6 +69,8 @@ class Aliases:
     predecessors: dict[SSAValue, list[SSAValue]] = field(default_factory=dict)
     viewed: dict[SSAValue, SSAValue] = field(default_factory=dict)
     """For a view, the value that it is a view of."""
+    shifted: list[SSAValue] = field(default_factory=list)
+    """The views and the results of calls whose address may differ from that of their source."""
     carried_by: dict[SSAValue, Operation] = field(default_factory=dict)
     """For an argument of a loop, a terminator that feeds it from the previous iteration."""
     uses: dict[Fate, dict[SSAValue, list[Operation]]] = field(

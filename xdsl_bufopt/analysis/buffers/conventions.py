@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.call_graph import CallGraph, runs_beside_others
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.support.graphs import Partition
 
 _TELLING_FATES = (Fate.FREED, Fate.ESCAPES, Fate.RETURNED, Fate.LOCATED)
@@ -42,6 +44,8 @@ class AliasingCallers:
             if not (result.first_use or index in foreign):
                 continue
             if any(aliases.fate(result, fate) for fate in _TELLING_FATES):
+                return True
+            if _has_open_strides(result.type):
                 return True
             if index in foreign or self._last_writes.get(self._sets.find(result), -1) > since:
                 return True
@@ -90,3 +94,17 @@ class AliasingCallers:
             leader = self._sets.find(value)
             last[leader] = max(last.get(leader, -1), *map(self._body.position.__getitem__, ops))
         return last
+
+
+def _has_open_strides(type: Attribute) -> bool:
+    """
+    Whether a copy gets strides that are neither contiguous nor those of the original, on which a
+    collapse or a cast may rely.
+
+        memref<2x?xf32, strided<[?, 1], offset: 2>>   // does
+        memref<2x?xf32, strided<[?, 1], offset: ?>>   // does not: a plain buffer has this type
+    """
+    if not isinstance(type, MemRefType) or (layout := layouts.layout_of(type)) is None:
+        return False
+    plain = layouts.identity_type(type, type.memory_space)
+    return None in layout.strides and not layouts.can_cast(plain, type)

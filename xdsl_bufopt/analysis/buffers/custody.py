@@ -75,6 +75,6 @@ def find_custody(
                 custody.leave_alone(value, f"it may be freed by {op_name(op)}")
             elif not aliases.origin(value, Origin.HEAP):
                 custody.leave_alone(value, FREED_BY_PROGRAM)
-            elif not (is_local or op in cautious or guards.spares_others(op)):
+            elif not (is_local or op in cautious or guards.spares_others(op, value)):
                 custody.leave_alone(value, FREED_BY_PROGRAM)
     return custody

@@ -47,9 +47,9 @@ class Guards:
         self._body, self._aliases = body, aliases
         self._known: dict[_Claim, bool] = {}
 
-    def spares_others(self, free: Operation) -> bool:
+    def spares_others(self, free: Operation, buffer: SSAValue) -> bool:
         """
-        Whether the free's guard keeps it from every argument and foreign buffer.
+        Whether the free's guard keeps this operand from being an argument or a foreign buffer.
 
             %b = arith.select %c, %new, %argument
             scf.if %c { memref.dealloc %b }   // does
@@ -58,7 +58,7 @@ class Guards:
         if (guard := guard_of(free)) is None:
             return False
         truth = free.parent_region() is arms_of(guard)[0]
-        return self._holds(_Claim(guard.operands[0], truth, free.operands[0]))
+        return self._holds(_Claim(guard.operands[0], truth, buffer))
 
     def _holds(self, claim: _Claim) -> bool:
         """By induction over the run, a claim may rest on itself round a loop."""

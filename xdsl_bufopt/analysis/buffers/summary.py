@@ -30,6 +30,8 @@ class Summary:
     """Where each result may come from, other than from an argument."""
     alignments: frozenset[tuple[int, int]] = frozenset()
     """What it assumes of each argument."""
+    shifted: frozenset[int] = frozenset()
+    """The results whose address may differ from that of an argument or a result that they alias."""
     is_declared: bool = False
     """Whether the function has no body."""
     kept: frozenset[int] = frozenset()
@@ -82,6 +84,7 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
     kept = (value for value in aliases.sources[Origin.HEAP] if aliases.fate(value, Fate.ESCAPES))
     origins.update((r, Origin.FOREIGN) for value in kept for r in _bits(reaches.get(value, 0)))
     alignments = alignments_relied_on(aliases, arguments)
+    shifted = (returned_as.get(value, 0) for value in aliases.downstream(aliases.shifted))
     direct = [fate for fate in Fate if fate is not Fate.RETURNED]
     return Summary(
         frozenset((a.index, fate) for a in arguments for fate in direct if aliases.fate(a, fate)),
@@ -89,6 +92,7 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
         frozenset(pair for mask in set(reaches.values()) for pair in _both_ways(_bits(mask))),
         frozenset(origins),
         frozenset((a.index, alignments[a]) for a in arguments),
+        frozenset(result for mask in set(shifted) for result in _bits(mask)),
     )
 
 

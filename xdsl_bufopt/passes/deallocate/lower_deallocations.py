@@ -1,6 +1,6 @@
 """Lowers `bufferization.dealloc` to `memref.dealloc`, comparing only what may be one buffer."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, memref, scf
@@ -10,7 +10,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
@@ -29,9 +31,12 @@ MOST_COMPARISONS = 64
 def lower_deallocations(module: Operation, ops: BufferOps) -> None:
     dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
-    for op in nested_ops(module):
-        if isinstance(op, DeallocOp):
-            _Lowering(op, ops, bases).run()
+    found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
+    undefined = Undefined(Program(module), also_of_tensors=False)
+    compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
+    unsure = {base_of(b, _is_view_of_buffer, bases) for b in compared if b in undefined}
+    for op in found:
+        _Lowering(op, ops, bases, unsure).run()
 
 
 def lower_single_deallocations(body: Body, ops: BufferOps) -> bool:
@@ -50,7 +55,15 @@ def lower_single_deallocations(body: Body, ops: BufferOps) -> bool:
 
 
 class _Lowering:
-    def __init__(self, op: DeallocOp, ops: BufferOps, bases: dict[SSAValue, SSAValue]) -> None:
+    def __init__(
+        self,
+        op: DeallocOp,
+        ops: BufferOps,
+        bases: dict[SSAValue, SSAValue],
+        unsure: Container[SSAValue] = (),
+    ) -> None:
+        """The `unsure` values may be no buffer at all where their condition fails."""
+        self._unsure = unsure
         self._op, self._ops, self._flags = op, ops, FlagOps(ops)
         ops.point = InsertPoint.before(op)
         self._addresses: dict[SSAValue, SSAValue] = {}
@@ -142,6 +155,11 @@ class _Lowering:
     def _address(self, buffer: SSAValue) -> SSAValue:
         if buffer not in self._addresses:
             extraction = memref.ExtractAlignedPointerAsIndexOp.get(buffer)
+            flag = self._owned.get(buffer, True) if buffer in self._unsure else True
+            if not isinstance(flag, bool) and buffer not in self._retained:
+                present = [extraction, scf.YieldOp(extraction)]
+                absent = [scf.YieldOp(self._ops.index(NO_ADDRESS))]
+                extraction = scf.IfOp(flag, [IndexType()], present, absent)
             self._addresses[buffer] = self._ops.insert(extraction).results[0]
         return self._addresses[buffer]
 

@@ -22,7 +22,6 @@ from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import DirectCall, is_function, signature_of
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.views import view_trait
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.free_ops import FreeOps
 from xdsl_bufopt.passes.deallocate.handles import Handles
@@ -157,7 +156,8 @@ class Planner:
                 Handles(body, aliases, webs, fresh, self.owners), fresh, independent
             )
             lost = {h: "a terminator uses it" for h in plan.liveness.stranded.members()}
-            lost |= dict.fromkeys(_untraceable(plan), "it is passed on behind a shifted address")
+            shifted = _untraceable(plan, independent)
+            lost |= dict.fromkeys(shifted, "it is passed on behind a shifted address")
             lost |= dict.fromkeys(self._without_address(plan), "a call may return it or no buffer")
             known = len(custody.reasons)
             for handle, reason in lost.items():
@@ -205,14 +205,10 @@ def _comparisons(plan: OwnershipPlan) -> list[tuple[int, SSAValue]]:
     ]
 
 
-def _untraceable(plan: OwnershipPlan) -> list[int]:
+def _untraceable(plan: OwnershipPlan, independent: Container[Operation]) -> list[int]:
     """The claimed handles that a comparison of addresses would not recognise."""
     handles, aliases = plan.handles, plan.handles.aliases
     compared = _comparisons(plan)
-    views = aliases.viewed if compared else ()
-    shifted = aliases.downstream(
-        view
-        for view in views
-        if view not in handles.base or not ((trait := view_trait(view)) and trait.keeps_address)
-    )
+    starts = aliases.shifted if compared else ()
+    shifted = aliases.downstream(value for value in starts if value.owner not in independent)
     return [h for h, value in compared if handles.values[h] in shifted or value in shifted]

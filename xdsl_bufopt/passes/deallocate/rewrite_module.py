@@ -24,6 +24,7 @@ from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.dead_code import erase_frees, remove_if_dead
 from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.support.graphs import is_cyclic
 
 
 @dataclass
@@ -48,8 +49,9 @@ class ModuleDeallocator:
         planner = Planner(calls, self.frees_any_allocation, self.owners)
         plans: list[FunctionPlan] = []
         for group in program.callees_first():
-            for root in group:
-                self._drop_frees(planner, root, reallocations)
+            is_recursive = is_cyclic(group, program.defined_callees)
+            while sum(self._drop_frees(planner, r, reallocations) for r in group) and is_recursive:
+                program.summarise_afresh(group)
             plans += planner.plan_group(group)
         earlier = len(self.ops.made)
         with program.editing():
@@ -69,16 +71,18 @@ class ModuleDeallocator:
         self.program.edit_each(simplify)
         return reallocations
 
-    def _drop_frees(self, planner: Planner, root: Operation, cautious: set[Operation]) -> None:
+    def _drop_frees(self, planner: Planner, root: Operation, cautious: set[Operation]) -> bool:
+        """Returns whether there were any."""
         program = self.program
         if not program.aliases(body := program.body(root)).uses[Fate.FREED]:
-            return
+            return False
         if frees := planner.redundant_frees(body, cautious):
             with program.editing(root):
                 orphans = erase_frees(frees)
             remove_if_dead(program, root, orphans)
             # This renews the summary, in which the function may have ceased to free an argument.
             program.aliases(program.body(root))
+        return bool(frees)
 
     def _rewrite(self, planned: FunctionPlan, calls: CallOwnership) -> None:
         explanation = Explanation(planned.root, self.explain)

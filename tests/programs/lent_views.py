@@ -1,0 +1,152 @@
+"""Programs in which what a callee does to a buffer decides how its caller may free or copy it."""
+
+from programs.borders import Borders, memref
+from programs.properties import Line
+
+TYPE, BYTES = memref(4), "memref<32xi8>"
+
+
+def _filled(w, buffer=None):
+    buffer = buffer or w.let(f"memref.alloc() : {TYPE}")
+    w.emit(f"linalg.fill ins(%x : i32) outs({buffer} : {TYPE})")
+    return buffer
+
+
+def lent_view_program(rng):
+    """A view that a callee makes, and whose address may differ, leaves its buffer's region."""
+    w = Borders(rng)
+
+    def view(buffer):
+        shift = w.constant(rng.choice([0, 8, 16]))
+        return w.let(f"memref.view {buffer}[{shift}][] : {BYTES} to {TYPE}")
+
+    with w.function(f"{rng.choice(['', 'private '])}@view(%b: {BYTES}) -> {TYPE}"):
+        w.emit(f"return {view('%b')} : {TYPE}")
+    with w.function(f"private @relay(%b: {BYTES}) -> {TYPE}"):
+        w.emit(f"return {w.let(f'func.call @view(%b) : ({BYTES}) -> {TYPE}')} : {TYPE}")
+    with w.function(f"private @both() -> ({BYTES}, {TYPE})"):
+        whole = w.let(f"memref.alloc() : {BYTES}")
+        w.emit(f"return {whole}, {view(whole)} : {BYTES}, {TYPE}")
+    with w.function(f"@main(%m: {TYPE}, %c: i1, %x: i32) -> i32"):
+        if w.chance(50):
+            steps = f"{w.constant(0)} to {w.either('%c', 2, 0)} step {w.constant(1)}"
+            head, tail = f"scf.for %i = {steps} iter_args(%old = %m) -> {TYPE}", ""
+        else:
+            head, tail = f"scf.if %c -> {TYPE}", f" else {{ scf.yield %m : {TYPE} }}"
+        with w.region(f"%left = {head}", tail):
+            if w.chance(30):
+                w.emit(f"%whole, %part = func.call @both() : () -> ({BYTES}, {TYPE})")
+            else:
+                w.emit(f"%whole = memref.alloc() : {BYTES}")
+                callee = rng.choice(["view", "relay"])
+                w.emit(f"%part = func.call @{callee}(%whole) : ({BYTES}) -> {TYPE}")
+            w.emit(f"scf.yield {_filled(w, '%part')} : {TYPE}")
+        w.finish([w.let(f"memref.load %left[{w.constant(0)}] : {TYPE}")])
+    return w.module()
+
+
+def open_stride_program(rng):
+    """A caller collapses a result whose type leaves a stride open, and rules out a plain copy."""
+    w = Borders(rng)
+    offset, step = rng.randrange(3), rng.randrange(1, 3)
+    row = f"memref<6xi32, strided<[{step}], offset: {offset}>>"
+    grid = f"memref<2x3xi32, strided<[{3 * step}, {step}], offset: {offset}>>"
+    strides = rng.choice([f"?, {step}", f"{3 * step}, ?", "?, ?"])
+    given = f"memref<2x?xi32, strided<[{strides}], offset: {offset}>>"
+    loose = "memref<?x?xi32, strided<[?, ?], offset: ?>>"
+    flat = "memref<?xi32, strided<[?], offset: ?>>"
+    with w.function(f"private @same(%m: {given}) -> {given}"):
+        w.emit(f"return %m : {given}")
+    with w.function(f"@main(%m: {memref(16)}, %x: i32) -> i32"):
+        value = w.let(f"memref.subview %m[{offset}][6][{step}] : {memref(16)} to {row}")
+        value = w.let(
+            f"memref.expand_shape {value} [[0, 1]] output_shape [2, 3] : {row} into {grid}"
+        )
+        value = w.let(f"memref.cast {value} : {grid} to {given}")
+        value = w.let(f"func.call @same({value}) : ({given}) -> {given}")
+        value = w.let(f"memref.cast {value} : {given} to {loose}")
+        value = w.let(f"memref.collapse_shape {value} [[0, 1]] : {loose} into {flat}")
+        w.finish([w.let(f"memref.load {value}[{w.constant(rng.randrange(6))}] : {flat}")])
+    return w.module()
+
+
+def guarded_release_program(rng):
+    """Under a condition, a callee frees a choice between a new buffer and an argument."""
+    w = Borders(rng)
+    parameters = rng.sample([("%d", "i1"), ("%m", TYPE)], 2)
+    head = ", ".join(f"{name}: {type}" for name, type in parameters)
+    passed = ", ".join(name for name, _ in parameters).replace("%m", "%chosen")
+    release = f"func.call @release({passed}) : ({', '.join(t for _, t in parameters)}) -> ()"
+    with w.function(f"private @release({head})"):
+        w.emit(f"scf.if %d {{ memref.dealloc %m : {TYPE} }}\n return")
+    with w.function(f"private @choose(%m: {TYPE}, %c: i1, %d: i1, %x: i32)"):
+        new = _filled(w)
+        w.emit(f"%chosen = arith.select %c, {new}, %m : {TYPE}")
+        w.emit(f"%other = arith.select %c, %m, {new} : {TYPE}")
+        w.emit(f"scf.if %d {{ {release} }}")
+        w.emit(f"scf.if %d {{ {release.replace('%chosen', '%other')} }}\n return")
+    with w.function("@main(%c: i1, %x: i32) -> i32"):
+        w.emit("%d = arith.constant true")
+        # An allocation that is marked so is not freed unless the program does it.
+        w.emit(f"%m = memref.alloc() {{bufferization.manual_deallocation}} : {TYPE}")
+        w.emit(f"func.call @choose(%m, %c, %d, %x) : ({TYPE}, i1, i1, i32) -> ()")
+        w.finish(["%x"])
+    return w.module()
+
+
+def recursive_growth_program(rng):
+    """An argument goes round a recursion, at whose end it is reallocated."""
+    w, count, wide = Borders(rng), rng.randrange(1, 4), memref(8)
+
+    def call(n, buffer, again):
+        return w.let(f"func.call @step{n}({buffer}, {again}, %x) : ({TYPE}, i1, i32) -> i32")
+
+    for n in rng.sample(range(count), count):
+        with w.function(f"private @step{n}(%m: {TYPE}, %c: i1, %x: i32) -> i32"):
+            again = w.let("arith.constant false") if n == count - 1 else "%c"
+            given = "%m"
+            if w.chance(30):
+                w.emit(f"%wide = memref.realloc %m : {TYPE} to {TYPE}")
+                given = "%wide"
+            grown = (
+                f"%grown = memref.realloc {given} : {TYPE} to {wide}\n"
+                f"%first = memref.load %grown[{w.constant(0)}] : {wide}\n"
+                f"memref.dealloc %grown : {wide}\n scf.yield %first : i32"
+            )
+            with w.region("%read = scf.if %c -> i32", f" else {{ {grown} }}"):
+                w.emit(f"scf.yield {call((n + 1) % count, given, again)} : i32")
+            w.finish(["%read"])
+    with w.function("@main(%c: i1, %x: i32) -> i32"):
+        w.finish([call(0, _filled(w), "%c")])
+    return w.module()
+
+
+def absent_free_program(rng):
+    """Where its condition fails, an operand of `bufferization.dealloc` is no buffer at all."""
+    w = Borders(rng)
+    with w.function("@main(%c: i1, %d: i1, %x: i32) -> i32"):
+        w.emit(f"%none = ub.poison : {TYPE}")
+        kept, operands = _filled(w), []
+        for _ in range(rng.choice([1, 2, 3, 12])):
+            flag, name = rng.choice(["%c", "%d"]), w.fresh()
+            tail = f" else {{ scf.yield %none : {TYPE} }}"
+            with w.region(f"{name} = scf.if {flag} -> {TYPE}", tail):
+                w.emit(f"scf.yield {kept if w.chance(30) else _filled(w)} : {TYPE}")
+            operands.append((name, flag))
+        names, flags = (", ".join(column) for column in zip(*operands))
+        freed = f"({names} : {', '.join([TYPE] * len(operands))}) if ({flags})"
+        owned = w.let(f"bufferization.dealloc {freed} retain ({kept} : {TYPE})")
+        read = w.let(f"memref.load {kept}[{w.constant(0)}] : {TYPE}")
+        w.emit(f"memref.dealloc {kept} : {TYPE}")
+        w.finish([w.let(f"arith.addi {read}, {w.let(f'arith.extui {owned} : i1 to i32')} : i32")])
+    return w.module()
+
+
+LINES = [
+    Line(lent_view_program, "buffer-deallocation-pipeline"),
+    Line(lent_view_program, "bufopt"),
+    Line(open_stride_program, "buffer-deallocation-pipeline", no_leaks=True),
+    Line(guarded_release_program, "buffer-deallocation-pipeline", no_leaks=True),
+    Line(recursive_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
+    Line(absent_free_program, "bufferization-lower-deallocations", no_leaks=True),
+]
