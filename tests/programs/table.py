@@ -222,6 +222,7 @@ _FILES = """
     early_allocations
     fixed_types
     folded_reductions
+    guarded_moves
     landings
     lasting_reads
     lent_views

@@ -136,6 +136,14 @@ class Program:
     def may_start_work(self, op: Operation) -> bool:
         return self._here_or_in_callees(op, self._starts_work, lambda _: False)
 
+    def may_return_freed(self, op: Operation) -> bool:
+        """Whether the op is a call that may give a new buffer which has already been freed."""
+        return self._here_or_in_callees(op, _never_by_itself, self._returns_freed_buffer)
+
+    def _returns_freed_buffer(self, body: Body) -> bool:
+        fate, made = self.aliases(body).fate, self.aliases(body).sources[Origin.HEAP]
+        return any(fate(value, Fate.FREED) and fate(value, Fate.RETURNED) for value in made)
+
     def _starts_work(self, op: Operation) -> bool:
         return has(op, StartsWork) or has(op, DirectCall) and bool(self.summary(op).kept)
 
@@ -198,6 +206,10 @@ class Program:
 
 def _may_write_anything(op: Operation) -> bool:
     return has(op, WaitsForWork) or own_effects(op) is None and not has(op, IsTerminator)
+
+
+def _never_by_itself(_: Operation) -> bool:
+    return False
 
 
 def _empty(stale: list[ref[object]]) -> None:

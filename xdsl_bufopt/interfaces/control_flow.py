@@ -17,6 +17,10 @@ class StackScope(OpTrait):
     """Stack buffers allocated in the op's regions die when the region is left."""
 
 
+class RestoresStack(OpTrait):
+    """The op ends the stack buffers that were made since some earlier op saved the stack."""
+
+
 class HoldsManyBlocks(OpTrait):
     """The op's regions may be split into blocks joined by branches."""
 

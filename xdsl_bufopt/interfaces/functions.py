@@ -9,7 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeGuard, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+)
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.traits import CallableOpInterface, OpTrait
 
@@ -79,3 +86,9 @@ def attributes_at(op: Operation, name: str, count: int) -> list[DictionaryAttr]:
 def argument_attribute(function: Operation, index: int, name: str) -> Attribute | None:
     found = function.get_attr_or_prop("arg_attrs")
     return found.data[index].data.get(name) if isinstance(found, ArrayAttr) and found else None
+
+
+def claimed_alignment(function: Operation, index: int) -> int:
+    """That of a parameter. LLVM takes it for a fact where a memref is passed as a bare pointer."""
+    claim = argument_attribute(function, index, "llvm.align")
+    return claim.value.data if isinstance(claim, IntegerAttr) else 1

@@ -2,6 +2,7 @@
 
 import pytest
 from programs.cases import keeps_meaning
+from programs.properties import Line, parse, transform
 
 LOOPS = "buffer-loop-hoisting"
 ASSERTED = """
@@ -111,3 +112,134 @@ def test_a_buffer_stays_in_an_own_task():
     }"""
     output = keeps_meaning(LOOPS, text)
     assert output.index("own.task") < output.index("memref.alloc")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """
+        %m = func.call @make(%p) : (i1) -> BUF
+        cf.assert %p, "guard"
+        memref.dealloc %m : BUF""",
+        """
+        %a = memref.alloc() : BUF
+        %b = memref.alloc() : BUF
+        %m = scf.if %p -> BUF { scf.yield %a : BUF } else { scf.yield %b : BUF }
+        %trips = arith.select %p, %c1, %c2 : index
+        scf.for %i = %c0 to %trips step %c1 {
+          %is_first = arith.cmpi eq, %i, %c0 : index
+          cf.assert %is_first, "guard"
+          memref.dealloc %m : BUF
+        }""",
+        """
+        %a = memref.alloc() : BUF
+        %b = memref.alloc() : BUF
+        %none = ub.poison : i1
+        %which = arith.select %p, %p, %none : i1
+        %m = arith.select %which, %a, %b : BUF
+        cf.assert %p, "guard"
+        memref.dealloc %m : BUF""",
+    ],
+    ids=["freed by its maker", "freed by an earlier iteration", "chosen by poison"],
+)
+def test_a_free_that_may_be_a_fault_stays_below_its_assertion(body):
+    text = f"""
+    func.func private @make(%keep: i1) -> BUF {{
+      %new = memref.alloc() : BUF
+      scf.if %keep {{}} else {{ memref.dealloc %new : BUF }}
+      return %new : BUF
+    }}
+    func.func @main(%p: i1, %x: i32) {{
+      CONSTANTS {body}
+      return
+    }}"""
+    output = keeps_meaning("optimize-allocation-liveness", text)
+    assert output.index("cf.assert") < output.index("memref.dealloc %m")
+
+
+def test_the_free_of_a_sound_result_passes_an_assertion_in_a_loop():
+    text = """
+    func.func private @make() -> BUF {
+      %scratch = memref.alloc() : BUF
+      memref.dealloc %scratch : BUF
+      %new = memref.alloc() : BUF
+      return %new : BUF
+    }
+    func.func @main(%p: i1, %x: i32) {
+      CONSTANTS scf.for %i = %c0 to %c2 step %c1 {
+        %m = func.call @make() : () -> BUF
+        cf.assert %p, "guard"
+        memref.dealloc %m : BUF
+      }
+      return
+    }"""
+    output = keeps_meaning("optimize-allocation-liveness", text)
+    assert output.index("memref.dealloc %m") < output.index("cf.assert")
+
+
+def test_the_cast_of_a_lifted_result_stays_behind_the_call_that_guards_it():
+    text = """
+    func.func private @make(%fits: i1) -> memref<8xi32> {
+      %new = memref.alloc() : BUF
+      %open = memref.cast %new : BUF to memref<?xi32>
+      cf.assert %fits, "guard"
+      %claimed = memref.cast %open : memref<?xi32> to memref<8xi32>
+      return %claimed : memref<8xi32>
+    }
+    func.func @main(%p: i1, %x: i32, %out: memref<8xi32>) {
+      CONSTANTS %no = arith.constant false
+      %trips = arith.select %p, %c2, %c0 : index
+      scf.for %i = %c0 to %trips step %c1 {
+        %m = func.call @make(%no) : (i1) -> memref<8xi32>
+        memref.copy %m, %out : memref<8xi32> to memref<8xi32>
+      }
+      return
+    }"""
+    main = keeps_meaning("bufopt", text).split("@main")[1]
+    assert main.index("memref.alloc") < main.index("scf.for")
+    assert main.index("func.call") < main.index("memref.cast")
+
+
+def _transformed(pipeline, text):
+    """For what the checker cannot see."""
+    transform(Line(None, pipeline), module := parse(text))
+    return str(module)
+
+
+@pytest.mark.parametrize(("claim", "allocates"), [("{llvm.align = 64}", True), ("", False)])
+def test_an_argument_holds_no_temporary_whose_alignment_a_callee_claims(claim, allocates):
+    text = f"""
+    func.func private @first(%m: memref<16xi32> {claim}) -> i32 {{
+      %c0 = arith.constant 0 : index
+      %y = memref.load %m[%c0] : memref<16xi32>
+      return %y : i32
+    }}
+    func.func @main(%t: tensor<16xi32> {{bufferization.writable = true}}, %x: i32) -> i32 {{
+      %m = memref.alloc() {{alignment = 64}} : memref<16xi32>
+      linalg.fill ins(%x : i32) outs(%m : memref<16xi32>)
+      %y = func.call @first(%m) : (memref<16xi32>) -> i32
+      return %y : i32
+    }}"""
+    assert ("memref.alloc" in _transformed("bufopt", text)) == allocates
+
+
+RESTORED = """
+func.func @main(%x: i32, %n: index) {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %saved = "llvm.intr.stacksave"() : () -> !llvm.ptr
+  scf.for %i = %c0 to %n step %c1 {{
+    %m = memref.{}() : memref<4xi32>
+    memref.store %x, %m[%c0] : memref<4xi32>
+    "llvm.intr.stackrestore"(%saved) : (!llvm.ptr) -> ()
+  }}
+  return
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "kind"), [("promote-buffers-to-stack", "alloc"), (LOOPS, "alloca")]
+)
+def test_no_slot_is_taken_where_a_restore_of_the_stack_releases_it(pipeline, kind):
+    output = _transformed(pipeline, RESTORED.format(kind))
+    assert output.index("scf.for") < output.index(f"memref.{kind}()")

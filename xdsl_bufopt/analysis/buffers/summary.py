@@ -10,7 +10,7 @@ from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.sizes import alignments_relied_on
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.functions import argument_attribute
+from xdsl_bufopt.interfaces.functions import argument_attribute, claimed_alignment
 from xdsl_bufopt.interfaces.work import KEEPS, WAITS
 from xdsl_bufopt.support.bits import Bits
 from xdsl_bufopt.support.graphs import reached, spokes
@@ -55,6 +55,7 @@ def declared_summary(call: Operation, callee: Operation | None) -> Summary:
         frozenset((a, result) for a in arguments for result in results),
         frozenset(_both_ways(results)),
         frozenset((r, origin) for r in results for origin in (Origin.HEAP, Origin.FOREIGN)),
+        frozenset((a, claimed_alignment(callee, a)) for a in arguments if callee is not None),
         is_declared=True,
         kept=frozenset(
             index
@@ -91,7 +92,9 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
         frozenset((a.index, result) for a in arguments for result in _bits(reaches.get(a, 0))),
         frozenset(pair for mask in set(reaches.values()) for pair in _both_ways(_bits(mask))),
         frozenset(origins),
-        frozenset((a.index, alignments[a]) for a in arguments),
+        frozenset(
+            (a.index, max(alignments[a], claimed_alignment(body.root, a.index))) for a in arguments
+        ),
         frozenset(result for mask in set(shifted) for result in _bits(mask)),
     )
 

@@ -15,14 +15,17 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin, escape_reason
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin, escape_reason
 from xdsl_bufopt.analysis.buffers.frees import own_frees
 from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import Allocation, Deallocation
+from xdsl_bufopt.interfaces.buffers import SelectsOperand
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.body_rewrite import BodyPass, move
 from xdsl_bufopt.rewriting.explanation import Explanation
@@ -36,7 +39,7 @@ def free_after_last_use(
 ) -> None:
     if not (frees := [op for op in body.ops if has(op, Deallocation)]):
         return
-    planner = _Planner(body, program.aliases(body), Stops(program, body))
+    planner = _Planner(program, body)
     plans = [(free, planner.anchor(free)) for free in frees]
     latest: dict[_Anchor, Operation] = {}
     for free, anchor in plans:
@@ -71,9 +74,9 @@ class _Need(NamedTuple):
 
 
 class _Planner:
-    def __init__(self, body: Body, aliases: Aliases, stops: Stops) -> None:
-        self._body, self._stops = body, stops
-        self._aliases = aliases
+    def __init__(self, program: Program, body: Body) -> None:
+        self._program, self._body, self._stops = program, body, Stops(program, body)
+        self._aliases = aliases = program.aliases(body)
         self._liveness = Liveness(body, aliases)
         self._needs = aliases.fold_upstream(self._own_need, max)
         self._gathered: dict[Operation, Operation] = {}
@@ -101,9 +104,31 @@ class _Planner:
         return body.leading_to(body.ops[last], home)
 
     def _may_fail(self, free: Operation) -> bool:
-        """Whether it may meet a buffer on the stack, or one that something else has freed."""
-        buffer = free.operands[0]
-        return bool(self._aliases.origin(buffer, Origin.STACK)) or buffer in self._freed_twice
+        """Whether it may meet a buffer on the stack, one that has been freed, or poison."""
+        buffer, loop = free.operands[0], self._body.place_of(free).scope.loop
+        if self._aliases.origin(buffer, Origin.STACK) or buffer in self._freed_twice:
+            return True
+        # An earlier iteration may have freed a buffer that the loop does not make anew.
+        return buffer in self._doubtful or loop is not None and self._homes[buffer] != [loop]
+
+    @cached_property
+    def _doubtful(self) -> Container[SSAValue]:
+        """What a callee may have freed, or is poison if the condition that chooses it is."""
+        return self._aliases.downstream(
+            value
+            for value in self._aliases.successors
+            if has(op := defining_op(value), SelectsOperand) or self._program.may_return_freed(op)
+        )
+
+    @cached_property
+    def _homes(self) -> dict[SSAValue, list[Scope | None]]:
+        """Up to two of the loops in which each buffer may have been made."""
+
+        def own(value: SSAValue) -> list[Scope | None]:
+            is_source = self._aliases.is_source(value)
+            return [self._body.definition_of(value).scope.loop] if is_source else []
+
+        return self._aliases.fold_upstream(own, lambda a, b: [*dict.fromkeys(a + b)][:2])
 
     @cached_property
     def _freed_twice(self) -> Container[SSAValue]:

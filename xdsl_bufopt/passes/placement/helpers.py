@@ -258,6 +258,8 @@ def _provide(call: Operation, lifted: _Lifted, replicas: Replicas) -> SSAValue:
 
     ops.point = InsertPoint.before(call)
     buffer = replicas.allocate(lifted.allocation, lifted.shape, size)
+    # A view may need a guard that the function holds.
+    ops.point = InsertPoint.after(call)
     for index, views in sorted(lifted.results.items()):
         shown = buffer
         for view in views:

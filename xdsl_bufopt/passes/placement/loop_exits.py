@@ -23,7 +23,7 @@ from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import Reason, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_stack_allocation
-from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.control_flow import RestoresStack, StackScope
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.shapes import is_plain_allocation, is_small
 from xdsl_bufopt.passes.placement.speculation import CLAMPED_SYMBOL, Guard, Speculation
@@ -115,6 +115,8 @@ class LoopHoistPlanner:
             return scope.disorder
         if scope.header is None and is_stack_allocation(op) and has(scope.op, StackScope):
             return f"it belongs to the stack of {scope}"
+        if is_stack_allocation(op) and self._restores_stack:
+            return "its function restores the stack, which may release an earlier slot"
         return None
 
     def _aliases_hold(self, buffer: SSAValue, loop: Scope, frees: OwnFrees) -> Reason | None:
@@ -145,6 +147,10 @@ class LoopHoistPlanner:
 
     def _outlives(self, buffer: SSAValue, loop: Scope) -> bool:
         return self._extents[buffer][1] < loop.depth
+
+    @cached_property
+    def _restores_stack(self) -> bool:
+        return any(has(op, RestoresStack) for op in self.body.ops)
 
     @cached_property
     def _stops(self) -> Stops:

@@ -26,7 +26,7 @@ from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import extents_of
 from xdsl_bufopt.interfaces.buffers import YieldsRank
 from xdsl_bufopt.interfaces.constants import integer_of
-from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.control_flow import RestoresStack, StackScope
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.placement.speculation import MOST_SPECULATED_STACK_BYTES
 from xdsl_bufopt.rewriting.buffer_ops import DEFAULT_ALIGNMENT
@@ -67,6 +67,8 @@ class SlotPlanner:
             return f"it may be freed by {op_name(frees.other)}, which cannot be removed"
         if not isinstance(before := self._position(op, size), Operation):
             return before
+        if self._body.position[before] < self._last_restore:
+            return f"{op_name(self._body.ops[self._last_restore])} may release its slot"
         if self._affine.must_stay_as_it_is(op, before.parent_op()):
             return "its size is an affine symbol, which that of a nested stack buffer cannot be"
         # To align a slot can waste as much as the alignment.
@@ -138,6 +140,10 @@ class SlotPlanner:
         if scope.unordered is scope:
             return scope.disorder
         return self._carried.obstacle(buffer, scope) if scope.runs is Runs.IN_SEQUENCE else None
+
+    @cached_property
+    def _last_restore(self) -> int:
+        return max((n for n, op in enumerate(self._body.ops) if has(op, RestoresStack)), default=-1)
 
     @cached_property
     def _liveness(self) -> Liveness:
