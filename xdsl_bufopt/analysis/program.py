@@ -131,7 +131,7 @@ class Program:
 
     def may_stop(self, op: Operation) -> bool:
         """As `safety.may_stop`, but a call is known by its callee."""
-        return self._here_or_in_callees(op, may_stop, lambda _: False)
+        return self._here_or_in_callees(op, may_stop, _has_cycle_of_branches)
 
     def may_start_work(self, op: Operation) -> bool:
         return self._here_or_in_callees(op, self._starts_work, lambda _: False)
@@ -206,6 +206,11 @@ class Program:
 
 def _may_write_anything(op: Operation) -> bool:
     return has(op, WaitsForWork) or own_effects(op) is None and not has(op, IsTerminator)
+
+
+def _has_cycle_of_branches(body: Body) -> bool:
+    """Like a `while`, it may never end, which is how code without a runtime halts."""
+    return any(place.scope.header is not None for place in body.places.values())
 
 
 def _never_by_itself(_: Operation) -> bool:

@@ -243,3 +243,28 @@ func.func @main(%x: i32, %n: index) {{
 def test_no_slot_is_taken_where_a_restore_of_the_stack_releases_it(pipeline, kind):
     output = _transformed(pipeline, RESTORED.format(kind))
     assert output.index("scf.for") < output.index(f"memref.{kind}()")
+
+
+def test_an_allocation_stays_below_a_call_that_may_never_return():
+    text = """
+    func.func private @require(%holds: i1) {
+      cf.cond_br %holds, ^done, ^halt
+    ^halt:
+      cf.br ^halt
+    ^done:
+      return
+    }
+    func.func @main(%n: index, %x: i32) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c4 = arith.constant 4 : index
+      %fits = arith.cmpi sge, %n, %c0 : index
+      scf.for %i = %c0 to %c4 step %c1 {
+        func.call @require(%fits) : (i1) -> ()
+        %m = memref.alloc(%n) : memref<?xi32>
+        linalg.fill ins(%x : i32) outs(%m : memref<?xi32>)
+      }
+      return
+    }"""
+    output = _transformed(LOOPS, text)
+    assert output.index("func.call") < output.index("memref.alloc")
