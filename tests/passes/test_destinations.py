@@ -28,6 +28,50 @@ def test_only_the_hazard_keeps_the_copy(name):
     assert [copies_left(parse(text)) for text in variants(BY_NAME[name])] == [1, 0]
 
 
+def test_no_write_passes_the_assertion_that_makes_its_buffer_valid():
+    # The checker runs on after a use after free, and then stops at the assertion as it should.
+    assert {copies_left(parse(text)) for text in variants(BY_NAME["guarded_home"])} == {1}
+
+
+@pytest.mark.parametrize("free", ["", "memref.dealloc %o : memref<4xi32>"])
+def test_a_write_to_a_plain_allocation_passes_an_assertion(free):
+    text = f"""
+    func.func @main(%x: i32, %p: i1, %i: index) -> i32 {{
+      %o = memref.alloc() : memref<4xi32>
+      %t = memref.alloc() : memref<4xi32>
+      linalg.fill ins(%x : i32) outs(%t : memref<4xi32>)
+      cf.assert %p, "guard"
+      memref.copy %t, %o : memref<4xi32> to memref<4xi32>
+      %y = memref.load %o[%i] : memref<4xi32>
+      {free}
+      return %y : i32
+    }}"""
+    assert copies_left(parse(text)) == 0
+
+
+def test_a_vector_load_gets_no_strided_buffer():
+    # The checker follows any strides, but MLIR wants the last one to be 1.
+    vector_load, _ = variants(BY_NAME["needs_its_layout"])
+    assert copies_left(parse(vector_load)) == 1
+
+
+@pytest.mark.parametrize("alignment, copies", [(64, 1), (4, 0)])
+def test_a_callee_gets_the_alignment_that_it_states(alignment, copies):
+    text = f"""
+    func.func private @fill(%a: memref<4xi32> {{llvm.align = {alignment} : i64}}, %x: i32) {{
+      linalg.fill ins(%x : i32) outs(%a : memref<4xi32>)
+      return
+    }}
+    func.func @main(%x: i32) -> memref<4xi32> {{
+      %o = memref.alloc() : memref<4xi32>
+      %t = memref.alloc() {{alignment = 64}} : memref<4xi32>
+      func.call @fill(%t, %x) : (memref<4xi32>, i32) -> ()
+      memref.copy %t, %o : memref<4xi32> to memref<4xi32>
+      return %o : memref<4xi32>
+    }}"""
+    assert copies_left(parse(text)) == copies
+
+
 def test_the_address_of_a_view_leads_to_the_whole_buffer():
     assert {copies_left(parse(text)) for text in variants(BY_NAME["address"])} == {1}
 

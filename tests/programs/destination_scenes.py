@@ -383,13 +383,87 @@ def _two_copies(pick):
     return f"{scene}\n$done", _callee("%a: $R", body, "$R")
 
 
+def _guarded_home(pick):
+    """Only the assertion shows that the destination can be written."""
+    ended = """%s = memref.alloca_scope -> $R {
+          %a = memref.alloca() : $R
+          memref.alloca_scope.return %a : $R
+        }
+        %w = arith.select %p, %e, %s : $R"""
+    short = """%size = arith.select %p, %c4, %c2 : index
+        %a = memref.alloc(%size) : memref<?xi32>
+        %v = memref.reinterpret_cast %a to offset: [0], sizes: [4], strides: [1]
+          : memref<?xi32> to $R
+        %w = arith.select %q, %v, %v : $R"""
+    freed = """%w = memref.alloc() : $R
+        func.call @free_unless(%w, %p) : ($R, i1) -> ()"""
+    home = pick(ended, short, freed)
+    write = "$new\n$fill\n$guard\nmemref.copy %t, %w : $R to $R\n%y = memref.load %w[%c1] : $R"
+    made = "%w = func.call @callee$n(%p, %q) : (i1, i1) -> $R"
+    maker = _callee("%p: i1, %q: i1", f"{short}\nreturn %w : $R", "$R")
+    given = "%y = func.call @callee$n(%w, %p, %x) : ($R, i1, i32) -> i32"
+    writer = _callee("%w: $R, %p: i1, %x: i32", f"{write}\nreturn %y : i32", "i32")
+    ways = [(f"$spare\n{home}\n{write}",), (f"$spare\n{home}\n{given}", writer)]
+    return pick(*ways, *[(f"{made}\n{write}", maker)] * (home is short))
+
+
+def _fill_that_has_moved(pick):
+    """The call ties the temporary to a global, but by then its fill writes another buffer."""
+    body = """%g = memref.get_global @row : $R
+        %r = arith.select %q, %a, %g : $R
+        memref.store %k, %a[%c0] : $R
+        return %r : $R"""
+    old = "%old = memref.load %w[%c1] : $R"
+    first = "%u = memref.alloc() : $R\nlinalg.fill ins(%k : i32) outs(%u : $R)"
+    scene = f"""%g = memref.get_global @row : $R
+        %w = memref.alloc() : $R
+        linalg.fill ins(%k : i32) outs(%w : $R)
+        {pick(f"{first} {old}", f"{old} {first}")}\n$new\n$fill
+        memref.copy %u, %g : $R to $R
+        %r = func.call @callee$n(%t, %q) : ($R, i1) -> $R
+        memref.copy %t, %w : $R to $R
+        $spare
+        memref.copy %e, %g : $R to $R
+        %now = memref.load %w[%c1] : $R
+        %y = arith.subi %old, %now : i32"""
+    return scene, _callee("%a: $R, %q: i1", body, "$R")
+
+
+def _keeper_behind_a_copy(pick):
+    """What a callee keeps must still be known once it has been copied for its caller."""
+    parameters, type = "%a: $R, %b: memref<$R>, %x: i32", "($R, memref<$R>, i32) -> $R"
+    keeper = _callee(
+        parameters, "memref.store %a, %b[] : memref<$R>\n$new\n$fill\nreturn %t : $R", "$R"
+    )
+    callers = [
+        _callee(parameters, f"""%e = memref.alloc() : $R
+            %t = func.call @{inner}$n(%a, %b, %x) : {type}
+            memref.copy %t, %e : $R to $R
+            return %e : $R""", "$R").replace("private @callee", f"private @{outer}")
+        for inner, outer in (("callee", "middle"), ("middle", "outer"))
+    ]  # fmt: skip
+    scene = f"""%table = memref.alloca() : memref<$R>
+        %other = memref.alloc() : $R
+        %r = func.call @outer$n(%other, %table, %x) : {type}
+        $spare
+        %s = func.call @{pick("middle", "outer")}$n(%e, %table, %x) : {type}
+        $new\n$fill
+        %again = memref.load %table[] : memref<$R>
+        %old = memref.load %again[%c1] : $R
+        memref.copy %t, %e : $R to $R
+        %now = memref.load %e[%c1] : $R
+        %y = arith.subi %old, %now : i32"""
+    return scene, keeper, *callers
+
+
 SCENES = [
     _vague_parameter, _reach_past_a_view, _free_through_a_view, _offset_from_memory, _guarded_view,
     _guarded_size, _guarded_distance, _sums, _odd_view, _repeated_elements,
     _hidden_wait, _address, _kept_in_a_table, _callee_minds, _result_is_not_its_own, _fresh_start,
     _fresh_start, _fill_between, _fill_between, _after_the_copy, _choice, _needs_its_layout,
     _converting_copy, _callee_reaches_the_home, _made_by_a_callee, _two_copies, _other_root,
-    _overlapping_rows, _after_the_copy,
+    _overlapping_rows, _after_the_copy, _guarded_home, _guarded_home, _fill_that_has_moved,
+    _keeper_behind_a_copy,
 ]  # fmt: skip
 
 _SHARED = """
@@ -397,6 +471,13 @@ memref.global "private" @row : $R = dense<[5, 6, 7, 8]>
 func.func private @send($W {bufopt.keeps}) -> ()
 func.func private @flush() -> () attributes {bufopt.waits}
 func.func private @peek(!llvm.ptr) -> i32
+func.func private @free_unless(%a: $R, %p: i1) {
+  scf.if %p {
+  } else {
+    memref.dealloc %a : $R
+  }
+  return
+}
 """
 _FUNCTION = """
 func.func private @scene$n(%m: $W, %p: i1, %q: i1, %x: i32) -> i32 {

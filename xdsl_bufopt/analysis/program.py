@@ -101,6 +101,10 @@ class Program:
     def symbol(self, user: Operation, name: SymbolRefAttr) -> Operation | None:
         return self._symbols.find(user, name)
 
+    def note_added(self, function: Operation) -> None:
+        """For one that `edit_each` adds. Its calls would else pass for those of a declaration."""
+        self._symbols.note_added(function)
+
     def callee(self, call: Operation) -> Operation | None:
         """The function that the op calls, with or without a body."""
         if (trait := trait_of(call, DirectCall)) is None:

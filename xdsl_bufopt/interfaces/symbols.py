@@ -24,7 +24,7 @@ def table_around(op: Operation) -> Operation | None:
 
 
 class SymbolFinder:
-    """No symbol may be added, renamed or removed while this is in use."""
+    """While this is in use, no symbol may be renamed or removed, and a new one must be noted."""
 
     def __init__(self) -> None:
         self._held: dict[Operation, dict[StringAttr | None, Operation]] = {}
@@ -39,6 +39,10 @@ class SymbolFinder:
             found = self._symbols_in(found).get(inner)
         # An unregistered op can lead to a symbol, but nothing is known of it as one.
         return None if isinstance(found, UnregisteredOp) else found
+
+    def note_added(self, symbol: Operation) -> None:
+        if (table := symbol.parent_op()) is not None and table in self._held:
+            self._held[table][_name_of(symbol)] = symbol
 
     def _nearest(self, op: Operation | None, name: StringAttr) -> Operation | None:
         while op is not None:

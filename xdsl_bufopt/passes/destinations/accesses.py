@@ -85,6 +85,15 @@ class Accesses:
         # Work may end before the wait that is known to end it, as in a callee that waits.
         return {None, *(self._memories[value] for value in self._aliases.unnamed_users)}
 
+    def freed_with(self, buffer: SSAValue) -> list[SSAValue]:
+        """The buffers of its memory that an op may free."""
+        return self._freed.get(self._memory(buffer), [])
+
+    @cached_property
+    def _freed(self) -> dict[SSAValue | None, list[SSAValue]]:
+        freed = self._aliases.uses[Fate.FREED]
+        return {key: [v for v in values if v in freed] for key, values in self._members.items()}
+
     def reach_of(self, buffer: SSAValue) -> Part:
         """What a use of the buffer may touch. A free or an address is not confined to a view."""
         part, uses = self.parts.of(buffer), self._aliases.uses

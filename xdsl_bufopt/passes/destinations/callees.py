@@ -47,6 +47,7 @@ from xdsl_bufopt.rewriting.function_edits import (
     set_signature,
 )
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
+from xdsl_bufopt.rewriting.twins import private_twin
 from xdsl_bufopt.rewriting.web_edits import remove_values
 
 _MOST_OPS = 256
@@ -138,8 +139,9 @@ class Callees:
     def _variant(
         self, callee: Operation, call: Operation, results: tuple[int, ...]
     ) -> tuple[Operation, list[int]]:
-        self._namer.insert_after(callee, variant := callee.clone(), "in_place")
-        twins = [new for old, new in zip(callee.walk(), variant.walk()) if old in self._is_hooked]
+        variant, copies = private_twin(callee, "in_place", self._namer)
+        self._program.note_added(variant)
+        twins = [new for old, new in copies.items() if old in self._is_hooked]
         self._hooked += twins
         self._is_hooked.update(twins)
         entry, types = variant.regions[0].block, call.operand_types

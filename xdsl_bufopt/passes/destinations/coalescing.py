@@ -201,8 +201,11 @@ class Coalescer:
             raise Stays(f"the destination needs {op_name(late)}, which cannot run earlier")
         shapes = (_type(end) for end in (temporary.root, source, destination))
         is_static = all(type.has_static_shape() for type in shapes)
-        if self._accesses.is_exposed(destination) or not is_static or any(map(needs_guard, late)):
-            if self._stops.between(start, at):
+        if self._stops.between(start, at):
+            written = (destination, *(fill.buffer for fill in fills))
+            is_writable = all(self._interference.is_surely_writable(copy, b) for b in written)
+            is_guarded = not is_static or not is_writable or any(map(needs_guard, late))
+            if is_guarded or self._accesses.is_exposed(destination):
                 raise Stays("the program may stop before the copy")
         stays = len(uses) + 1 < len(temporary.uses) or temporary.call not in (None, anchor)
         lives = dict.fromkeys(temporary.allocations, _GONE)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import cast
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Aliases
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
+from xdsl_bufopt.analysis.walk import defining_block
 from xdsl_bufopt.interfaces.slices import Slice
 from xdsl_bufopt.interfaces.views import shown_part
 from xdsl_bufopt.passes.destinations.accesses import Access, Accesses
@@ -23,6 +25,7 @@ class Interference:
 
     def __init__(self, body: Body, aliases: Aliases, accesses: Accesses, stops: Stops) -> None:
         self._body, self._accesses, self._stops = body, accesses, stops
+        self._aliases = aliases
         self._sizes: dict[tuple[Block | None, SSAValue], int] = {}
         """Where each block first uses a value as a size."""
         for view in aliases.viewed:
@@ -50,11 +53,39 @@ class Interference:
         for fill in fills:
             if fill.op.parent is not copy.parent or fill_inputs(fill.op) is None:
                 raise Stays(f"{op_name(fill.op)} may use the destination meanwhile")
+            # An op stays listed for a temporary that it has left, and its new home is not checked.
+            if fill.buffer not in fill.op.operands:
+                raise Stays(f"{op_name(fill.op)} has already been given another buffer")
             # Ops that have moved to one place share their position.
             for other in self._meeting(copy, fill.buffer, start, fill.position + 0.25):
                 if other not in fills:
                     raise Stays(f"{op_name(other.op)} may use the destination meanwhile")
         return fills
+
+    def is_surely_writable(self, copy: Operation, buffer: SSAValue) -> bool:
+        """
+        Whether the buffer can be written before the copy even on a path that stops in between, and
+        on which it might be freed, out of scope, or larger than its allocation.
+        """
+        part, aliases = self._accesses.parts.of(buffer), self._aliases
+        if not part.is_separate or part.root in self._of_unknown_extent:
+            return False
+        if aliases.origin(part.root, Origin.STACK) not in (None, part.root):
+            return False
+        block, position = defining_block(part.root), self._body.position
+        return all(
+            value is part.root and free.parent is block and position[free] > position[copy]
+            for value in self._accesses.freed_with(buffer)
+            for free in aliases.uses[Fate.FREED][value]
+        )
+
+    @cached_property
+    def _of_unknown_extent(self) -> dict[SSAValue, SSAValue]:
+        """What may come from a call, or from a view that need not lie within its source."""
+        aliases = self._aliases
+        views = [view for view in aliases.viewed if shown_part(view) is None]
+        results = [r for call in self._body.calls for r in call.results if r in aliases.successors]
+        return aliases.downstream([*views, *results])
 
     def _meeting(self, copy: Operation, home: SSAValue, start: int, stop: float) -> list[Access]:
         """The accesses, other than by the copy, that may touch an element of `home`."""
