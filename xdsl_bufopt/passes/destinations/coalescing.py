@@ -30,7 +30,6 @@ from xdsl_bufopt.interfaces.buffers import NOFOLD, BufferCopy
 from xdsl_bufopt.interfaces.functions import DirectCall
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import base_of, viewed
-from xdsl_bufopt.passes.destinations.accesses import Access, Accesses
 from xdsl_bufopt.passes.destinations.budget import Budget
 from xdsl_bufopt.passes.destinations.callees import Callees
 from xdsl_bufopt.passes.destinations.interference import Interference
@@ -43,6 +42,7 @@ from xdsl_bufopt.passes.destinations.temporaries import (
     is_whole,
     temporary_at,
 )
+from xdsl_bufopt.passes.destinations.touches import Touch, Touches
 from xdsl_bufopt.rewriting.explanation import Explanation
 
 _MOST_TRIES = 8
@@ -91,10 +91,10 @@ class Coalescer:
     ) -> None:
         self._body, self._callees, self._explanation = body, callees, explanation
         self._aliases = program.aliases(body)
-        self._accesses, self._schedule = Accesses(body, self._aliases), Schedule(body)
+        self._touches, self._schedule = Touches(body, self._aliases), Schedule(body)
         self._budget, self._stops = Budget(program, body, self._aliases), Stops(program, body)
         self._tries: Counter[SSAValue] = Counter()
-        self._interference = Interference(body, self._aliases, self._accesses, self._stops)
+        self._interference = Interference(body, self._aliases, self._touches, self._stops)
         self._affine = AffineSizes(body)
         self.leftovers: list[Operation] = []
         self.leaves_joins = False
@@ -149,19 +149,19 @@ class Coalescer:
             raise Stays("the copy converts the elements")
         if memory_space(_type(root)) != memory_space(_type(other)):
             raise Stays("the copy changes the memory space")
-        if not self._accesses.is_followed(other):
+        if not self._touches.is_followed(other):
             raise Stays("a tensor may stand for the other buffer")
 
     def _push(
         self, copy: Operation, temporary: Temporary, source: SSAValue, destination: SSAValue
     ) -> None:
-        part, at = self._accesses.parts.of(destination), self._body.position[copy]
+        part, at = self._touches.parts.of(destination), self._body.position[copy]
         if destination in temporary:
             raise Stays("it is copied onto itself")
         if not part.is_separate or not has_separate_elements(part.root.type):
             raise Stays("elements of the destination may share an address")
         uses = [use for use in temporary.uses if use.op is not copy]
-        written = [use for use in uses if self._accesses.writes(use.op, use.slot)]
+        written = [use for use in uses if self._touches.writes(use.op, use.slot)]
         if written and written[-1].position > at:
             raise Stays("it is written after the copy")
         if not written and not temporary.call:
@@ -205,7 +205,7 @@ class Coalescer:
             written = (destination, *(fill.buffer for fill in fills))
             is_writable = all(self._interference.is_surely_writable(copy, b) for b in written)
             is_guarded = not is_static or not is_writable or any(map(needs_guard, late))
-            if is_guarded or self._accesses.is_exposed(destination):
+            if is_guarded or self._touches.is_exposed(destination):
                 raise Stays("the program may stop before the copy")
         stays = len(uses) + 1 < len(temporary.uses) or temporary.call not in (None, anchor)
         lives = dict.fromkeys(temporary.allocations, _GONE)
@@ -221,7 +221,7 @@ class Coalescer:
             schedule.place(op, anchor)
         for fill in fills:
             schedule.place(fill.op, anchor)
-            self._accesses.move(fill, schedule.position(fill.op))
+            self._touches.move(fill, schedule.position(fill.op))
         self._apply(move, views, destination, anchor, stays)
 
     def _pull(
@@ -232,7 +232,7 @@ class Coalescer:
         if is_filled or not uses or uses[0].position < at:
             raise Stays("the copy is not all that fills it")
         for use in uses:
-            if self._accesses.writes(use.op, use.slot):
+            if self._touches.writes(use.op, use.slot):
                 raise Stays(f"{op_name(use.op)} writes it")
         if not _is_packed(_type(source)):
             raise Stays("the copy changes the layout")
@@ -265,7 +265,7 @@ class Coalescer:
         for buffer in temporary.allocations:
             if self._affine.must_stay_as_it_is(defining_op(buffer), holder):
                 raise Stays("an affine map needs its size")
-        self._accesses.of(home)
+        self._touches.of(home)
         views: list[Operation] = []
         try:
             buffer = home
@@ -299,12 +299,12 @@ class Coalescer:
         life: Interval,
         call: tuple[int, int] | None,
     ) -> None:
-        root = self._accesses.parts.of(home).root
+        root = self._touches.parts.of(home).root
         if root in self._budget.lives:
             lives[root] = self._budget.lives[root].hull(life)
         elif self._aliases.origin(root, Origin.HEAP):
             # Its size is not known, so it may not live longer.
-            last = self._accesses.of(home)[-1:]
+            last = self._touches.of(home)[-1:]
             if not last or last[0].position + 1 < life.stop:
                 raise Stays("the other buffer would live longer")
         if not self._budget.admit(lives, call):
@@ -321,10 +321,10 @@ class Coalescer:
             self._callees.note(use.op)
         if anchor is temporary.call:
             self._callees.give(cast(OpResult, temporary.root), buffer)
-            self._accesses.note_written(anchor, len(anchor.operands) - 1)
+            self._touches.note_written(anchor, len(anchor.operands) - 1)
         for use in move.apply(buffer, anchor, self._schedule):
-            writes = self._accesses.writes(use.op, use.slot)
-            self._accesses.add(Access(use.position, use.op, use.value, writes))
+            writes = self._touches.writes(use.op, use.slot)
+            self._touches.add(Touch(use.position, use.op, use.value, writes))
         for free in () if stays else temporary.frees:
             Rewriter.erase_op(free)
         old = (*reversed(temporary.views), *temporary.allocations)

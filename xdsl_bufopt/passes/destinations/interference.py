@@ -15,16 +15,16 @@ from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import defining_block
 from xdsl_bufopt.interfaces.slices import Slice
 from xdsl_bufopt.interfaces.views import shown_part
-from xdsl_bufopt.passes.destinations.accesses import Access, Accesses
 from xdsl_bufopt.passes.destinations.schedule import fill_inputs
 from xdsl_bufopt.passes.destinations.temporaries import Stays
+from xdsl_bufopt.passes.destinations.touches import Touch, Touches
 
 
 class Interference:
     """Each check raises `Stays`, with the op that is in the way."""
 
-    def __init__(self, body: Body, aliases: Aliases, accesses: Accesses, stops: Stops) -> None:
-        self._body, self._accesses, self._stops = body, accesses, stops
+    def __init__(self, body: Body, aliases: Aliases, touches: Touches, stops: Stops) -> None:
+        self._body, self._touches, self._stops = body, touches, stops
         self._aliases = aliases
         self._sizes: dict[tuple[Block | None, SSAValue], int] = {}
         """Where each block first uses a value as a size."""
@@ -37,17 +37,17 @@ class Interference:
     def check_unseen(self, copy: Operation, home: SSAValue, start: int, stop: int) -> None:
         """No op in this stretch may reach the home without being given it."""
         scope = self._body.place_of(copy).scope
-        if self._accesses.is_exposed(home) or scope.unordered or scope.deferred:
-            if culprit := self._accesses.opaque_between(start, stop):
+        if self._touches.is_exposed(home) or scope.unordered or scope.deferred:
+            if culprit := self._touches.opaque_between(start, stop):
                 raise Stays(f"{op_name(culprit)} may use the other buffer meanwhile")
 
     def check_unwritten(self, copy: Operation, home: SSAValue, stop: int) -> None:
         """From the copy on, the home must keep its contents."""
-        for access in self._meeting(copy, home, self._body.position[copy], stop):
-            if access.writes:
-                raise Stays(f"{op_name(access.op)} may write the other buffer while it is read")
+        for touch in self._meeting(copy, home, self._body.position[copy], stop):
+            if touch.writes:
+                raise Stays(f"{op_name(touch.op)} may write the other buffer while it is read")
 
-    def fills_before(self, copy: Operation, destination: SSAValue, start: int) -> list[Access]:
+    def fills_before(self, copy: Operation, destination: SSAValue, start: int) -> list[Touch]:
         """Only a fill may touch the destination before the copy, since it can go first."""
         fills = self._meeting(copy, destination, start, self._body.position[copy])
         for fill in fills:
@@ -67,7 +67,7 @@ class Interference:
         Whether the buffer can be written before the copy even on a path that stops in between, and
         on which it might be freed, out of scope, or larger than its allocation.
         """
-        part, aliases = self._accesses.parts.of(buffer), self._aliases
+        part, aliases = self._touches.parts.of(buffer), self._aliases
         if not part.is_separate or part.root in self._of_unknown_extent:
             return False
         if aliases.origin(part.root, Origin.STACK) not in (None, part.root):
@@ -75,7 +75,7 @@ class Interference:
         block, position = defining_block(part.root), self._body.position
         return all(
             value is part.root and free.parent is block and position[free] > position[copy]
-            for value in self._accesses.freed_with(buffer)
+            for value in self._touches.freed_with(buffer)
             for free in aliases.uses[Fate.FREED][value]
         )
 
@@ -87,19 +87,19 @@ class Interference:
         results = [r for call in self._body.calls for r in call.results if r in aliases.successors]
         return aliases.downstream([*views, *results])
 
-    def _meeting(self, copy: Operation, home: SSAValue, start: int, stop: float) -> list[Access]:
-        """The accesses, other than by the copy, that may touch an element of `home`."""
-        if (accesses := self._accesses.between(home, start, stop)) is None:
+    def _meeting(self, copy: Operation, home: SSAValue, start: int, stop: float) -> list[Touch]:
+        """The touches, other than by the copy, that may reach an element of `home`."""
+        if (touches := self._touches.between(home, start, stop)) is None:
             raise Stays("too many ops use the other buffer meanwhile")
-        part = self._accesses.parts.of(home)
+        part = self._touches.parts.of(home)
 
         def is_size(value: SSAValue) -> bool:
             # It may still be negative on a path that stops before that use.
             used = self._sizes.get((copy.parent, value))
             return used is not None and not self._stops.between(start, used)
 
-        def avoids(access: Access) -> bool:
-            reached = self._accesses.reach_of(access.buffer)
+        def avoids(touch: Touch) -> bool:
+            reached = self._touches.reach_of(touch.buffer)
             return reached.avoids(part, is_size) and has_separate_elements(part.root.type)
 
-        return [access for access in accesses if access.op is not copy and not avoids(access)]
+        return [touch for touch in touches if touch.op is not copy and not avoids(touch)]

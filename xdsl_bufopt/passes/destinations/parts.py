@@ -18,14 +18,16 @@ from xdsl_bufopt.interfaces.views import shown_part, viewed
 
 _MOST_TERMS = 32
 _FARTHEST = 2**62
-"""Sums whose constants differ by more may have wrapped."""
+"""Coordinates whose constants differ by more may have wrapped."""
 
 
-class Sum(NamedTuple):
+class Coordinate(NamedTuple):
+    """An index in one dimension of a root, as a constant plus some values."""
+
     constant: int = 0
     terms: tuple[SSAValue, ...] = ()
 
-    def plus(self, formula: Formula) -> Sum:
+    def plus(self, formula: Formula) -> Coordinate:
         constant, terms, pending = self.constant, list(self.terms), [formula]
         for _ in range(2 * _MOST_TERMS):
             if not pending:
@@ -40,10 +42,10 @@ class Sum(NamedTuple):
                 else:
                     terms.append(term)
         if pending and isinstance(formula, SSAValue):
-            return Sum(self.constant, (*self.terms, formula))
-        return Sum(constant, tuple(terms))
+            return Coordinate(self.constant, (*self.terms, formula))
+        return Coordinate(constant, tuple(terms))
 
-    def is_at_most(self, other: Sum, is_size: Callable[[SSAValue], bool]) -> bool:
+    def is_at_most(self, other: Coordinate, is_size: Callable[[SSAValue], bool]) -> bool:
         """A size is never negative."""
         if not 0 <= other.constant - self.constant <= _FARTHEST:
             return False
@@ -64,7 +66,7 @@ def _addition(value: SSAValue) -> Binary | None:
 
 class Part(NamedTuple):
     root: SSAValue
-    bounds: dict[int, tuple[Sum, Sum]]
+    bounds: dict[int, tuple[Coordinate, Coordinate]]
     """The view lies from the one up to the other, in each dimension of the root that is listed."""
     dims: tuple[int, ...] | None
     """The root's dimension for each of the view's, if the view takes every element in bounds."""
@@ -110,7 +112,7 @@ def _narrowed(part: Part, view: SSAValue) -> Part:
         return part._replace(dims=None, is_separate=part.is_separate and all(strides))
     bounds = dict(part.bounds)
     for dim, offset, size in zip(part.dims, shown.offsets, shown.sizes):
-        start = (bounds[dim][0] if dim in bounds else Sum()).plus(offset)
+        start = (bounds[dim][0] if dim in bounds else Coordinate()).plus(offset)
         if len(start.terms) > _MOST_TERMS:
             return part._replace(dims=None)
         bounds[dim] = start, start.plus(size)

@@ -29,25 +29,27 @@ from xdsl_bufopt.passes.destinations.parts import Part, Parts
 from xdsl_bufopt.support.graphs import reached
 
 _MOST_COMPARED = 512
-"""How many accesses are looked at for one copy. It keeps the pass linear."""
+"""How many touches are looked at for one copy. It keeps the pass linear."""
 _POSITION = attrgetter("position")
 
 
-class Access(NamedTuple):
+class Touch(NamedTuple):
+    """An op that reads, writes or frees a buffer, or needs it to exist."""
+
     position: float
     op: Operation
     buffer: SSAValue
     writes: bool
 
 
-class Accesses:
+class Touches:
     def __init__(self, body: Body, aliases: Aliases) -> None:
         self._body, self._aliases = body, aliases
         self.parts = Parts()
         self._memories: dict[SSAValue, SSAValue | None] = {}
         """One buffer stands for each memory, and `None` for the shared one."""
         self._members: defaultdict[SSAValue | None, list[SSAValue]] = defaultdict(list)
-        self._lists: dict[SSAValue | None, list[Access]] = {}
+        self._lists: dict[SSAValue | None, list[Touch]] = {}
         self._changes = {
             (op, index)
             for fate in (Fate.WRITTEN, Fate.FREED, Fate.ESCAPES)
@@ -74,7 +76,7 @@ class Accesses:
     def note_written(self, op: Operation, index: int) -> None:
         """For an operand that was added."""
         self._changes.add((op, index))
-        self.add(Access(self._body.position[op], op, op.operands[index], True))
+        self.add(Touch(self._body.position[op], op, op.operands[index], True))
 
     def is_exposed(self, buffer: SSAValue) -> bool:
         """Whether the memory may be used by an op that is not given it."""
@@ -111,35 +113,35 @@ class Accesses:
     def _behind_tensors(self) -> set[SSAValue | None]:
         return {memory for value, memory in self._memories.items() if is_tensor(value.type)}
 
-    def of(self, buffer: SSAValue) -> list[Access]:
+    def of(self, buffer: SSAValue) -> list[Touch]:
         """Must be asked before the users of that memory change."""
         if (memory := self._memory(buffer)) not in self._lists:
-            position, found = self._body.position, list[Access]()
+            position, found = self._body.position, list[Touch]()
             for value in self._members[memory]:
                 for use in value.uses:
-                    if _touches(op := use.operation) and op in position:
-                        found.append(Access(position[op], op, value, self.writes(op, use.index)))
+                    if _is_touch(op := use.operation) and op in position:
+                        found.append(Touch(position[op], op, value, self.writes(op, use.index)))
                 for op in self._aliases.unnamed_users.get(value, ()):
-                    found.append(Access(position[op], op, value, True))
+                    found.append(Touch(position[op], op, value, True))
             self._lists[memory] = sorted(found, key=_POSITION)
         return self._lists[memory]
 
-    def between(self, buffer: SSAValue, start: float, stop: float) -> list[Access] | None:
+    def between(self, buffer: SSAValue, start: float, stop: float) -> list[Touch] | None:
         """Those of the buffer's memory. `None` if they are too many."""
-        accesses = self.of(buffer)
-        low, high = (bisect_left(accesses, end, key=_POSITION) for end in (start, stop))
+        touches = self.of(buffer)
+        low, high = (bisect_left(touches, end, key=_POSITION) for end in (start, stop))
         if high - low > _MOST_COMPARED:
             return None
-        return [access for access in accesses[low:high] if access.op.parent is not None]
+        return [touch for touch in touches[low:high] if touch.op.parent is not None]
 
-    def add(self, access: Access) -> None:
-        if _touches(access.op):
-            insort(self.of(access.buffer), access, key=_POSITION)
+    def add(self, touch: Touch) -> None:
+        if _is_touch(touch.op):
+            insort(self.of(touch.buffer), touch, key=_POSITION)
 
-    def move(self, access: Access, position: float) -> None:
-        accesses = self.of(access.buffer)
-        del accesses[accesses.index(access, bisect_left(accesses, access.position, key=_POSITION))]
-        self.add(access._replace(position=position))
+    def move(self, touch: Touch, position: float) -> None:
+        touches = self.of(touch.buffer)
+        del touches[touches.index(touch, bisect_left(touches, touch.position, key=_POSITION))]
+        self.add(touch._replace(position=position))
 
     def opaque_between(self, start: int, stop: int) -> Operation | None:
         """An op that may touch memory that it is not given, or let another thread do so."""
@@ -153,7 +155,7 @@ class Accesses:
         return [position for position, op in ops if op.parent is not None and _is_opaque(op)]
 
 
-def _touches(op: Operation) -> bool:
+def _is_touch(op: Operation) -> bool:
     return not has(op, InspectsShape) and not (has(op, BufferView) and own_effects(op) == [])
 
 
