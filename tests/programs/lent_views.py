@@ -142,7 +142,33 @@ def absent_free_program(rng):
     return w.module()
 
 
+def retained_view_program(rng):
+    """`bufferization.dealloc` retains a choice that may be a shifted view of what it frees."""
+    w = Borders(rng)
+    with w.function(f"@main(%m: {TYPE}, %c: i1, %d: i1, %x: i32) -> i32"):
+        w.emit(f"%yes = arith.constant true\n %whole = memref.alloc() : {BYTES}")
+        shift = w.constant(rng.choice([0, 8, 16]))
+        value = _filled(w, w.let(f"memref.view %whole[{shift}][] : {BYTES} to {TYPE}"))
+        for _ in range(rng.randrange(1, 4)):
+            first, second = rng.sample([value, "%m"], 2)
+            flag, yielded = rng.choice(["%c", "%d"]), f"{{ scf.yield {first} : {TYPE} }}"
+            steps = f"{w.constant(0)} to {w.either(flag, 2, 0)} step {w.constant(1)}"
+            choices = [
+                f"arith.select {flag}, {first}, {second} : {TYPE}",
+                f"scf.if {flag} -> {TYPE} {yielded} else {{ scf.yield {second} : {TYPE} }}",
+                f"scf.for %i = {steps} iter_args(%b = {second}) -> {TYPE} {yielded}",
+            ]
+            value = w.let(rng.choice(choices))
+        freed = f"(%whole : {BYTES}) if (%yes)"
+        owned = w.let(f"bufferization.dealloc {freed} retain ({value} : {TYPE})")
+        read = w.let(f"memref.load {value}[{w.constant(0)}] : {TYPE}")
+        w.emit(f"scf.if {owned} {{ memref.dealloc %whole : {BYTES} }}")
+        w.finish([read])
+    return w.module()
+
+
 LINES = [
+    Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),
     Line(lent_view_program, "bufopt"),
     Line(open_stride_program, "buffer-deallocation-pipeline", no_leaks=True),

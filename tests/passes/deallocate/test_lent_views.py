@@ -118,3 +118,46 @@ def test_poison_whose_condition_fails_is_not_asked_for_its_address():
       return
     }"""
     assert _holds(text, "bufferization-lower-deallocations")
+
+
+def test_a_choice_of_a_shifted_view_retains_its_allocation():
+    text = """
+    func.func @main(%m: $M, %c: i1, %x: i32) {
+      %yes = arith.constant true
+      %shift = arith.constant 16 : index
+      %bytes = memref.alloc() : memref<32xi8>
+      %half = memref.view %bytes[%shift][] : memref<32xi8> to $M
+      %either = arith.select %c, %half, %m : $M
+      %owned = bufferization.dealloc (%bytes : memref<32xi8>) if (%yes) retain (%either : $M)
+      linalg.fill ins(%x : i32) outs(%either : $M)
+      scf.if %owned { memref.dealloc %bytes : memref<32xi8> }
+      return
+    }"""
+    assert _holds(text, "bufferization-lower-deallocations")
+
+
+def test_a_callee_keeps_a_free_that_its_caller_could_not_place():
+    text = """
+    func.func private @half(%bytes: memref<32xi8>) -> $M {
+      %shift = arith.constant 16 : index
+      %half = memref.view %bytes[%shift][] : memref<32xi8> to $M
+      return %half : $M
+    }
+    func.func private @release(%c: i1, %m: $M) {
+      scf.if %c { memref.dealloc %m : $M }
+      return
+    }
+    func.func @main(%c: i1) {
+      %either = scf.if %c -> $M {
+        %bytes = memref.alloc() : memref<32xi8>
+        %half = func.call @half(%bytes) : (memref<32xi8>) -> $M
+        scf.yield %half : $M
+      } else {
+        %new = memref.alloc() : $M
+        scf.yield %new : $M
+      }
+      %yes = arith.constant true
+      func.call @release(%yes, %either) : (i1, $M) -> ()
+      return
+    }"""
+    assert _holds(text, "bufopt")

@@ -1,19 +1,20 @@
 """
-Keeps deallocation from asking for the address of a value that may be no buffer at all.
+Keeps a pass from asking for the address of a value that may be no buffer, or a shifted view.
 
     %m = scf.if %c { scf.yield %new } else { scf.yield %poison }
+    %m = arith.select %c, %view_at_byte_16, %other
 
-The address then travels beside the value, and is -1 where that cannot be a buffer of ours.
+The address of the allocation then travels beside the value. It is -1 where there is none.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from xdsl_bufopt.analysis.buffers.aliases import Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Origin
 from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
@@ -22,6 +23,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.buffers import YieldsAddress, is_buffer, selection_of
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.web_edits import appended, insert_operands
 from xdsl_bufopt.support.graphs import reached
@@ -34,11 +36,34 @@ def carry_addresses(program: Program, added: Iterable[Operation], ops: BufferOps
     if not (asking := {op for op in added if has(op, YieldsAddress)}):
         return
     undefined = Undefined(program, also_of_tensors=False)
-    plans = [
-        _Addresses(program, body, unsafe, undefined, ops)
-        for body in program.bodies()
-        if (unsafe := [op for op in body.ops if op in asking and op.operands[0] in undefined])
-    ]
+    _carry(program, asking, ops, lambda _: undefined, only_heap=True)
+
+
+def unshift_addresses(program: Program, added: Iterable[Operation], ops: BufferOps) -> None:
+    """Has the `added` ops see through the views of their function that change the address."""
+    if asking := {op for op in added if has(op, YieldsAddress)}:
+        _carry(program, asking, ops, lambda graph: graph.downstream(graph.shifted), only_heap=False)
+
+
+def is_view_of_buffer(view: SSAValue) -> bool:
+    return not bridges_tensor_and_buffer(defining_op(view))
+
+
+def _carry(
+    program: Program,
+    asking: Container[Operation],
+    ops: BufferOps,
+    doubtful_in: Callable[[Aliases], Container[SSAValue]],
+    *,
+    only_heap: bool,
+) -> None:
+    """With `only_heap`, a doubtful value that no allocation leads to has no address."""
+    plans: list[_Addresses] = []
+    for body in program.bodies():
+        if here := [op for op in body.ops if op in asking]:
+            doubtful = doubtful_in(aliases := program.aliases(body))
+            if unsafe := [op for op in here if op.operands[0] in doubtful]:
+                plans.append(_Addresses(body, aliases, unsafe, doubtful, ops, only_heap))
     if plans:
         with program.editing():
             for plan in plans:
@@ -48,13 +73,14 @@ def carry_addresses(program: Program, added: Iterable[Operation], ops: BufferOps
 class _Addresses:
     def __init__(
         self,
-        program: Program,
         body: Body,
+        aliases: Aliases,
         asking: list[Operation],
-        undefined: Container[SSAValue],
+        doubtful: Container[SSAValue],
         ops: BufferOps,
+        only_heap: bool,
     ) -> None:
-        aliases, webs = program.aliases(body), Webs(body, is_buffer)
+        webs, known = Webs(body, is_buffer), dict[SSAValue, SSAValue]()
         self._asking, self._ops = asking, ops
         self._bases: dict[SSAValue, SSAValue] = {}
         self._absent: set[SSAValue] = set()
@@ -63,11 +89,11 @@ class _Addresses:
         self._carried: dict[SSAValue, SSAValue] = {}
 
         def sources(value: SSAValue) -> list[SSAValue]:
-            if value not in undefined:
+            if value not in doubtful:
                 return []
-            if not aliases.origin(value, Origin.HEAP):
+            if only_heap and not aliases.origin(value, Origin.HEAP):
                 self._absent.add(value)
-            elif (base := aliases.base(value)) is not value:
+            elif (base := base_of(value, is_view_of_buffer, known)) is not value:
                 self._bases[value] = base
                 return [base]
             elif selection := selection_of(value):

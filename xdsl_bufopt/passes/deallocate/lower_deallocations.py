@@ -13,13 +13,13 @@ from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
 from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.walk import defining_op, nested_ops
+from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer
-from xdsl_bufopt.passes.deallocate.addresses import NO_ADDRESS
+from xdsl_bufopt.interfaces.views import base_of
+from xdsl_bufopt.passes.deallocate.addresses import NO_ADDRESS, is_view_of_buffer, unshift_addresses
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
@@ -34,9 +34,11 @@ def lower_deallocations(module: Operation, ops: BufferOps) -> None:
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
     undefined = Undefined(Program(module), also_of_tensors=False)
     compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
-    unsure = {base_of(b, _is_view_of_buffer, bases) for b in compared if b in undefined}
+    unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
+    earlier = len(ops.made)
     for op in found:
         _Lowering(op, ops, bases, unsure).run()
+    unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
 def lower_single_deallocations(body: Body, ops: BufferOps) -> bool:
@@ -67,10 +69,10 @@ class _Lowering:
         self._op, self._ops, self._flags = op, ops, FlagOps(ops)
         ops.point = InsertPoint.before(op)
         self._addresses: dict[SSAValue, SSAValue] = {}
-        self._retained = [base_of(buffer, _is_view_of_buffer, bases) for buffer in op.retained]
+        self._retained = [base_of(buffer, is_view_of_buffer, bases) for buffer in op.retained]
         self._owned: dict[SSAValue, Flag] = {}
         for buffer, condition in zip(op.memrefs, op.conditions):
-            known, base = integer_of(condition), base_of(buffer, _is_view_of_buffer, bases)
+            known, base = integer_of(condition), base_of(buffer, is_view_of_buffer, bases)
             if known != 0:
                 flag = condition if known is None else True
                 self._owned[base] = self._flags.either(self._owned.get(base, False), flag)
@@ -157,15 +159,12 @@ class _Lowering:
             extraction = memref.ExtractAlignedPointerAsIndexOp.get(buffer)
             flag = self._owned.get(buffer, True) if buffer in self._unsure else True
             if not isinstance(flag, bool) and buffer not in self._retained:
+                self._ops.made.append(extraction)
                 present = [extraction, scf.YieldOp(extraction)]
                 absent = [scf.YieldOp(self._ops.index(NO_ADDRESS))]
                 extraction = scf.IfOp(flag, [IndexType()], present, absent)
             self._addresses[buffer] = self._ops.insert(extraction).results[0]
         return self._addresses[buffer]
-
-
-def _is_view_of_buffer(view: SSAValue) -> bool:
-    return not bridges_tensor_and_buffer(defining_op(view))
 
 
 def _is_allocation(buffer: SSAValue) -> bool:

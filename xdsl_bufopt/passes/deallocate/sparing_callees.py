@@ -109,7 +109,9 @@ class _Plan:
     @cached_property
     def _trial(self) -> Planner:
         """Has planned the module as it stands, and so knows which results callers may not free."""
-        planner = Planner(CallOwnership(self.program, set(), set()), frees_any_allocation=False)
+        # Any function may come to lend, and a lent result may keep its source from being freed.
+        calls = CallOwnership(self.program, set(filter(has_body, self.callers.functions)), set())
+        planner = Planner(calls, frees_any_allocation=False)
         for group in self.program.callees_first():
             planner.plan_group(group)
         return planner
