@@ -167,7 +167,36 @@ def retained_view_program(rng):
     return w.module()
 
 
+def stored_growth_program(rng):
+    """A buffer that is kept in memory grows there, in `@main` or in a callee."""
+    w, type = Borders(rng), memref("?")
+    cell = f"memref<{type}>"
+
+    def grow():
+        old = w.let(f"memref.load %cell[] : {cell}")
+        new = w.let(f"memref.realloc {old}({w.constant(rng.randrange(1, 9))}) : {type} to {type}")
+        w.emit(f"memref.store {new}, %cell[] : {cell}")
+
+    with w.function(f"private @grow(%cell: {cell})"):
+        grow()
+        w.emit("return")
+    with w.function("@main(%x: i32) -> i32"):
+        w.emit(f"%cell = memref.alloca() : {cell}\n %m = memref.alloc({w.constant(2)}) : {type}")
+        w.emit(f"linalg.fill ins(%x : i32) outs(%m : {type})\n memref.store %m, %cell[] : {cell}")
+        for _ in range(rng.randrange(1, 4)):
+            if w.chance(50):
+                grow()
+            else:
+                w.emit(f"func.call @grow(%cell) : ({cell}) -> ()")
+        last = w.let(f"memref.load %cell[] : {cell}")
+        read = w.let(f"memref.load {last}[{w.constant(0)}] : {type}")
+        w.emit(f"memref.dealloc {last} : {type}")
+        w.finish([read])
+    return w.module()
+
+
 LINES = [
+    Line(stored_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),
     Line(lent_view_program, "bufopt"),

@@ -161,3 +161,17 @@ def test_a_callee_keeps_a_free_that_its_caller_could_not_place():
       return
     }"""
     assert _holds(text, "bufopt")
+
+
+def test_a_reallocation_frees_a_buffer_that_is_loaded_from_memory():
+    text = """
+    func.func @main() {
+      %cell = memref.alloca() : memref<$M>
+      %m = memref.alloc() : $M
+      memref.store %m, %cell[] : memref<$M>
+      %old = memref.load %cell[] : memref<$M>
+      %grown = memref.realloc %old : $M to memref<8xi32>
+      memref.dealloc %grown : memref<8xi32>
+      return
+    }"""
+    assert _holds(text, DEALLOCATE)

@@ -85,7 +85,7 @@ class Unreadable(_Followed):
     def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
         yield from filter(_may_overhang, aliases.viewed)
         yield from _outliving_their_stack(body, aliases)
-        yield from _unknown_buffers(body, aliases)
+        yield from unknown_buffers(body, aliases)
         yield from self._passed_after_a_free(body, aliases)
 
     def _passed_after_a_free(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
@@ -117,13 +117,14 @@ class Undefined(_Followed):
 
     def __init__(self, program: Program, *, also_of_tensors: bool = True) -> None:
         """To doubt the buffer of each tensor that is not bufferized may cost a caller too much."""
-        super().__init__(program, _of_unknown_make if also_of_tensors else _unknown_buffers)
+        super().__init__(program, _of_unknown_make if also_of_tensors else unknown_buffers)
 
     def __contains__(self, buffer: object) -> bool:
         return isinstance(buffer, SSAValue) and buffer in self._found
 
 
-def _unknown_buffers(body: Body, aliases: Aliases) -> Iterator[_Node]:
+def unknown_buffers(body: Body, aliases: Aliases) -> Iterator[SSAValue]:
+    """Those that are loaded from memory or made by an unknown op, and poison."""
     return (value for value in _of_unknown_make(body, aliases) if is_buffer(value.type))
 
 

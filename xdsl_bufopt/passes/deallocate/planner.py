@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.custody import FREED_BY_PROGRAM, Custody, find_custody
 from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.unfinished import Unfinished
-from xdsl_bufopt.analysis.buffers.unreadable import Undefined
+from xdsl_bufopt.analysis.buffers.unreadable import Undefined, unknown_buffers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import DirectCall, is_function, signature_of
@@ -53,9 +54,10 @@ class Planner:
         """The program's own frees that a plan will make up for."""
         custody = self._custody(body, cautious)
         self._settle(body, custody)
-        # A reallocation only moves what it is given. It may not free what was never ours.
+        # A reallocation only moves what it is given. It may not free what is someone else's.
         frees, aliases = custody.redundant_frees(), custody.aliases
-        ours = (op for op in body.ops if op in cautious)
+        given = _belonging_to_others(body, aliases) if cautious else ()
+        ours = (op for op in body.ops if op in cautious and op.operands[0] in given)
         return frees + [op for op in ours if not aliases.origin(op.operands[0], Origin.HEAP)]
 
     @cached_property
@@ -184,6 +186,12 @@ def _leave_unknown_flows_alone(custody: Custody, webs: Webs) -> None:
                 custody.leave_alone(source, "it is passed to or from a region in an unknown way")
 
 
+def _belonging_to_others(body: Body, aliases: Aliases) -> Container[SSAValue]:
+    """A buffer that is loaded from memory has escaped, so only the program can free it."""
+    escaped = set(unknown_buffers(body, aliases))
+    return aliases.downstream(v for o in _NOT_LOCAL for v in aliases.sources[o] if v not in escaped)
+
+
 def _merged(found: set[Owns]) -> Owns:
     return Owns.SOMETIMES if len(found) > 1 else next(iter(found), Owns.NEVER)
 
@@ -210,5 +218,5 @@ def _untraceable(plan: OwnershipPlan, independent: Container[Operation]) -> list
     handles, aliases = plan.handles, plan.handles.aliases
     compared = _comparisons(plan)
     starts = aliases.shifted if compared else ()
-    shifted = aliases.downstream(value for value in starts if value.owner not in independent)
+    shifted = aliases.downstream(v for v in starts if defining_op(v) not in independent)
     return [h for h, value in compared if handles.values[h] in shifted or value in shifted]
