@@ -117,7 +117,63 @@ def outlived_version_program(rng):
     return w.module()
 
 
+def outlived_view_program(rng):
+    """An empty tensor is only passed on at first, and written after a buffer has been freed."""
+    w, whole = Borders(rng), rng.randrange(3, 6)
+    type, open = memref(whole), tensor("?")
+    with w.function(f"@main({HEAD}) -> i32"):
+        buffer = w.let(f"memref.alloc() : {type}")
+        w.emit(f"linalg.fill ins(%x : i32) outs({buffer} : {type})")
+        value = w.to_tensor(buffer, type, whole, "restrict")
+        empty = w.let(f"tensor.empty({w.constant(2)}) : {open}")
+        tile = view = w.let(f"tensor.cast {empty} : {open} to {tensor(2)}")
+        if is_freed_early := w.chance(50):
+            value = w.update(value, whole)
+            w.emit(f"memref.dealloc {buffer} : {type}")
+        for n in range(2):
+            tile = w.let(f"tensor.insert %y into {tile}[{w.constant(n)}] : {tensor(2)}")
+        seen = reads(w, w.store(tile, 2, value, whole), whole)
+        if not is_freed_early:
+            w.emit(f"memref.dealloc {buffer} : {type}")
+        if w.chance(70):
+            other = w.let(f"tensor.insert %x into {view}[{w.constant(0)}] : {tensor(2)}")
+            seen += [w.let(f"tensor.extract {other}[{w.constant(0)}] : {tensor(2)}")]
+        w.finish(seen)
+    return w.module()
+
+
+def shown_output_program(rng):
+    """Each thread shows its part of a shared output, and the buffers are read after the loop."""
+    w, size = Borders(rng), rng.randrange(2, 4)
+    all, part, type = tensor(size), tensor(1), memref(1, ANY_LAYOUT)
+    table, bounds = f"memref<{size}x{type}>", "[%i] [1] [1]"
+    with w.function(f"private @keep(%t: {part}, %table: {table}, %i: index)"):
+        w.emit(f"memref.store {shown(w, '%t', 1)}, %table[%i] : {table}")
+        w.emit("return")
+    with w.function(f"@main({HEAD}) -> i32"):
+        w.emit(f"%table = memref.alloca() : {table}")
+        output = w.let(f"tensor.from_elements {', '.join(['%x'] * size)} : {all}")
+        with w.region(f"%r = scf.forall (%i) in ({size}) shared_outs(%o = {output}) -> {all}"):
+            old = w.let(f"tensor.extract_slice %o{bounds} : {all} to {part}")
+            if w.chance(50):
+                w.emit(f"func.call @keep({old}, %table, %i) : ({part}, {table}, index) -> ()")
+            else:
+                buffer = shown(w, old, 1)
+                if w.chance(40):
+                    buffer = shown(w, w.to_tensor(buffer, type, 1, ""), 1)
+                w.emit(f"memref.store {buffer}, %table[%i] : {table}")
+            new = w.update(old if w.chance(50) else w.computed(1), 1)
+            with w.region("scf.forall.in_parallel"):
+                w.emit(f"tensor.parallel_insert_slice {new} into %o{bounds} : {part} into {all}")
+        buffer = w.let(f"memref.load %table[{w.cell(size)}] : {table}")
+        w.finish([*loads(w, buffer, 1), *reads(w, "%r", size)])
+    return w.module()
+
+
 LINES = [
+    Line(outlived_view_program, f"eliminate-empty-tensors,{WHOLE}"),
+    Line(shown_output_program, WHOLE),
+    Line(shown_output_program, "bufopt"),
     Line(shown_part_program, WHOLE),
     Line(shown_part_program, "bufopt"),
     Line(shown_round_program, "bufopt"),

@@ -239,6 +239,7 @@ _FILES = """
     stepping_buffers
     transposes
     unreadable_results
+    untaken_stores
     wrapping_sizes
 """
 TABLE += [line for name in _FILES.split() for line in import_module(f"programs.{name}").LINES]

@@ -20,8 +20,7 @@ from xdsl_bufopt.support.graphs import reached
 def imported_tensors(program: Program) -> Set[SSAValue]:
     """The parameters and results of calls that may stand for a buffer of the program's."""
     ops = [op for body in program.bodies() for op in body.ops]
-    starts = [r for op in ops for r in op.results if is_tensor(r.type) and _shows_buffer(op)]
-    if not starts:
+    if not (starts := _made_from_buffers(ops)):
         return set()
     crossings = _crossings(program, ops)
 
@@ -40,6 +39,17 @@ def imported_and_heirs(program: Program) -> Set[SSAValue]:
         found = reached(imported_tensors(program), lambda value: local_heirs(program, value))
         program.imported_heirs = found.keys()
     return program.imported_heirs
+
+
+def showing_tensors(program: Program) -> Set[SSAValue]:
+    """All that may stand for a buffer of the program's, whichever function has made them."""
+    starts = _made_from_buffers(op for body in program.bodies() for op in body.ops)
+    local = reached(starts, lambda value: local_heirs(program, value))
+    return local.keys() | imported_and_heirs(program)
+
+
+def _made_from_buffers(ops: Iterable[Operation]) -> list[SSAValue]:
+    return [r for op in ops for r in op.results if is_tensor(r.type) and _shows_buffer(op)]
 
 
 def _shows_buffer(op: Operation) -> bool:

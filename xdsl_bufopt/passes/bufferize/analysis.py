@@ -24,6 +24,7 @@ from xdsl_bufopt.passes.bufferize.globals import Globals
 from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor, possible_slices
 from xdsl_bufopt.passes.bufferize.graph_builder import GraphBuilder
 from xdsl_bufopt.passes.bufferize.settings import Settings
+from xdsl_bufopt.passes.bufferize.shared_outputs import updates_of_kept_outputs
 from xdsl_bufopt.passes.bufferize.summary import (
     Pairs,
     TensorSummary,
@@ -111,6 +112,7 @@ class TensorAnalysis:
         self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
         decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)
+        builder.graph.kept_outputs = updates_of_kept_outputs(self.program, builder.graph)
         if converts:
             self.summaries[root] = (
                 _summarise(root, decisions) if has_body(root) else declared_summary(root)

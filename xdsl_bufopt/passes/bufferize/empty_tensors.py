@@ -28,7 +28,8 @@ from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.external import external_tensors
 from xdsl_bufopt.analysis.tensors.freed import freed_tensors
-from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
+from xdsl_bufopt.analysis.tensors.heirs import local_heirs
+from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs, showing_tensors
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.allocation import Allocation
@@ -40,15 +41,17 @@ from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import BufferView, base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.interfaces.work import WaitsForWork
 from xdsl_bufopt.rewriting.base import BufferPass
-from xdsl_bufopt.support.graphs import components
+from xdsl_bufopt.support.graphs import components, reached
 
 _MOST_MOVED = 16
 
 
 def eliminate_empty_tensors(program: Program) -> None:
     external, freed = set(external_tensors(program)), freed_tensors(program)
-    imported = imported_and_heirs(program)
-    program.edit_each(lambda body: _Eliminator(program, body, external, freed, imported).run())
+    imported, showing = imported_and_heirs(program), set(showing_tensors(program))
+    program.edit_each(
+        lambda body: _Eliminator(program, body, external, freed, imported, showing).run()
+    )
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -88,6 +91,14 @@ def _may_agree(first: Attribute, second: Attribute) -> bool:
     )
 
 
+def _place_type(copy: Operation) -> Attribute:
+    """The type of what the op overwrites, which may know other sizes than that of its source."""
+    source, destination = copy.operands[:2]
+    model = model_of(copy)
+    is_whole = model and is_tensor(destination.type) and model.part(copy, 1) is WholeView.SAME
+    return destination.type if is_whole else source.type
+
+
 def _resized_by_loops(body: Body) -> set[SSAValue]:
     """The results of loops that may not have the shape of their first value."""
     results = [r for op in body.ops if op.regions for r in op.results if _is_open(r.type)]
@@ -125,7 +136,9 @@ class _Eliminator:
         external: set[SSAValue],
         freed: Set[SSAValue],
         imported: Set[SSAValue],
+        showing: set[SSAValue],
     ) -> None:
+        self._program, self._showing = program, showing
         self._external, self._freed, self._imported = external, freed, imported
         self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
@@ -151,7 +164,7 @@ class _Eliminator:
         # Ops that were moved before the same op have one position, which does not order them.
         if user in self._moved:
             return False
-        if not _may_agree(start.value.type, source.type):
+        if not _may_agree(start.value.type, _place_type(copy)):
             return False
         # The destination would be written before it is known to be large enough.
         types = (start.value.type, source.type, destination.type)
@@ -167,14 +180,34 @@ class _Eliminator:
         else:
             # An earlier version of the destination has the same buffer, if all goes well.
             candidates = [destination, *self._earlier_version(destination, user)]
+            if self._may_outlive_buffer(copy, start):
+                candidates = [whole for whole in candidates if whole not in self._showing]
         for whole in candidates:
             if whole.type == destination.type and self._hoist([whole, *copy.operands[2:]], user):
                 user.operands[start.position] = self._destination(copy, whole, start)
                 self._external.update(chain, [user.operands[start.position]] if chain else ())
+                if whole in self._showing:
+                    self._note_showing(user.operands[start.position])
                 if empty.results[0].first_use is None:
                     Rewriter.erase_op(empty)
                 return True
         return False
+
+    def _may_outlive_buffer(self, copy: Operation, start: Slot) -> bool:
+        """
+        Whether the destination's buffer would be read when the program may have freed it. A write
+        copies what it needs at once, but a cast or a loop only passes the buffer on.
+        """
+        model = model_of(start.op)
+        if not self._showing or model and model.writes(*start):
+            return False
+        return self._unseen_chain(copy, start.op) is None
+
+    def _note_showing(self, value: SSAValue) -> None:
+        def heirs(giver: SSAValue) -> list[SSAValue]:
+            return [heir for heir in local_heirs(self._program, giver) if heir not in self._showing]
+
+        self._showing.update(reached([value], heirs))
 
     def _earlier_version(self, value: SSAValue, user: Operation) -> list[SSAValue]:
         """One that can still be used at `user`: after its last use, its buffer may be freed."""

@@ -10,7 +10,7 @@ from typing import TypeVar
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.webs import Web, Webs
+from xdsl_bufopt.analysis.control.webs import Slot, Web, Webs
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, ResultStorage
 from xdsl_bufopt.interfaces.slices import Slice, WholeView
 from xdsl_bufopt.support.graphs import reached, representatives
@@ -118,6 +118,8 @@ class TensorGraph:
     """Those that will return buffers."""
     snapshots: list[OpResult] = field(default_factory=list)
     """The loads of globals that are copied at once."""
+    kept_outputs: list[Slot] = field(default_factory=list)
+    """The updates of shared outputs whose old contents may still be read afterwards."""
     received_parts: list[Tensor] = field(default_factory=list)
     """The results of calls that may be only a part of a buffer."""
     external: Set[SSAValue] = frozenset()

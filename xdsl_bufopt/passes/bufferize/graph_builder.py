@@ -54,6 +54,8 @@ class GraphBuilder:
         self.converts_signature = converts_signature
         self.graph = TensorGraph(body, Webs(body, is_tensor, self._edges, _is_explained))
         self._is_only_overwritten: dict[SSAValue, bool] = {}
+        self._places: dict[SSAValue, Tensor] = {}
+        """The slices that only a required write may write, each as that write sees it."""
         self._check_unreachable_blocks()
         for web in self.graph.webs.all:
             self._add_web(web)
@@ -119,6 +121,8 @@ class GraphBuilder:
         value = op.operands[index]
         if (tensor := self.graph.of_value.get(value)) is None:
             self._refuse(op, "it uses a tensor before that is defined")
+        if value in self._places and _is_required_write(op, index):
+            tensor = self._places[value]
         use = Use(op, index, tensor, anchor_of(op), reads)
         use.is_lasting = is_lasting_use(self.graph.body, op, index)
         tensor.uses = plus(tensor.uses, use)
@@ -266,10 +270,23 @@ class GraphBuilder:
         may_copy = had_rank and not isinstance(result.type, TensorType)
         view.equals = (*view.equals, use.tensor) if is_same and not may_copy else ()
         view.shows = plus(view.shows, use.tensor)
-        if isinstance(use.part, Slice) and _may_repeat(use.part) and not _must_be_written(result):
-            view.storage = ResultStorage.READ_ONLY
         use.target = view
         link(use.tensor, view)
+        if isinstance(use.part, Slice) and (strides := _doubtful_strides(use.part)):
+            self._protect(result, view, is_repeating=0 in strides)
+
+    def _protect(self, result: OpResult, view: Tensor, is_repeating: bool) -> None:
+        """
+        Several elements of the slice may share an address. A required write says that they do not,
+        but only on the paths on which it runs.
+        """
+        writers = [u.operation for u in result.uses if _is_required_write(u.operation, u.index)]
+        if is_repeating or not writers:
+            view.storage = ResultStorage.READ_ONLY
+        elif all(writer.parent is not result.op.parent for writer in writers):
+            self._places[result] = view
+            self._add_same(result, view)
+            self.graph.of_value[result].storage = ResultStorage.READ_ONLY
 
     def _visit_call(
         self, op: Operation, operands: list[int], results: list[int], summary: TensorSummary
@@ -361,18 +378,18 @@ def _is_explained(op: Operation) -> bool:
     return has(op, Wrapper) or states_all_edges(op) and model_of(op) is None
 
 
-def _may_repeat(part: Slice) -> bool:
-    """Whether a stride may be zero, so that several elements share an address."""
-    return any(
-        not integer_of(stride) and integer_of(size) not in (0, 1)
+def _doubtful_strides(part: Slice) -> list[int | None]:
+    """Those that are zero or unknown, and that lead to a second element."""
+    return [
+        number
         for size, stride in zip(part.sizes, part.strides)
-    )
+        if not (number := integer_of(stride)) and integer_of(size) not in (0, 1)
+    ]
 
 
-def _must_be_written(value: SSAValue) -> bool:
-    """Then the program itself says that each element has a place of its own."""
-    users = ((model_of(use.operation), use.operation, use.index) for use in value.uses)
-    return any(m and m.writes(op, n) and m.must_be_in_place(op, n) for m, op, n in users)
+def _is_required_write(op: Operation, index: int) -> bool:
+    model = model_of(op)
+    return model is not None and model.writes(op, index) and model.must_be_in_place(op, index)
 
 
 def _is_destination(op: Operation, index: int, beside: Operation) -> bool:

@@ -43,6 +43,8 @@ class RewritePlan:
     """Those that become buffers."""
     snapshots: set[SSAValue]
     """The results that get a copy of the buffer which their op gives."""
+    kept_outputs: set[Slot]
+    """The updates of shared outputs of which the rest of the loop's body sees a copy."""
     replaced: dict[Slot, Replacement] = field(default_factory=dict)
     """The operands that do not get their tensor's buffer."""
     superseded: set[Operation] = field(default_factory=set)
@@ -84,6 +86,7 @@ def plan_rewrite(graph: TensorGraph, is_strided: Callable[[SSAValue], bool]) -> 
         {tensor.value for tensor in graph.tensors if tensor.stays and tensor.value},
         list(graph.of_web),
         set(graph.snapshots),
+        set(graph.kept_outputs),
     )
     for use in graph.all_uses():
         if (replacement := replacement_for(graph, use)) is not None:

@@ -63,6 +63,8 @@ class BodyRewriter:
             origin: None for origin in plan.replaced.values() if isinstance(origin, OpResult)
         }
         self._prepared: dict[Operation, list[SSAValue]] = {}
+        self._outputs: dict[SSAValue, SSAValue | None] = {s.value: None for s in plan.kept_outputs}
+        """The buffer that the updates go to, for a shared output of which the body sees a copy."""
 
     def run(self) -> None:
         plan, root = self.plan, self.plan.root
@@ -126,6 +128,8 @@ class BodyRewriter:
 
     def _operand(self, slot: Slot) -> SSAValue:
         """The buffer that the operand gets: its tensor's, a dying input's, or a new one."""
+        if slot in self.plan.kept_outputs and (output := self._outputs[_original(slot.value)]):
+            return output
         replacement = self.plan.replaced.pop(slot, None)
         buffer = self._buffer(slot.value)
         if isinstance(replacement, int):
@@ -172,7 +176,7 @@ class BodyRewriter:
                     )
                     operands[index] = builder.clone(own)
                     stood_for[operands[index]] = own
-                arguments[argument] = operands[index]
+                arguments[argument] = self._seen_by_body(argument, operands[index])
         for result in op.results:
             if result in self._fill_values:
                 self._fill_values[result] = model.fill_value(result)
@@ -196,6 +200,14 @@ class BodyRewriter:
             if has(made, StoresScalar) and made.parent is not None:
                 made.parent.erase_op(made)
         self._discard(op)
+
+    def _seen_by_body(self, argument: BlockArgument, output: SSAValue) -> SSAValue:
+        if argument not in self._outputs:
+            return output
+        self._outputs[argument] = output
+        reason = "its buffer may still be read after the loop has updated it"
+        self.explanation.tell(argument, "is copied", reason)
+        return self.builder.clone(output)
 
     def _note_copied_views(
         self, op: Operation, model: Bufferizable, operands: list[SSAValue], made: list[Operation]
