@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
+from programs.mlir_verifier import MLIR_OPT
 from programs.properties import hold
 from programs.shrink import shrink
 from programs.table import TABLE
@@ -46,7 +47,7 @@ def _search(job):
                 return tried, failures
             tried, text = tried + 1, ""
             try:
-                hold(line, text := line.seeded(seed))
+                hold(line, text := line.seeded(seed), asks_mlir=bool(MLIR_OPT))
             except Exception as error:
                 failure = Failure(len(text), TABLE.index(line), seed)
                 failures.setdefault(_kind(error), []).append(failure)
@@ -56,7 +57,7 @@ def _search(job):
 
 def _error(line, text):
     try:
-        hold(line, text)
+        hold(line, text, asks_mlir=bool(MLIR_OPT))
     except Exception as error:
         return error
     return None
@@ -91,6 +92,8 @@ def main():
     else:
         jobs = [(lines, arguments.seed, 0)]
     print(f"{len(lines)} pipelines, seeds from {[seed for _, seed, _ in jobs]}", flush=True)
+    if MLIR_OPT is None:
+        print("mlir-opt-22 is not installed, so only xDSL verifies the outputs", flush=True)
     total, failures = 0, {}
     with Pool(len(jobs)) as pool:
         for tried, found in pool.imap_unordered(_search, jobs):

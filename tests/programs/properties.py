@@ -17,6 +17,7 @@ from xdsl.traits import SymbolTable
 from xdsl.universe import Universe
 
 from programs.extra_passes import EXTRA_PASSES
+from programs.mlir_verifier import hold_to_mlir
 from programs.own_ops import OwnOps, context
 from programs.twins import swap_in, swap_out
 from programs.writer import FATAL
@@ -81,7 +82,7 @@ def transform(line, module):
         swap_out(module)
 
 
-def hold(line, text):
+def hold(line, text, asks_mlir=False):
     """Fails unless the pipeline keeps the program's meaning."""
     # The checker verifies both modules.
     before = Parser(context(), text).parse_module()
@@ -96,6 +97,8 @@ def hold(line, text):
             transform(line._replace(pipeline=earlier), before)
         assert str(after) == str(before), "the refusal came after a change"
         return
+    if asks_mlir:
+        hold_to_mlir(text, before, after)
     # Printing and reading cost more than all the rest, and their faults are not rare.
     if crc32(text.encode()) % 8 == 0:
         printed = str(after)
