@@ -94,7 +94,24 @@ def guarded_step_program(rng):
     return w.module()
 
 
+def aligned_part_program(rng):
+    """The caller of a public function counts on the alignment of the view that it returns."""
+    w, type = Writer(rng), "memref<4xi32>"
+    stated = f"{{alignment = {rng.choice([16, 256, 4096])} : i64}}"
+    with w.function(f"@part(%c: i1, %x: i32) -> {type}"):
+        views = []
+        for alignment in rng.sample([stated, "{alignment = 8192 : i64}"], 2):
+            whole = w.let(f"memref.alloc() {alignment} : memref<8xi32>")
+            views.append(w.let(f"memref.subview {whole}[0] [4] [1] : memref<8xi32> to {type}"))
+            w.emit(f"linalg.fill ins(%x : i32) outs({views[-1]} : {type})")
+        w.emit(f"return {w.let(f'arith.select %c, {commas(views)} : {type}')} : {type}")
+    with w.function(f"@main(%c: i1, %x: i32) -> {type}"):
+        w.emit(f"return {w.let(f'func.call @part(%c, %x) : (i1, i32) -> {type}')} : {type}")
+    return w.module()
+
+
 LINES = [
+    Line(aligned_part_program, "lower-buffers"),
     Line(shape_in_bytes_program, "lower-buffers", no_leaks=True),
     Line(regrouped_program, "lower-buffers", excuse="may be a view or a cast"),
     Line(regrouped_program, "bufopt-canonicalize"),

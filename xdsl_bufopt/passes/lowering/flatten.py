@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     IndexType,
+    IntegerAttr,
     MemRefType,
     ModuleOp,
+    i64,
 )
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_bufopt.analysis.buffers.sizes import element_bytes
+from xdsl_bufopt.analysis.buffers.sizes import element_bytes, stated_alignment
 from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import is_always_symbol
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.memref.ops import PrefetchOp, ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.operand_lists import resize_segments
@@ -298,12 +302,19 @@ class _Flattener:
         emit, cells, view, type = self._emit, self._cells, self._views[value], ranked(value)
         dynamic = [size for size, n in zip(view.sizes, type.get_shape()) if n == DYNAMIC_INDEX]
         new = emit.allocate_buffer(type, dynamic)
+        # The caller may count on what the buffer that it would have got had promised.
+        if (alignment := self._alignments.get(value, 0)) > stated_alignment(new.owner):
+            defining_op(new).properties["alignment"] = IntegerAttr(alignment, i64)
         emit.each_index(
             view.sizes,
             lambda at: emit.store(cells.load(view, at, type.element_type, False), new, at),
         )
         cells.free(view)
         return new
+
+    @cached_property
+    def _alignments(self) -> dict[SSAValue, int]:
+        return self._flow.spread({r: stated_alignment(r.owner) for r in self._flow.roots}, max)
 
     def _pack(self, packet: Packet, value: SSAValue) -> list[Index]:
         view = self._views[value] if value in self._storage.kinds else None
