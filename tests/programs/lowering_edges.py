@@ -25,6 +25,31 @@ def extreme_division_program(rng):
     return w.module()
 
 
+def extreme_index_program(rng):
+    """Index arithmetic on a loop's counter and on constants near the ends of an index."""
+    w, count = Borders(rng), 12
+    type = f"memref<3x{count}xindex>"
+    divisions = "divsi divui remsi remui ceildivsi ceildivui floordivsi".split()
+
+    def extreme():
+        near = rng.choice([0, 2**62, _MOST, _MOST, _MOST]) - rng.randrange(4)
+        return w.constant(rng.choice([near, -near - 1]))
+
+    with w.function(f"@main(%m: {type})"):
+        bounds = f"{w.constant(0)} to {w.constant(3)} step {w.constant(1)}"
+        with w.region(f"scf.for %i = {bounds}"):
+            values = ["%i"]
+            for n in range(count):
+                a, b = (rng.choice(values) if w.chance(55) else extreme() for _ in range(2))
+                name = rng.choice(["addi", "addi", "subi", "muli", "minsi", "maxsi"])
+                if w.chance(45):
+                    name, b = rng.choice(divisions), w.constant(rng.randint(1, 7))
+                values.append(w.let(f"arith.{name} {a}, {b} : index"))
+                w.emit(f"memref.store {values[-1]}, %m[%i, {w.constant(n)}] : {type}")
+        w.emit("func.return")
+    return w.module()
+
+
 def parallel_addresses_program(rng):
     """Each iteration compares the addresses of buffers from before the loop, or of its own."""
     w, type = Borders(rng), "memref<2xi32>"
@@ -59,6 +84,8 @@ def parallel_addresses_program(rng):
 LINES = [
     Line(extreme_division_program, "lower-affine"),
     Line(extreme_division_program, "lower-affine,fold-index-arithmetic"),
+    Line(extreme_index_program, "fold-index-arithmetic"),
+    Line(extreme_index_program, "bufopt-canonicalize"),
     Line(parallel_addresses_program, "flatten-memref-views", excuse="would share one counter"),
     Line(parallel_addresses_program, "lower-buffers"),
 ]

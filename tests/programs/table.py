@@ -220,6 +220,7 @@ _FILES = """
     destination_scenes
     destinations
     early_allocations
+    exposed_constants
     fixed_types
     folded_reductions
     guarded_moves

@@ -104,5 +104,13 @@ class CountedLoop(OpTrait, ABC):
     def counters(self, op: Operation) -> list[Counter]: ...
 
 
+class RefusesConstants(OpTrait, ABC):
+    """Some indices make the op undefined, and MLIR refuses them where they are constants."""
+
+    @abstractmethod
+    def refused(self, op: Operation) -> list[int]:
+        """The positions of the operands that are such constants. A 1 must be valid in each."""
+
+
 class Asserts(OpTrait):
     """The program stops at the op unless its first operand is true."""

@@ -13,6 +13,7 @@ from xdsl.utils.arg_spec import ArgSpec
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.rewriting.options import check_choices, option_types, read_options
+from xdsl_bufopt.rewriting.refused_constants import mend_constants, refused_constants
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,13 @@ class BufferPass(ModulePass):
         return ArgSpec(self.name, {name: given[name] for name in names})
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        dialects.complete(nested_ops(op))
+        dialects.complete(ops := nested_ops(op))
+        # An op that came with such a constant is left for the verifier to report.
+        given = refused_constants(ops)
+        # The list would keep every op that the pass erases alive.
+        del ops
         self.run(op)
+        mend_constants(each for each in nested_ops(op) if each not in given)
 
     @abstractmethod
     def run(self, module: ModuleOp) -> None: ...

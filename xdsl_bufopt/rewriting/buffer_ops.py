@@ -23,6 +23,7 @@ from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import extents_of
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, wrap
 from xdsl_bufopt.interfaces.slices import Index, Slice, integer_array, shape_of
 from xdsl_bufopt.interfaces.views import shown_part, without_casts
 from xdsl_bufopt.rewriting.dead_code import erase_unused
@@ -78,7 +79,7 @@ class BufferOps:
     def index(self, index: Index) -> SSAValue:
         if not isinstance(index, int):
             return index
-        value = IntegerAttr(index, _INDEX)
+        value = IntegerAttr(wrap(index, INDEX_WIDTH), _INDEX)
         constant = arith.ConstantOp.create(properties={"value": value}, result_types=[_INDEX])
         return self.insert(constant).result
 

@@ -1,10 +1,14 @@
 """Faults that the checker cannot see: affine symbols, rare float types and vast empty buffers."""
 
+import random
+
 import pytest
+from programs import exposed_constants, lowering_edges, rare_lowerings
 from programs.properties import Line, parse, transform
-from programs.rare_lowerings import LINES
 
 from xdsl_bufopt import BufoptError
+
+LINES = [*rare_lowerings.LINES, *exposed_constants.LINES, *lowering_edges.LINES]
 
 
 def after(spec, text):
@@ -104,3 +108,50 @@ def test_a_size_that_could_not_stay_an_affine_symbol_is_refused():
     }"""
     with pytest.raises(BufoptError, match="its dimension may not be one"):
         after("flatten-memref-views", text)
+
+
+def test_a_copied_result_keeps_the_alignment_of_its_allocations():
+    module = after("lower-buffers", rare_lowerings.aligned_part_program(random.Random(0)))
+    part = next(op for op in module.ops if op.sym_name.data == "part")
+    assert part.get_return_op().operands[0].owner.alignment.value.data == 8192
+
+
+@pytest.mark.parametrize(
+    "spec, computation, number",
+    [
+        ("fold-index-arithmetic", "arith.ceildivsi %most, %two : index", 2**62),
+        ("fold-index-arithmetic", "arith.ceildivui %most, %two : index", 2**62),
+        ("bufopt-canonicalize", "arith.addi %most, %two : index", 1 - 2**63),
+        ("lower-affine", f"affine.apply affine_map<(d) -> (d * {2**62} * 2)>(%two)", -(2**63)),
+    ],
+)
+def test_a_constant_at_the_end_of_an_index_is_right_and_fits(spec, computation, number):
+    text = f"""func.func @main() -> index {{
+      %most = arith.constant {2**63 - 1} : index
+      %two = arith.constant 2 : index
+      %r = {computation}
+      return %r : index
+    }}"""
+    assert f"arith.constant {number} : index" in str(after(spec, text))
+
+
+def stepping(step):
+    return f"""func.func @main(%n: index) {{
+      %z = {step}
+      scf.parallel (%i) = (%z) to (%n) step (%z) {{ scf.reduce }}
+      return
+    }}"""
+
+
+def start_and_step(module):
+    loop = next(op for op in module.walk() if op.name == "scf.parallel")
+    return [value.owner.value.value.data for value in (*loop.lowerBound, *loop.step)]
+
+
+def test_only_the_operand_that_mlir_would_refuse_is_replaced():
+    text = stepping("affine.apply affine_map<() -> (0)>()")
+    assert start_and_step(after("lower-affine", text)) == [0, 1]
+
+
+def test_a_step_that_was_given_as_a_constant_stays():
+    assert start_and_step(after("lower-affine", stepping("arith.constant 0 : index"))) == [0, 0]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from struct import unpack
 from typing import Any
 
+from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops
 from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorType
@@ -22,7 +23,9 @@ from xdsl_bufopt.dialects.common.table import TraitTable, Without
 from xdsl_bufopt.dialects.common.values import Values
 from xdsl_bufopt.interfaces.bufferization import BufferBuilder, StructuredModel
 from xdsl_bufopt.interfaces.buffers import BufferCopy, StoresScalar, TakesAnyLayout, is_buffer
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.effects import BufferEffects, OperandEffects
+from xdsl_bufopt.interfaces.integers import RefusesConstants
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle, Structured
 
@@ -151,6 +154,24 @@ class Copy(StructuredModel):
         return super().rewrite(op, operands, builder)
 
 
+class FittingTiles(RefusesConstants):
+    """A tile is not empty, and without padding it divides the dimension that is packed."""
+
+    def refused(self, op: Operation) -> list[int]:
+        assert isinstance(op, PackOp | UnPackOp)
+        tiling = zip(integers(op, "inner_dims_pos"), integers(op, "static_inner_tiles"))
+        sizes = [shape(op.source)[dim] for dim, tile in tiling if tile == DYNAMIC_INDEX]
+        must_divide = isinstance(op, PackOp) and op.padding_value is None
+        tiles = enumerate(
+            zip(map(integer_of, op.inner_tiles), sizes), len(op.operands) - len(sizes)
+        )
+        return [
+            position
+            for position, (tile, size) in tiles
+            if tile == 0 or (tile and must_divide and size != DYNAMIC_INDEX and size % tile)
+        ]
+
+
 _FIRST_INTO_SECOND = OperandEffects(reads=(0,), writes=(1,))
 
 TRAITS: TraitTable = {
@@ -163,7 +184,7 @@ TRAITS: TraitTable = {
     ops.TransposeOp: [TransposeStructured(), StructuredEffects()],
     ops.BroadcastOp: [BroadcastStructured(), StructuredEffects()],
     SoftmaxOp: [DestinationStyle(overwrites=True), _FIRST_INTO_SECOND, TakesAnyLayout()],
-    (PackOp, UnPackOp): [SecondIsDestination(overwrites=True), _FIRST_INTO_SECOND],
+    (PackOp, UnPackOp): [SecondIsDestination(overwrites=True), _FIRST_INTO_SECOND, FittingTiles()],
     ops.IndexOp: [OperandEffects(), Without(HasParent), InStructuredOp()],
     ops.YieldOp: [OperandEffects()],
 }

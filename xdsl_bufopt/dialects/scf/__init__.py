@@ -28,6 +28,7 @@ from xdsl_bufopt.dialects.scf.loops import (
     GridCounters,
     InitialValues,
     ParallelFlow,
+    PositiveSteps,
     WhileFlow,
 )
 from xdsl_bufopt.interfaces.bufferization import (
@@ -111,7 +112,13 @@ TRAITS: TraitTable = {
     scf.WhileOp: [WhileFlow(), RegionOperands(), MustRun()],
     scf.ConditionOp: [RegionBranchTerminatorOpTrait(), RegionOperands(skip=1)],
     scf.YieldOp: [RegionBranchTerminatorOpTrait(), RegionOperands()],
-    scf.ParallelOp: [ParallelFlow(), InitialValues(), ParallelLoop(), StackScope()],
+    scf.ParallelOp: [
+        ParallelFlow(),
+        InitialValues(),
+        ParallelLoop(),
+        StackScope(),
+        PositiveSteps(),
+    ],
     # A reduction mixes its operands with those of other iterations, so no edge describes it: its
     # regions stay opaque, and any operand may reach any result of the loop.
     scf.ReduceOp: [RegionBranchTerminatorOpTrait(), ParallelLoop()],

@@ -12,8 +12,9 @@ from xdsl_bufopt.compat.scf.forall import ForallOp
 from xdsl_bufopt.compat.scf.unsigned import is_unsigned
 from xdsl_bufopt.dialects.common.regions import Constants, YieldsToResults
 from xdsl_bufopt.dialects.common.trip_counts import NEVER, integer, nest_trips, trips
+from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import EntryCondition, ParallelLoop, RegionOperands
-from xdsl_bufopt.interfaces.integers import CountedLoop, Counter, width_of
+from xdsl_bufopt.interfaces.integers import CountedLoop, Counter, RefusesConstants, width_of
 
 
 class CountedFlow(RegionBranchOpTrait):
@@ -126,6 +127,13 @@ class InitialValues(RegionOperands):
 class ForCounter(CountedLoop):
     def counters(self, op: Operation) -> list[Counter]:
         return [] if is_unsigned(op) else [Counter(op.regions[0].block.args[0], *op.operands[:3])]
+
+
+class PositiveSteps(RefusesConstants):
+    def refused(self, op: Operation) -> list[int]:
+        assert isinstance(op, scf.ParallelOp)
+        steps = enumerate(map(integer_of, op.step), len(op.lowerBound) + len(op.upperBound))
+        return [position for position, step in steps if step is not None and step <= 0]
 
 
 class GridCounters(CountedLoop):

@@ -22,7 +22,7 @@ from xdsl_bufopt.passes.cleanup.patterns import OwnPatterns
 from xdsl_bufopt.passes.cleanup.sweep import Rule, Sweep
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
-from xdsl_bufopt.rewriting.steps import mend_steps
+from xdsl_bufopt.rewriting.refused_constants import mend_constants
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 RULES: dict[str, Rule] = {
@@ -88,7 +88,7 @@ class CanonicalizePass(BufferPass):
                     settled.add(root)
             if not changed:
                 break
-        mend_steps(nested_ops(op))
+        mend_constants(nested_ops(op))
         if changed and self.test_convergence:
             raise BufoptError(f"canonicalize did not converge in {self.max_iterations} rounds")
 

@@ -8,6 +8,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.interfaces.extents import Extent
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, wrap
 from xdsl_bufopt.interfaces.slices import Index
 from xdsl_bufopt.passes.cleanup.limits import Limits
 
@@ -29,6 +30,8 @@ def constant(value: int | Attribute, type: Attribute, before: Operation) -> SSAV
 
     if isinstance(value, int):
         assert isinstance(type, IntegerType | IndexType)
+        # xDSL truncates no index, and MLIR reads none that does not fit.
+        value = wrap(value, INDEX_WIDTH) if isinstance(type, IndexType) else value
         value = IntegerAttr(value, type, truncate_bits=True)
     made = ConstantOp.create(properties={"value": value}, result_types=[type])
     Rewriter.insert_op(made, InsertPoint.before(before))

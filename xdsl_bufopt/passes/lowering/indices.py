@@ -24,7 +24,6 @@ from xdsl_bufopt.interfaces.slices import shape_of
 from xdsl_bufopt.passes.lowering.sums import ANY, Interval, Sum, Sums, just
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.dead_code import erase_unused
-from xdsl_bufopt.rewriting.steps import mend_steps
 
 SMALL = 2**30
 """Twice this still fits an index of 32 bits."""
@@ -39,7 +38,6 @@ def fold_indices(module: ModuleOp) -> None:
     for root, ops, symbols in bodies:
         if ops and is_function(root):
             _Folder(root, symbols).run(ops)
-            mend_steps(ops)
 
 
 class _Folder:
@@ -125,8 +123,9 @@ class _Folder:
         if isinstance(op, arith.FloorDivSIOp):
             return sums.floor_divide(a, divisor)
         if isinstance(op, arith.CeilDivSIOp | arith.CeilDivUIOp):
-            if sums.range_of(raised := a.plus(Sum(divisor - 1))) != ANY:
-                return sums.floor_divide(raised, divisor)
+            # The range of the raised sum would not show that its constant has wrapped around.
+            if sums.range_of(a).high + divisor - 1 <= ANY.high:
+                return sums.floor_divide(a.plus(Sum(divisor - 1)), divisor)
             quotient = sums.divide(a, divisor)
             return quotient.plus(sums.sign(quotient.times(divisor).plus(a, -1), divisor), -1)
         return None
