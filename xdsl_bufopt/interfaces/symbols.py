@@ -56,11 +56,12 @@ class SymbolFinder:
     def _symbols_in(self, table: Operation) -> dict[StringAttr | None, Operation]:
         if table not in self._held:
             ops = (op for region in table.regions for block in region.blocks for op in block.ops)
-            self._held[table] = {_name_of(op): op for op in ops}
+            self._held[table] = {name_of_symbol(op): op for op in ops}
         return self._held[table]
 
 
-def _name_of(op: Operation) -> StringAttr | None:
+def name_of_symbol(op: Operation) -> StringAttr | None:
+    """Also that of an unregistered op."""
     if not isinstance(op, UnregisteredOp):
         return get_name_if_symbol(op)
     return name if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr) else None

@@ -5,6 +5,7 @@ from xdsl.ir import Block, Operation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
 from xdsl_bufopt.analysis.walk import ops_in
+from xdsl_bufopt.interfaces.symbols import name_of_symbol
 from xdsl_bufopt.rewriting.function_edits import set_entry
 
 
@@ -16,7 +17,7 @@ class SymbolNamer:
     def name(self, symbol: Operation, stem: str, table: Block) -> StringAttr:
         """Gives the symbol that name, or the first free one with a number added."""
         if table not in self._taken:
-            names = map(get_name_if_symbol, ops_in(table))
+            names = map(name_of_symbol, ops_in(table))
             self._taken[table] = {name.data: 0 for name in names if name is not None}
         taken, free = self._taken[table], stem
         while free in taken:
