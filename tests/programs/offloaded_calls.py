@@ -4,7 +4,7 @@ from programs.properties import Line
 
 BUFFER = "memref<4xi32>"
 _NO_OPERANDS = "<{operandSegmentSizes = array<i32: 0, 0>}>"
-_CALLEES = {
+CALLEES = {
     "same": "func.return %m : {B}",
     "written": "linalg.fill ins(%x : i32) outs(%m : {B})\nfunc.return %m : {B}",
     "fresh": """%new = memref.alloc() : {B}
@@ -32,7 +32,7 @@ def offloaded_call_program(rng):
     signature = f"(%m: {BUFFER}, %x: i32, %p: i1) -> {BUFFER}"
     lines = [
         f"func.func private @{name}{signature} {{\n{body.format(B=BUFFER)}\n}}"
-        for name, body in _CALLEES.items()
+        for name, body in CALLEES.items()
     ]
     lines.append(f"func.func @main(%p: i1, %q: i1, %x: i32, %b0: {BUFFER}) -> {BUFFER} {{")
     lines += [f"%c{n} = arith.constant {n} : index" for n in range(3)]
@@ -40,7 +40,7 @@ def offloaded_call_program(rng):
     for n in range(1, count + 1):
         lines += [f"%{name}{n} = memref.alloc() : {BUFFER}" for name in "ab"]
         lines.append(f"memref.copy %b{n - 1}, %a{n} : {BUFFER} to {BUFFER}")
-        callee, flag = rng.choice(list(_CALLEES)), rng.choice("pq")
+        callee, flag = rng.choice(list(CALLEES)), rng.choice("pq")
         body = f"""%r = func.call @{callee}(%a{n}, %x, %{flag}) : ({BUFFER}, i32, i1) -> {BUFFER}
             memref.copy %r, %b{n} : {BUFFER} to {BUFFER}"""
         if rng.random() < 0.4:

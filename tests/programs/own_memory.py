@@ -1,10 +1,30 @@
-"""A user's allocator, and a user's task whose region also says how control flows through it."""
+"""A user's allocator, tasks, calls that do more than call, and copies that are counted."""
 
 from toy_dialect import RegionOp, RunsOnce
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Dialect
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
 
-from xdsl_bufopt import Allocation, Deallocation, FreedBy, StartsWork, Ticket, WaitsForWork
+from xdsl_bufopt import (
+    Allocation,
+    Deallocation,
+    DestinationStyle,
+    DirectCall,
+    FreedBy,
+    OperandEffects,
+    StartsWork,
+    Ticket,
+    WaitsForWork,
+)
 
 
 @irdl_op_definition
@@ -43,4 +63,117 @@ class JoinOp(IRDLOperation):
     traits = traits_def(JoinsTasks())
 
 
-OWN = Dialect("own", [AllocOp, FreeOp, TaskOp, JoinOp])
+class Calls(DirectCall):
+    def callee(self, op):
+        return op.callee
+
+
+@irdl_op_definition
+class SpawnOp(IRDLOperation):
+    """The callee runs in the background, until an `own.join`."""
+
+    name = "own.spawn"
+    callee = prop_def(SymbolRefAttr)
+    arguments = var_operand_def()
+    traits = traits_def(Calls(), StartsTask())
+
+
+@irdl_op_definition
+class GuardedCallOp(IRDLOperation):
+    """Calls `fallback` instead of `callee` if the first argument is false."""
+
+    name = "own.guarded_call"
+    callee = prop_def(SymbolRefAttr)
+    fallback = prop_def(SymbolRefAttr)
+    arguments = var_operand_def()
+    outs = var_result_def()
+    traits = traits_def(Calls())
+
+
+class Counted(StartsWork):
+    def tickets(self, op):
+        return [Ticket("own.queue", (op.queue,), is_counted=True)]
+
+
+class TakesOne(WaitsForWork):
+    def awaited(self, op):
+        return [Ticket("own.queue", (op.queue,), is_counted=True)]
+
+
+@irdl_op_definition
+class PushOp(IRDLOperation):
+    """Puts a copy in a numbered queue."""
+
+    name = "own.push"
+    queue = operand_def()
+    source = operand_def()
+    target = operand_def()
+    traits = traits_def(Counted(), OperandEffects(reads=("source",), writes=("target",)))
+
+
+@irdl_op_definition
+class SignalOp(IRDLOperation):
+    """Takes a place in the queue, without any buffer."""
+
+    name = "own.signal"
+    queue = operand_def()
+    traits = traits_def(Counted(), OperandEffects())
+
+
+@irdl_op_definition
+class PopOp(IRDLOperation):
+    """Waits for the oldest entry of the queue."""
+
+    name = "own.pop"
+    queue = operand_def()
+    traits = traits_def(TakesOne())
+
+
+class Fetches(StartsWork):
+    def tickets(self, op):
+        return [Ticket("own.fetch", (op.results[-1],))]
+
+
+class AwaitsFetch(WaitsForWork):
+    def awaited(self, op):
+        return [Ticket("own.fetch", (op.token,))]
+
+
+@irdl_op_definition
+class FetchOp(IRDLOperation):
+    """Starts a copy, on tensors too. Its last result is a token."""
+
+    name = "own.fetch"
+    source = operand_def()
+    target = operand_def()
+    outs = var_result_def()
+    traits = traits_def(
+        Fetches(),
+        DestinationStyle(overwrites=True),
+        OperandEffects(reads=("source",), writes=("target",)),
+    )
+
+
+@irdl_op_definition
+class AwaitOp(IRDLOperation):
+    name = "own.await"
+    token = operand_def()
+    traits = traits_def(AwaitsFetch())
+
+
+OWN = Dialect(
+    "own",
+    [
+        AllocOp,
+        FreeOp,
+        TaskOp,
+        JoinOp,
+        SpawnOp,
+        GuardedCallOp,
+        PushOp,
+        SignalOp,
+        PopOp,
+        FetchOp,
+        AwaitOp,
+    ],
+)

@@ -1,11 +1,13 @@
 """How the tests' own ops run, some that no dialect defines, and some that the checker lacks."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from pad_dialect import PAD
 from toy_dialect import TOY, EndOp, RepeatOp, SendOp, SpreadOp, StageOp, WaitOp
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.interpreter import (
     InterpreterFunctions,
     ReturnedValues,
@@ -14,7 +16,18 @@ from xdsl.interpreter import (
     register_impls,
 )
 
-from programs.own_memory import OWN, AllocOp, FreeOp, JoinOp, TaskOp
+from programs.own_memory import (
+    OWN,
+    AllocOp,
+    FreeOp,
+    GuardedCallOp,
+    JoinOp,
+    PopOp,
+    PushOp,
+    SignalOp,
+    SpawnOp,
+    TaskOp,
+)
 from xdsl_bufopt.check.buffers import Storage
 from xdsl_bufopt.check.interpreter import machine_of
 from xdsl_bufopt.check.machine import HANDLERS
@@ -32,12 +45,20 @@ def context():
     return ctx
 
 
-UNKNOWN = {name: context().get_op(f"unknown.{name}") for name in ("touch", "same", "repeat", "end")}
+_UNKNOWN_NAMES = ("touch", "same", "repeat", "end", "launch")
+UNKNOWN = {name: context().get_op(f"unknown.{name}") for name in _UNKNOWN_NAMES}
 
 
 def _twice(interpreter, op, args):
     machine = machine_of(interpreter)
     return machine.region(op.regions[0], machine.region(op.regions[0], args))
+
+
+def _call(interpreter, op, name, args):
+    function = machine_of(interpreter).symbols.find(op, name)
+    type = function.function_type
+    assert (type.inputs.data, type.outputs.data) == (op.operand_types, op.result_types), name
+    return interpreter.call_op(function, args)
 
 
 @register_impls
@@ -88,6 +109,27 @@ class OwnOps(InterpreterFunctions):
     def join(self, interpreter, op, args):
         return HANDLERS["omp.taskwait"](machine_of(interpreter), op, args)
 
+    @impl(SpawnOp)
+    def spawn(self, interpreter, op, args):
+        return HANDLERS["func.call"](machine_of(interpreter), op, args)
+
+    @impl(GuardedCallOp)
+    def guarded_call(self, interpreter, op, args):
+        return _call(interpreter, op, op.callee if args[0] else op.fallback, args)
+
+    @impl(PushOp)
+    def push(self, interpreter, op, args):
+        machine_of(interpreter).copy(*args[1:])
+        return ()
+
+    @impl(SignalOp)
+    def signal(self, interpreter, op, args):
+        return ()
+
+    @impl(PopOp)
+    def pop(self, interpreter, op, args):
+        return ()
+
     @impl_terminator(EndOp)
     def end(self, interpreter, op, args):
         return ReturnedValues(args), ()
@@ -122,6 +164,12 @@ class OwnOps(InterpreterFunctions):
     @impl_terminator(UNKNOWN["end"])
     def unknown_end(self, interpreter, op, args):
         return ReturnedValues(args), ()
+
+    @impl_terminator(UNKNOWN["launch"])
+    def launch(self, interpreter, op, args):
+        """Calls the function whose name is somewhere in `kernel`."""
+        root, *nested = re.findall(r"@(\w+)", str(op.attributes["kernel"]))
+        return None, _call(interpreter, op, SymbolRefAttr(root, nested), args)
 
     @impl_terminator(UNKNOWN["same"])
     def same(self, interpreter, op, args):

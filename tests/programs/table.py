@@ -231,6 +231,7 @@ _FILES = """
     near_helpers
     near_steps
     near_updates
+    named_functions
     odd_folds
     odd_results
     offloaded_calls
@@ -241,6 +242,7 @@ _FILES = """
     transposes
     unreadable_results
     untaken_stores
+    unseen_work
     wrapping_sizes
 """
 TABLE += [line for name in _FILES.split() for line in import_module(f"programs.{name}").LINES]

@@ -6,10 +6,10 @@ from functools import cached_property
 from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
 
-from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_named_by
+from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function, takes_a_function
+from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.support.graphs import reached
 
@@ -54,8 +54,8 @@ class CallGraph:
             for op in body.ops
             # What a module holds without operands only declares something.
             if op.operands or not has(body.root, SymbolTable)
-            if not has(op, DirectCall) and not functions_given_by(program, op)
-            for symbol in symbols_named_by(program, op)
+            if not functions_given_by(program, op)
+            for symbol in symbols_held_by(program, op)
         )
         return reached((f for f in named if is_function(f) and has_body(f)), self.callees)
 

@@ -16,6 +16,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.work import is_asynchronous
 
 _NAME = re.compile(r'@(?:([\w$.]+)|"([^"]*)")')
 _REFERENCE = re.compile(rf"{_NAME.pattern}(?:\s*::\s*{_NAME.pattern})*")
@@ -26,14 +27,13 @@ class Callers:
         self.calls: dict[Operation, list[Operation]] = {}
         """The calls of every function, the unreachable ones too."""
         self.named_by: dict[Operation, Operation] = {}
-        """For a function that must keep its type, an op other than a call that refers to it."""
+        """For a function that must keep its type, an op that names it and is no plain call."""
         ops = nested_ops(program.module)
         for op in ops:
             if (callee := program.callee(op)) is not None:
                 self.calls.setdefault(callee, []).append(op)
-            else:
-                for named in symbols_named_by(program, op):
-                    self.named_by.setdefault(named, op)
+            for named in symbols_held_by(program, op):
+                self.named_by.setdefault(named, op)
         functions = dict.fromkeys(filter(is_function, ops))
         roots = [op for op in functions if not has_body(op)]
         roots += [root for group in program.callees_first() for root in group]
@@ -41,6 +41,20 @@ class Callers:
         """Each after those that it calls, recursion apart."""
         for function in functions:
             self.calls.setdefault(function, [])
+
+
+def symbols_held_by(program: Program, op: Operation) -> list[Operation]:
+    """
+    Those that the op names, unless it is a plain call. A call is not plain if it returns before its
+    callee does, or names a second function, to which it may give the same operands.
+    """
+    named = list(symbols_named_by(program, op))
+    if (callee := program.callee(op)) is None:
+        return named
+    if callee in named:
+        named.remove(callee)
+    is_plain = not is_asynchronous(op) and not any(map(is_function, named))
+    return named if is_plain else [callee, *named]
 
 
 def symbols_named_by(program: Program, op: Operation) -> Iterator[Operation]:

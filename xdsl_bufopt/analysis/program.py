@@ -21,7 +21,7 @@ from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.symbols import SymbolFinder
-from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork
+from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork, starts_or_waits
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
 
@@ -156,6 +156,8 @@ class Program:
     ) -> bool:
         if (callee := self.callee(op)) is None or not has_body(callee):
             return of_op(op)
+        if starts_or_waits(op) and of_op(op):
+            return True
         known = self._verdicts.setdefault(of_op, {})
 
         def unjudged_callees(function: Operation) -> list[Operation]:

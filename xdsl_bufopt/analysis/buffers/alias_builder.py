@@ -85,7 +85,7 @@ class _Builder:
         for value, sources in self.aliases.predecessors.items():
             if not sources and value not in known:
                 self._source(value, Origin.FOREIGN)
-        if any(self._started.values()):
+        if self._started:
             self._await_work()
 
     def _may_keep_tensors(self) -> bool:
@@ -250,7 +250,9 @@ class _Builder:
             self._waits[op] = wait.awaited(op)
             if self._started or self.body.place_of(op).scope.loop is not None:
                 self._stranded.update(wait.stranded(op))
-        if has(op, DirectCall) and (summary := self.summary_of_call(op)).is_declared:
+        if has(op, DirectCall):
+            if (summary := self.summary_of_call(op)).unawaited:
+                self.aliases.unawaited[op] = summary.unawaited
             if summary.kept:
                 self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
             if summary.waits:
@@ -267,6 +269,7 @@ class _Builder:
             for op, tickets in self._waits.items()
         }
         found = WaitFinder(self.body, self.aliases, starts, waits)
+        self.aliases.unawaited, self.aliases.pending = found.unawaited, found.pending
         # In the order of the program, since the finder works on sets.
         for buffer in self.aliases.successors:
             if buffer in found.kept:

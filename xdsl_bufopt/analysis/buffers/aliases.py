@@ -79,6 +79,12 @@ class Aliases:
     """The ops that do something to a value directly."""
     unnamed_users: dict[SSAValue, list[Operation]] = field(default_factory=dict)
     """The ops that need a buffer to exist although it is not among their operands."""
+    unawaited: dict[Operation, frozenset[str]] = field(default_factory=dict)
+    """The ops whose work may never end here, each with the kinds of its counted tickets."""
+    pending: dict[Operation, list[tuple[int, int, frozenset[SSAValue]]]] = field(
+        default_factory=dict
+    )
+    """For a start, stretches of positions in which its work is pending, with its buffers there."""
     assumed_alignments: dict[SSAValue, int] = field(default_factory=dict)
     """The most that a load, a store or a callee assumes of a value."""
     sources: dict[Origin, dict[SSAValue, None]] = field(

@@ -105,11 +105,15 @@ class WaitFinder:
         """For each buffer, the waits until which it is needed."""
         self.kept: dict[SSAValue, Operation] = {}
         """The buffers whose work may never end, each with the start."""
+        self.pending: dict[Operation, list[tuple[int, int, Buffers]]] = {op: [] for op in starts}
+        """As `Aliases.pending`."""
+        self.unawaited = dict(aliases.unawaited)
+        """The calls that leave counted work, and the starts that may have no wait."""
         for op, work in starts.items():
-            if work.buffers:
-                self._start = op
-                self._settle(work)
+            self._start = op
+            self._settle(work)
         self._keep_uncountable()
+        self._keep_behind_unawaited()
 
     def _concerns_of(self, op: Operation) -> list[Hashable]:
         """The tickets that it awaits or follows, its counted kinds, and what it passes on."""
@@ -130,36 +134,44 @@ class WaitFinder:
         """Follows the work by the names of its tickets, and if that fails, by their values."""
         settled, self.kept = self.kept, {}
         self._ends: list[tuple[Operation, Buffers]] = []
-        self._follow(work)
-        if by_name := self.kept:
+        is_awaited = self._follow(work)
+        if (by_name := self.kept) or not is_awaited:
             self.kept = {}
             if (ends := self._pipelines.ends(self._start)) is None or self.kept:
                 self.kept = by_name
             else:
-                self._ends = ends
+                self._ends, is_awaited = ends, True
+        if not is_awaited:
+            left = self.unawaited.get(self._start, frozenset[str]())
+            self.unawaited[self._start] = left.union(_counted_kinds(work))
         for wait, buffers in self._ends:
             for buffer in buffers:
                 self.needed.setdefault(buffer, {})[wait] = None
         kept, self.kept = self.kept, settled
         self._keep(kept)
 
-    def _follow(self, started: Work) -> None:
+    def _follow(self, started: Work) -> bool:
+        """Returns whether every path has a wait."""
         steps = [(self._start.next_op, started)]
         seen = set(steps)
         for op, work in steps:
             is_too_much = len(work.pieces) > MOST_PIECES or len(steps) > MOST_STEPS
             if op is None or is_too_much or not all(work.pieces):
-                return self._keep(started.buffers | work.buffers)
-            for step in self._pass(self._next_event(op, work), work):
+                self._keep(started.buffers | work.buffers)
+                return False
+            event, position = self._next_event(op, work), self._body.position
+            self.pending[self._start].append((position[op], position[event], work.buffers))
+            for step in self._pass(event, work):
                 if step not in seen:
                     seen.add(step)
                     steps.append(step)
+        return True
 
     def _keep_uncountable(self) -> None:
         """Once any work on a tag is out of sight, no wait on that tag is known to end its own."""
         aliases = self._aliases
         tags = {
-            op: [item for item in ticket.key or () if item in aliases.successors]
+            op: self._tags(ticket)
             for op, work in self._starts.items()
             for ticket in work.pieces[0]
             if ticket.is_counted
@@ -173,6 +185,36 @@ class WaitFinder:
             if any(tag in unseen or any_given and tag in outside for tag in own):
                 self._start = op
                 self._keep(self._starts[op].buffers)
+
+    def _keep_behind_unawaited(self) -> None:
+        """
+        Counted work that has no known wait may take that of later work. Where the ticket names a
+        tag, and the work starts in this function, `_keep_uncountable` has seen to that.
+        """
+        body, aliases = self._body, self._aliases
+        earliest: dict[str, dict[Ticket, int]] = {}
+        for op in sorted(self.unawaited, key=body.position.__getitem__):
+            tickets = [Ticket(kind) for kind in aliases.unawaited.get(op, ())]
+            own = self._starts[op].pieces[0] if op in self._starts else ()
+            for ticket in tickets + [t for t in own if t.is_counted and not self._tags(t)]:
+                known = earliest.setdefault(ticket.kind, {})
+                name = ticket if len(known) < _MOST_NAMES else Ticket(ticket.kind)
+                known.setdefault(name, body.position[op])
+        for op, work in self._starts.items() if earliest else ():
+            may_repeat = body.place_of(op).scope.loop is not None
+            if any(
+                (position < body.position[op] or may_repeat)
+                and not _surely_differ(aliases, ticket, rival)
+                for ticket in work.pieces[0]
+                if ticket.is_counted and all(map(aliases.may_come_from_outside, self._tags(ticket)))
+                for rival, position in earliest.get(ticket.kind, {}).items()
+            ):
+                self._start = op
+                self._keep(work.buffers)
+
+    def _tags(self, ticket: Ticket) -> list[SSAValue]:
+        values = (item for item in ticket.key or () if isinstance(item, SSAValue))
+        return [value for value in values if value in self._aliases.successors]
 
     def _keep(self, buffers: Iterable[SSAValue]) -> None:
         for buffer in buffers:

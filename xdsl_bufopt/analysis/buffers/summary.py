@@ -38,6 +38,8 @@ class Summary:
     """The arguments on which it starts work."""
     waits: bool = False
     """Whether it waits for all such work."""
+    unawaited: frozenset[str] = frozenset()
+    """The kinds of counted work that may be pending when it has returned."""
 
     @property
     def shared_results(self) -> set[int]:
@@ -96,6 +98,7 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
             (a.index, max(alignments[a], claimed_alignment(body.root, a.index))) for a in arguments
         ),
         frozenset(result for mask in set(shifted) for result in _bits(mask)),
+        unawaited=frozenset[str]().union(*aliases.unawaited.values()),
     )
 
 

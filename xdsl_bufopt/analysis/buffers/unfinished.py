@@ -1,16 +1,28 @@
 """The buffers that asynchronous work may still write when their function has returned."""
 
 from collections.abc import Container
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
+from xdsl_bufopt.analysis.call_graph import CallGraph
+from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.buffers import YieldsGlobal
-from xdsl_bufopt.interfaces.functions import has_body
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
+from xdsl_bufopt.interfaces.functions import (
+    DirectCall,
+    argument_attribute,
+    has_body,
+    is_function,
+    signature_of,
+    takes_a_function,
+)
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.work import KEEPS, is_asynchronous
 from xdsl_bufopt.support.graphs import reached
 
 _GlobalName = Attribute | None
@@ -38,11 +50,17 @@ class Unfinished:
         self._left: dict[Operation, _Left] = {}
 
     def buffers(self, body: Body) -> Container[SSAValue]:
-        aliases, starts = self._program.aliases(body), self._program.may_start_work
+        aliases, starts = self._program.aliases(body), self._may_start
         escapes, foreign = aliases.uses[Fate.ESCAPES], aliases.sources[Origin.FOREIGN]
         busy = (value for value, ops in escapes.items() if any(map(starts, ops)))
         written = [value for value in busy if aliases.fate(value, Fate.WRITTEN)]
         names: set[_GlobalName] = set()
+        if self._leaves_unseen_work(body):
+            names.add(None)
+        for op in aliases.unawaited:
+            # A region may fetch a global itself, and then captures nothing.
+            inner = (v for each in nested_ops(op)[1:] for v in each.results if v in foreign)
+            written += (value for value in inner if aliases.fate(value, Fate.WRITTEN))
         for call in body.calls:
             left = self._left_by(call)
             written += (r for n in left.results if (r := call.results[n]) in aliases.successors)
@@ -52,6 +70,9 @@ class Unfinished:
         found = aliases.downstream(sources)
         if not all(starts(op) for value in found for op in escapes.get(value, ())):
             names.add(None)
+        if None in names:
+            escaped = (value for value in escapes if aliases.fate(value, Fate.WRITTEN))
+            found |= aliases.downstream(reached(escaped, aliases.predecessors.__getitem__))
         if names:
             found |= aliases.downstream(v for v in foreign if _may_be(_global_of(v), names))
         returned = {n for op in body.returns for n, v in enumerate(op.operands) if v in found}
@@ -66,6 +87,47 @@ class Unfinished:
                 self.buffers(body)
         return {function for function, left in self._left.items() if left.results}
 
+    def _may_start(self, op: Operation) -> bool:
+        return self._program.may_start_work(op) or self._enters_a_leaver(op)
+
+    def _leaves_unseen_work(self, body: Body) -> bool:
+        """Whether work may go on writing memory for which the function has no value."""
+        program = self._program
+        aliases = program.aliases(body)
+        keepers = {op for ops in aliases.uses[Fate.ESCAPES].values() for op in ops}
+        for op in aliases.unawaited:
+            if has(op, DirectCall) and (kept := program.summary(op).kept):
+                # An address that was followed from its buffer makes that buffer escape here.
+                is_address = not all(is_buffer(op.operands[index].type) for index in kept)
+                if is_address and op not in keepers:
+                    return True
+            elif is_asynchronous(op):
+                calls = (inner for inner in nested_ops(op) if has(inner, DirectCall))
+                if any(map(program.may_write_unseen, calls)):
+                    return True
+        return bool(self._leavers) and any(map(self._enters_a_leaver, body.ops))
+
+    def _enters_a_leaver(self, op: Operation) -> bool:
+        """Whether the op may run one of `_leavers` by other means than a call."""
+        program, leavers = self._program, self._leavers
+        if not leavers or has(op, DirectCall) or functions_given_by(program, op):
+            return False
+        return takes_a_function(op) or any(f in leavers for f in symbols_held_by(program, op))
+
+    @cached_property
+    def _leavers(self) -> set[Operation]:
+        """The functions that are named without a call, and may return before their work ends."""
+        program, graph = self._program, CallGraph(self._program)
+        named = [op for op in Callers(program).named_by if is_function(op)]
+        entered = reached(filter(has_body, named), graph.callees)
+        callers: dict[Operation | None, list[Operation | None]] = {}
+        for function in entered:
+            for callee in graph.callees(function):
+                callers.setdefault(callee, []).append(function)
+        own = (f for f in entered if f is not None and program.aliases(program.body(f)).unawaited)
+        leaving = reached(own, lambda function: callers.get(function, ()))
+        return {f for f in named if f in leaving or _keeps_an_argument(f)}
+
     def _left_by(self, call: Operation) -> _Left:
         callee = self._program.callee(call)
         if callee is not None and has_body(callee):
@@ -75,6 +137,11 @@ class Unfinished:
             if self._program.may_start_work(call):
                 return _Left(set(range(len(call.results))), {None})
         return _Left(set(), set())
+
+
+def _keeps_an_argument(function: Operation) -> bool:
+    indices = () if has_body(function) else range(len(signature_of(function).inputs))
+    return any(argument_attribute(function, index, KEEPS) is not None for index in indices)
 
 
 def _global_of(value: SSAValue) -> _GlobalName:

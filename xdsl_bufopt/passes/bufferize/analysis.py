@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from functools import cached_property
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.callers import functions_given_by
+from xdsl_bufopt.analysis.callers import functions_given_by, symbols_named_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
@@ -16,8 +16,11 @@ from xdsl_bufopt.analysis.tensors.external import external_tensors
 from xdsl_bufopt.analysis.tensors.freed import freed_tensors
 from xdsl_bufopt.analysis.tensors.imported import imported_tensors
 from xdsl_bufopt.analysis.tensors.kept import keeping_slots
+from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
-from xdsl_bufopt.interfaces.functions import has_body, is_function
+from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.bufferize.globals import Globals
@@ -74,14 +77,21 @@ class TensorAnalysis:
         functions = [op for op in roots if is_function(op) and not self.settings.leaves_out(op)]
         if not functions:
             return {}
-        # A function that is passed around as a value must keep its type.
+        # A function that is passed around as a value, or that an unknown op may give tensors to,
+        # must keep its type.
         as_values = {
             function
             for root in roots
             for op in self.program.body(root).ops
-            for function in functions_given_by(self.program, op)
+            for function in functions_given_by(self.program, op) or self._run_on_tensors_by(op)
         }
         return dict.fromkeys(function for function in functions if function not in as_values)
+
+    def _run_on_tensors_by(self, op: Operation) -> Iterable[Operation]:
+        if model_of(op) is not None or has(op, DirectCall):
+            return ()
+        has_tensors = any(map(is_tensor, (*op.operand_types, *op.result_types)))
+        return symbols_named_by(self.program, op) if has_tensors else ()
 
     def _converted_callees(self, body: Body) -> list[Operation]:
         callees = map(self.program.callee, body.calls) if self.converted else ()

@@ -12,6 +12,7 @@ from xdsl_bufopt.interfaces.buffers import is_tensor, tensor_positions
 from xdsl_bufopt.interfaces.functions import FunctionReturn, is_function, signature_of
 from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.globals import tensor_global
 from xdsl_bufopt.passes.bufferize.rewrite_module import check_landings
@@ -45,7 +46,7 @@ def _is_unusual(op: Operation, program: Program) -> bool:
     """False for the ordinary ops on tensors, so that most programs are analysed only once."""
     if is_function(op):
         return op.get_attr_or_prop("arg_attrs") is not None
-    if has(op, AccessesGlobal):
+    if has(op, AccessesGlobal) or is_asynchronous(op):
         return True
     if has(op, FunctionReturn) or program.callee(op) is not None:
         return False

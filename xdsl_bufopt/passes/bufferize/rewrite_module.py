@@ -8,6 +8,10 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import tensor_positions
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
+from xdsl_bufopt.passes.bufferize.early_copies import (
+    check_copies_are_late,
+    functions_with_pending_tensors,
+)
 from xdsl_bufopt.passes.bufferize.landings import Landings, writes_at_risk
 from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
 from xdsl_bufopt.passes.bufferize.reports import explain_copies
@@ -26,14 +30,20 @@ def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[O
 
 def check_landings(analysis: TensorAnalysis, target: Target) -> None:
     """Only the rewrite knows the types of buffers, so it is tried on a clone where they matter."""
-    if not (writes := writes_at_risk(analysis)):
+    writes, pending = writes_at_risk(analysis), functions_with_pending_tensors(analysis.program)
+    if not writes and not pending:
         return
     module = analysis.program.module
     clone = module.clone()
     originals = dict(zip(nested_ops(clone), nested_ops(module), strict=True))
     builder = _rewrite(TensorAnalysis(Program(clone), analysis.settings), target, explain=False)
-    if copied := {Slot(originals[slot.op], slot.position) for slot in builder.copied_operands}:
+    copied = {Slot(originals[slot.op], slot.position) for slot in builder.copied_operands}
+    if writes and copied:
         Landings(analysis, copied).check(writes)
+    clones = {original: op for op, original in originals.items()}
+    rewritten, made = Program(clone), set(builder.made)
+    for function in pending:
+        check_copies_are_late(rewritten, clones[function], made, function)
 
 
 def _rewrite(analysis: TensorAnalysis, target: Target, explain: bool) -> TensorBuilder:

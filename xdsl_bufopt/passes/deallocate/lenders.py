@@ -2,21 +2,30 @@
 
 from functools import cache
 
+from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.buffers.unreadable import Unreadable
 from xdsl_bufopt.analysis.call_graph import CallGraph
-from xdsl_bufopt.analysis.callers import Callers, functions_given_by
+from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.functions import has_body, is_private, signature_of, takes_a_function
+from xdsl_bufopt.interfaces.functions import (
+    has_body,
+    is_function,
+    is_private,
+    signature_of,
+    takes_a_function,
+)
 from xdsl_bufopt.rewriting.function_edits import redirect
 from xdsl_bufopt.rewriting.symbols import SymbolNamer
 from xdsl_bufopt.rewriting.twins import private_twin
 
 
-def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
+def choose_lenders(
+    program: Program, wherever_possible: bool, as_values: set[Operation]
+) -> set[Operation]:
     """
     The contract has a function copy a result that it does not own. That would change the meaning
     of a caller which writes through the result, so such a callee lends instead.
@@ -31,7 +40,7 @@ def choose_lenders(program: Program, wherever_possible: bool) -> set[Operation]:
     if not any(body.calls for body in bodies):
         return set()
     callers, graph = Callers(program), CallGraph(program)
-    functions = set(filter(has_body, callers.functions))
+    functions = set(filter(has_body, callers.functions)) - as_values
     lenders: set[Operation] = set()
     redirected: dict[Operation, list[Operation]] = {}
     unreadable = Unreadable(program)
@@ -73,6 +82,15 @@ def _use_twins(users: dict[Operation, list[Operation]], suffix: str) -> set[Oper
     return {copies[function] for function in users}
 
 
+def _alternatives(program: Program, call: Operation) -> list[Operation]:
+    """The functions with a body that the call names and that have its type."""
+    if not any(map(is_buffer, call.result_types)):
+        return []
+    type = FunctionType.from_lists(call.operand_types, call.result_types)
+    named = dict.fromkeys(symbols_held_by(program, call))
+    return [f for f in named if is_function(f) and has_body(f) and signature_of(f) == type]
+
+
 def choose_function_values(program: Program) -> set[Operation]:
     """
     An indirect call cannot be told that its callee lends, and frees nothing that it gets. So a
@@ -81,7 +99,8 @@ def choose_function_values(program: Program) -> set[Operation]:
         %same = func.call_indirect %identity(%a)
         memref.store %x, %same[%i]                // must reach %a, so %same may not be a copy
 
-    Where that function has other users, the indirect calls get a twin.
+    Where that function has other users, the indirect calls get a twin. The same goes for a call
+    that names a second function of its callee's type, since it may run either.
     """
     ops = [op for body in program.bodies() for op in body.ops]
     called = {
@@ -97,6 +116,11 @@ def choose_function_values(program: Program) -> set[Operation]:
             if has_body(function) and signature_of(function) in called:
                 if program.summary_of(function).shared_results:
                     users.setdefault(function, []).append(op)
+    for op in (call for body in program.bodies() for call in body.calls):
+        either = _alternatives(program, op)
+        if len(either) > 1 and any(program.summary_of(f).shared_results for f in either):
+            for function in either:
+                users.setdefault(function, []).append(op)
     if not users:
         return set()
     calls = Callers(program).calls

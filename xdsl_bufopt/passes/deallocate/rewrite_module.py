@@ -45,7 +45,8 @@ class ModuleDeallocator:
         spare_callers_buffers(program)
         reallocations = self._simplify()
         as_values = choose_function_values(program)
-        calls = CallOwnership(program, choose_lenders(program, self.dynamic_ownership), as_values)
+        lenders = choose_lenders(program, self.dynamic_ownership, as_values)
+        calls = CallOwnership(program, lenders, as_values)
         planner = Planner(calls, self.frees_any_allocation, self.owners)
         plans: list[FunctionPlan] = []
         for group in program.callees_first():

@@ -15,7 +15,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
-from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.callers import Callers, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
@@ -72,6 +72,8 @@ class Callees:
         callee = self._program.callee(call)
         if callee is None or not (has_body(callee) and is_function(callee) and is_private(callee)):
             raise Stays("it is shared with a function whose signature is fixed")
+        if callee in symbols_held_by(self._program, call):
+            raise Stays("it is shared with an op that does more than call a function")
         if callee.is_ancestor(call):
             raise Stays("it is shared with a recursive call")
         body = self._program.body(callee)

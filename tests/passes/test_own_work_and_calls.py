@@ -1,0 +1,134 @@
+"""Users' ops that start work, or that name more than a callee."""
+
+import pytest
+from programs.properties import Line, hold, parse, transform
+
+from xdsl_bufopt import BufoptError
+
+B, T = "memref<4xi32>", "tensor<4xi32>"
+
+
+def after(passes, text):
+    transform(Line(None, passes), module := parse(text))
+    module.verify()
+    return str(module)
+
+
+def fetching(body):
+    return f"""
+    func.func @f(%in: {T}, %x: i32, %n: index) -> (i32, i32) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %empty = tensor.empty() : {T}
+      %new, %token = "own.fetch"(%in, %empty) : ({T}, {T}) -> ({T}, i32)
+      {body}
+      %a = tensor.extract %last[%c1] : {T}
+      %b = tensor.extract %new[%c1] : {T}
+      return %a, %b : i32, i32
+    }}"""
+
+
+WAIT = '"own.await"(%token) : (i32) -> ()'
+UPDATES = f"""
+    %last = scf.for %i = %c0 to %n step %c1 iter_args(%own = %new) -> ({T}) {{
+      {WAIT}
+      %updated = tensor.insert %x into %own[%i] : {T}
+      scf.yield %updated : {T}
+    }}"""
+
+
+@pytest.mark.parametrize("passes", ["bufopt", "one-shot-bufferize"])
+def test_a_tensor_is_not_copied_before_its_wait(passes):
+    module = parse(fetching(f"{UPDATES}\n{WAIT}"))
+    before = str(module)
+    with pytest.raises(BufoptError, match="own.fetch in @f would be copied before the wait"):
+        transform(Line(None, passes), module)
+    assert str(module) == before
+
+
+def test_a_tensor_may_be_copied_after_its_wait():
+    output = after("bufopt", fetching(f"{WAIT}\n{UPDATES}"))
+    assert output.index("own.await") < output.index("memref.copy")
+
+
+def test_the_previous_tile_may_be_copied_while_the_next_is_fetched():
+    loop = f"""
+    %last, %open, %sum = scf.for %i = %c0 to %n step %c1
+        iter_args(%tile = %new, %due = %token, %s = %x) -> ({T}, i32, i32) {{
+      %room = tensor.empty() : {T}
+      %next, %later = "own.fetch"(%in, %room) : ({T}, {T}) -> ({T}, i32)
+      "own.await"(%due) : (i32) -> ()
+      %updated = tensor.insert %s into %tile[%i] : {T}
+      %y = func.call @use(%updated, %tile) : ({T}, {T}) -> i32
+      scf.yield %next, %later, %y : {T}, i32, i32
+    }}
+    "own.await"(%open) : (i32) -> ()"""
+    read = f'{T} {{bufferization.access = "read"}}'
+    output = after("bufopt", f"func.func private @use({read}, {read}) -> i32 {fetching(loop)}")
+    assert output.index("own.await") < output.index("memref.copy")
+
+
+@pytest.mark.parametrize(("queue", "is_freed"), [("%c0", False), ("%c1", True)])
+def test_unawaited_work_takes_the_wait_only_in_its_own_queue(queue, is_freed):
+    text = f"""
+    func.func @f(%x: i32, %out: {B}) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      scf.parallel (%i) = (%c0) to (%c1) step (%c1) {{
+        "own.signal"({queue}) : (index) -> ()
+      }}
+      %m = memref.alloc() : {B}
+      linalg.fill ins(%x : i32) outs(%m : {B})
+      "own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()
+      "own.pop"(%c0) : (index) -> ()
+      return
+    }}"""
+    assert ("memref.dealloc" in after("bufopt", text)) == is_freed
+
+
+@pytest.mark.parametrize("arena", ["argument", "global", "none"])
+def test_a_spawned_function_has_its_arena_on_the_heap_or_nowhere(arena):
+    text = f"""
+    func.func private @worker(%out: {B}) {{
+      %t = memref.alloc() : {B}
+      memref.copy %out, %t : {B} to {B}
+      return
+    }}
+    func.func @main(%out: {B}) {{
+      "own.spawn"(%out) <{{callee = @worker}}> : ({B}) -> ()
+      return
+    }}"""
+    with pytest.raises(BufoptError, match=f"@worker cannot have arena={arena}"):
+        after(f"plan-static-memory{{arena={arena}}}", text)
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_result_is_cloned_only_if_an_indirect_callee_has_waited(waits):
+    tag = "memref<1xi32>"
+    type = f"({B}, {B}, {tag}) -> ()"
+    text = f"""
+    func.func private @start(%in: {B}, %m: {B}, %tag: {tag}) {{
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      memref.dma_start %in[%c0], %m[%c0], %c4, %tag[%c0] : {B}, {B}, {tag}
+      {f"memref.dma_wait %tag[%c0], %c4 : {tag}" * waits}
+      return
+    }}
+    func.func @main(%in: {B}, %m: {B}, %tag: {tag}) -> {B} {{
+      %f = func.constant @start : {type}
+      func.call_indirect %f(%in, %m, %tag) : {type}
+      return %m : {B}
+    }}"""
+    hold(Line(None, "bufopt"), text)
+    assert ("bufferization.clone" in after("bufopt", text)) == waits
+
+
+def test_a_new_symbol_avoids_the_name_of_an_unregistered_one():
+    text = f"""
+    "unknown.symbol"() {{sym_name = "__constant_4xi32"}} : () -> ()
+    func.func @main(%i: index) -> i32 {{
+      %k = arith.constant dense<[1, 2, 3, 4]> : {T}
+      %y = tensor.extract %k[%i] : {T}
+      return %y : i32
+    }}"""
+    assert "memref.get_global @__constant_4xi32_0" in after("bufopt", text)

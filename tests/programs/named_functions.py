@@ -1,0 +1,95 @@
+"""Functions that are named from another module, inside an attribute, or beside a callee."""
+
+from programs.offloaded_calls import BUFFER, CALLEES
+from programs.properties import Line
+
+_PARAMETERS = f"(%p: i1, %m: {BUFFER}, %x: i32) -> {BUFFER}"
+_TYPE = f"(i1, {BUFFER}, i32) -> {BUFFER}"
+
+
+def _function(head, body):
+    return f"func.func {head}{_PARAMETERS} {{\n{body.format(B=BUFFER)}\n}}"
+
+
+def _on_a_copy(call, then=""):
+    """A body that shows both what the callee returns and whether it has written the original."""
+    return f"""%a = memref.alloc() : {{B}}
+        memref.copy %m, %a : {{B}} to {{B}}
+        %r = {call.replace("{", "{{").replace("}", "}}")} : {_TYPE}
+        {then}
+        %sum = memref.alloc() : {{B}}
+        linalg.add ins(%r, %m : {{B}}, {{B}}) outs(%sum : {{B}})
+        func.return %sum : {{B}}"""
+
+
+def _launch(rng, name):
+    kernel = rng.choice(["{}", "[{}]", "{{entry = {}}}", "#unknown.target<4, {}>"]).format(name)
+    return f'"unknown.launch"(%p, %a, %x) {{kernel = {kernel}}}'
+
+
+def named_function_program(rng):
+    """Each module has an `@f` of its own."""
+    outer, inner = rng.sample(list(CALLEES.values()), 2)
+    members = [
+        _function("nested @f", inner),
+        _function("nested @g", _on_a_copy("func.call @f(%p, %a, %x)")),
+    ]
+    if rng.random() < 0.5:
+        module = "\n".join(["module @inner {", *members, "}"])
+    else:
+        end = '"unknown.end"() : () -> ()\n}) {sym_name = "inner"} : () -> ()'
+        module = "\n".join(['"unknown.module"() ({', *members, end])
+    call = _launch(rng, rng.choice(["@f", "@inner::@f", "@inner::@g", "@inner::@g"]))
+    return "\n".join([_function("private @f", outer), module, _function("@main", _on_a_copy(call))])
+
+
+def fallback_program(rng):
+    """A user's call may run another function instead, which does the same in its own way."""
+    body = rng.choice(list(CALLEES.values()))
+    scratch = """%t = memref.alloc() : {B}
+        linalg.add ins(%m, %m : {B}, {B}) outs(%t : {B})
+        linalg.sub ins(%t, %m : {B}, {B}) outs(%m : {B})
+        """
+    then = rng.choice(["", "linalg.fill ins(%x : i32) outs(%a : {B})"])
+    fallback = rng.choice(["@f", "@g", "@g"])
+    call = f'"own.guarded_call"(%p, %a, %x) <{{callee = @f, fallback = {fallback}}}>'
+    return "\n".join(
+        [
+            _function("private @f", scratch * rng.randrange(2) + body),
+            _function("private @g", scratch * rng.randrange(2) + body),
+            _function("@main", _on_a_copy(call, then)),
+        ]
+    )
+
+
+def tensor_launch_program(rng):
+    """An unknown op gives tensors to a function that it names, or names one and gives it none."""
+    type = "tensor<4xi32>"
+    launch = f'"unknown.launch"(%t) {{kernel = {rng.choice(["@f", "#unknown.target<@f>"])}}}'
+    taken = rng.choice(["__constant_4xi32", "main_arena", "other"])
+    return f"""
+    "unknown.symbol"() {{sym_name = "{taken}", entry = @main}} : () -> ()
+    func.func private @f(%t: {type}) -> {type} {{
+      %k = arith.constant dense<[1, 2, 3, {rng.randrange(9)}]> : {type}
+      %r = arith.addi %t, %k : {type}
+      func.return %r : {type}
+    }}
+    func.func @main(%t: {type}) -> i32 {{
+      %at = arith.constant 3 : index
+      %r = {rng.choice([launch, launch, "func.call @f(%t)"])} : ({type}) -> {type}
+      %s = arith.muli %r, %r : {type}
+      %y = tensor.extract %s[%at] : {type}
+      func.return %y : i32
+    }}"""
+
+
+_PARTLY = "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops}"
+_ARENA = "plan-static-memory{arena=argument}"
+LINES = [
+    Line(named_function_program, "bufopt{out-params}"),
+    Line(named_function_program, _ARENA, excuse="Use arena=heap"),
+    Line(fallback_program, "bufopt"),
+    Line(fallback_program, "buffer-deallocation-pipeline"),
+    Line(fallback_program, _ARENA, excuse="Use arena=heap"),
+    Line(tensor_launch_program, _PARTLY),
+]

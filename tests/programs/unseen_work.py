@@ -1,0 +1,130 @@
+"""Work that is started where the function that holds its buffers does not plainly see it."""
+
+from programs.properties import Line
+
+B, TAG = "memref<4xi32>", "memref<1xi32>"
+_CONSTANTS = [f"%c{n} = arith.constant {n} : index" for n in range(5)]
+
+
+def _filled(name, value="%x"):
+    return f"{name} = memref.alloc() : {B}\nlinalg.fill ins({value} : i32) outs({name} : {B})"
+
+
+def _function(head, *lines):
+    return "\n".join([f"func.func {head} {{", *_CONSTANTS, *lines, "}"])
+
+
+def shared_queue_program(rng):
+    """Earlier entries of a queue take the first waits, so a later copy needs more than one."""
+
+    def push(source, target):
+        return f'"own.push"(%c0, {source}, {target}) : (index, {B}, {B}) -> ()'
+
+    pop, signal = (f'"own.{name}"(%c0) : (index) -> ()' for name in ("pop", "signal"))
+    entry, count = rng.choice([signal, push("%in", "%side")]), 1
+    callee = _function(f"private @enqueue(%in: {B}, %side: {B})", entry, "return")
+    match rng.randrange(5):
+        case 0:
+            entry = f"func.call @enqueue(%in, %side) : ({B}, {B}) -> ()"
+        case 1:
+            entry, count = f"scf.for %i = %c0 to %c2 step %c1 {{\n{entry}\n}}", 2
+        case 2:
+            entry = f"scf.parallel (%i) = (%c0) to (%c1) step (%c1) {{\n{entry}\n}}"
+        case 3:
+            entry, count = f"{entry}\n{pop}", 0
+    main = _function(
+        f"@main(%x: i32, %y: i32, %in: {B}, %side: {B}, %out: {B}) -> i32",
+        entry,
+        _filled("%m"),
+        push("%m", "%out"),
+        pop,
+        _filled("%n", "%y"),
+        f"%r = memref.load %n[%c1] : {B}",
+        *[pop] * count,
+        "return %r : i32",
+    )
+    return f"{callee}\n{main}"
+
+
+def spawned_call_program(rng):
+    """A user's call returns at once, while its callee works with a temporary."""
+    worker = _function(
+        f"private @worker(%in: {B}, %out: {B})",
+        f"%t = memref.alloc() : {B}",
+        f"linalg.add ins(%in, %in : {B}, {B}) outs(%t : {B})",
+        f"linalg.mul ins(%t, %in : {B}, {B}) outs(%out : {B})",
+        "return",
+    )
+    is_joined = rng.random() < 0.7
+    main = _function(
+        f"@main(%x: i32, %y: i32, %in: {B}, %out: {B}) -> (i32, {B})",
+        _filled("%m"),
+        f'"own.spawn"({rng.choice(["%m", "%in"])}, %out) <{{callee = @worker}}> : ({B}, {B}) -> ()',
+        _filled("%n", "%y"),
+        '"own.join"() : () -> ()' * is_joined,
+        f"%r = memref.load %n[%c1] : {B}",
+        f"return %r, %out : i32, {B}",
+    )
+    return f"{worker}\n{main}"
+
+
+def hidden_transfer_program(rng):
+    """A returned argument is being filled through a function value, a table or an address."""
+    types, table = f"({B}, {B}, {TAG}) -> ()", f"memref<1x{B}>"
+
+    def transfer(target):
+        return f"memref.dma_start %in[%c0], {target}[%c0], %c4, %tag[%c0] : {B}, {B}, {TAG}"
+
+    parameters = f"(%in: {B}, %m: {B}, %tag: {TAG})"
+    functions = [
+        _function(f"private @start{parameters}", transfer("%m"), "return"),
+        'func.func private @receive(index {bufopt.keeps, bufferization.access = "write"})',
+        _function("private @post(%at: index)", "func.call @receive(%at) : (index) -> ()", "return"),
+    ]
+    starts = [
+        f"%f = func.constant @start : {types}\nfunc.call_indirect %f(%in, %m, %tag) : {types}",
+        f'"unknown.launch"(%in, %m, %tag) {{kernel = @start}} : {types}',
+        f"""%table = memref.alloca() : {table}
+        memref.store %m, %table[%c0] : {table}
+        %again = memref.load %table[%c0] : {table}
+        {transfer("%again")}""",
+        f"""%at = memref.extract_aligned_pointer_as_index %m : {B} -> index
+        func.call @{rng.choice(["post", "receive"])}(%at) : (index) -> ()""",
+    ]
+    main = _function(f"@main{parameters} -> {B}", rng.choice(starts), f"return %m : {B}")
+    return "\n".join([*functions, main])
+
+
+def global_work_program(rng):
+    """Work that fetches a global itself may still be writing it when it is returned."""
+    fetch = f"memref.get_global @g : {B}"
+    write = f"%g = {fetch}\nlinalg.fill ins(%x : i32) outs(%g : {B})"
+    inner = rng.choice([write, "func.call @write(%x) : (i32) -> ()"])
+    start = rng.choice(
+        [
+            f'"own.task"() ({{\n{inner}\n"toy.end"() : () -> ()\n}}) : () -> ()',
+            '"own.spawn"(%x) <{callee = @write}> : (i32) -> ()',
+        ]
+    )
+    join = '"own.join"() : () -> ()' * (rng.random() < 0.3)
+    return "\n".join(
+        [
+            f'memref.global "private" @g : {B} = dense<1>',
+            _function("private @write(%x: i32)", write, "return"),
+            _function(f"@main(%x: i32) -> {B}", start, join, f"%r = {fetch}", f"return %r : {B}"),
+        ]
+    )
+
+
+LINES = [
+    Line(global_work_program, "buffer-deallocation-pipeline"),
+    Line(shared_queue_program, "bufopt"),
+    Line(shared_queue_program, "plan-static-memory"),
+    Line(spawned_call_program, "bufopt{out-params}"),
+    *(
+        Line(spawned_call_program, f"plan-static-memory{{arena={kind}}}", excuse="Use arena=heap")
+        for kind in ("argument", "none")
+    ),
+    Line(hidden_transfer_program, "buffer-deallocation-pipeline"),
+    Line(hidden_transfer_program, "bufopt{out-params}"),
+]
