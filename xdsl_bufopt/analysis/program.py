@@ -134,8 +134,8 @@ class Program:
         return self._here_or_in_callees(op, _may_write_anything, self._writes_foreign_buffer)
 
     def may_stop(self, op: Operation) -> bool:
-        """As `safety.may_stop`, but a call is known by its callee."""
-        return self._here_or_in_callees(op, may_stop, _has_cycle_of_branches)
+        """As `safety.may_stop`, but a call is known by its callee. A recursion may never end."""
+        return self._here_or_in_callees(op, may_stop, _has_cycle_of_branches, of_recursion=True)
 
     def may_start_work(self, op: Operation) -> bool:
         return self._here_or_in_callees(op, self._starts_work, lambda _: False)
@@ -152,7 +152,11 @@ class Program:
         return has(op, StartsWork) or has(op, DirectCall) and bool(self.summary(op).kept)
 
     def _here_or_in_callees(
-        self, op: Operation, of_op: Callable[[Operation], bool], of_body: Callable[[Body], bool]
+        self,
+        op: Operation,
+        of_op: Callable[[Operation], bool],
+        of_body: Callable[[Body], bool],
+        of_recursion: bool = False,
     ) -> bool:
         if (callee := self.callee(op)) is None or not has_body(callee):
             return of_op(op)
@@ -168,7 +172,7 @@ class Program:
             return of_body(body) or any(self._here_or_in_callees(o, of_op, of_body) for o in ops)
 
         for group in () if callee in known else components([callee], unjudged_callees):
-            known.update(dict.fromkeys(group, False))
+            known.update(dict.fromkeys(group, of_recursion))
             known.update(dict.fromkeys(group, any(map(holds, group))))
         return known[callee]
 

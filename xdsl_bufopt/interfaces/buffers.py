@@ -3,7 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType
+from xdsl.dialects.builtin import (
+    MemRefType,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+    UnregisteredAttr,
+)
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
@@ -18,6 +24,12 @@ def is_buffer(type: Attribute) -> bool:
 
 def is_tensor(type: Attribute) -> bool:
     return type.__class__ in _TENSORS
+
+
+def is_pointer(type: Attribute) -> bool:
+    """A type such as `!llvm.ptr`, of any dialect, registered or not."""
+    name = type.attr_name.data if isinstance(type, UnregisteredAttr) else type.name
+    return name.endswith(".ptr")
 
 
 def tensor_positions(values: Sequence[SSAValue]) -> list[int]:

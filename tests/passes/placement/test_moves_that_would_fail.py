@@ -1,8 +1,12 @@
 """Hoisting adds no crash, and frees nothing that is still needed."""
 
 import pytest
-from programs.cases import keeps_meaning
+from programs.cases import CONSTANTS, keeps_meaning
 from programs.properties import Line, parse, transform
+from xdsl.context import Context
+from xdsl.dialects import memref
+
+from xdsl_bufopt import BufoptPass
 
 LOOPS = "buffer-loop-hoisting"
 ASSERTED = """
@@ -268,3 +272,56 @@ def test_an_allocation_stays_below_a_call_that_may_never_return():
     }"""
     output = _transformed(LOOPS, text)
     assert output.index("func.call") < output.index("memref.alloc")
+
+
+def test_a_hook_gets_no_slot_that_a_restore_of_the_stack_releases():
+    def on_stack(builder, type, sizes, alignment):
+        alloca = memref.AllocaOp.build(operands=[sizes, []], result_types=[type])
+        return builder.insert(alloca).memref
+
+    module = parse("""
+    func.func @main(%x: i32, %i: index) -> i32 {
+      %saved = "llvm.intr.stacksave"() : () -> !llvm.ptr
+      %t = tensor.from_elements %x, %x : tensor<2xi32>
+      "llvm.intr.stackrestore"(%saved) : (!llvm.ptr) -> ()
+      %y = tensor.extract %t[%i] : tensor<2xi32>
+      return %y : i32
+    }""")
+    BufoptPass(allocate=on_stack).apply(Context(), module)
+    assert "memref.alloc()" in str(module) and "memref.alloca" not in str(module)
+
+
+def test_a_recursion_that_may_not_end_guards_a_size():
+    text = """
+    func.func private @halt_unless(%p: i1) {
+      scf.if %p {} else { func.call @halt_unless(%p) : (i1) -> () }
+      return
+    }
+    func.func @main(%n: index, %x: i32) {
+      CONSTANTS %fits = arith.cmpi sgt, %n, %c0 : index
+      scf.for %i = %c0 to %c2 step %c1 {
+        func.call @halt_unless(%fits) : (i1) -> ()
+        %m = memref.alloc(%n) : memref<?xi32>
+        memref.store %x, %m[%c0] : memref<?xi32>
+      }
+      return
+    }""".replace("CONSTANTS", CONSTANTS)
+    main = _transformed(LOOPS, text).split("@main")[1]
+    assert main.index("func.call") < main.index("memref.alloc(%n)")
+
+
+@pytest.mark.parametrize(
+    ("type", "is_needed"), [("!llvm.ptr", True), ("!my.ptr", True), ("index", False)]
+)
+def test_a_pointer_from_a_declaration_keeps_its_buffer(type, is_needed):
+    text = f"""
+    func.func private @data(memref<4xi32>) -> {type}
+    func.func private @use({type})
+    func.func @main() {{
+      %m = memref.alloc() : memref<4xi32>
+      %p = func.call @data(%m) : (memref<4xi32>) -> {type}
+      func.call @use(%p) : ({type}) -> ()
+      return
+    }}"""
+    output = _transformed("bufopt", text)
+    assert (output.index("call @use") < output.index("memref.dealloc")) == is_needed

@@ -27,6 +27,7 @@ from xdsl_bufopt.interfaces.buffers import (
     SelectsOperand,
     YieldsAddress,
     is_buffer,
+    is_pointer,
     is_tensor,
 )
 from xdsl_bufopt.interfaces.effects import own_effects
@@ -172,7 +173,7 @@ class _Builder:
         if has(op, DirectCall):
             return self._call(op)
         if has(op, YieldsAddress):
-            return self._follow_address(op)
+            return self._follow_address(op, op.operands[0], op.results)
         edges = edges_from(op)
         passed = {index for edge in edges for index in self._follow(edge)}
         derived = {result: sources for result in results if (sources := _sources_of(result))}
@@ -278,7 +279,7 @@ class _Builder:
                 self.aliases.unnamed_users.setdefault(buffer, []).append(wait)
                 self._use([buffer], wait, Fate.READ, Fate.WRITTEN)
 
-    def _follow_address(self, op: Operation) -> None:
+    def _follow_address(self, op: Operation, buffer: SSAValue, given: Sequence[SSAValue]) -> None:
         """
         The buffer is needed wherever its address is, and escapes if that cannot be followed.
 
@@ -286,7 +287,7 @@ class _Builder:
             func.call @declared(%pointer)         // followed: a declaration keeps nothing
             memref.store %address, %table[%i]     // escapes
         """
-        buffer, addresses = op.operands[0], list[SSAValue](op.results)
+        addresses = list(given)
         users: dict[Operation, None] = {}
         self._use([buffer], op, Fate.LOCATED)
         for use in (use for address in addresses for use in address.uses):
@@ -320,6 +321,9 @@ class _Builder:
         for first, second in sorted(summary.shared):
             self._flow(op.results[first], op.results[second])
         self._hand_over_tensors(op, list(op.operands), list(op.results))
+        if summary.is_declared and (pointers := [r for r in op.results if is_pointer(r.type)]):
+            for buffer in self._tracked(op.operands):
+                self._follow_address(op, buffer, pointers)
         shifted = (op.results[index] for index in sorted(summary.shifted))
         self.aliases.shifted += filter(self.aliases.predecessors.get, shifted)
 

@@ -7,7 +7,7 @@ from xdsl_bufopt.analysis.buffers.liveness import Liveness
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.scopes import Scope
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.control_flow import StackScope
+from xdsl_bufopt.interfaces.control_flow import RestoresStack, StackScope
 from xdsl_bufopt.interfaces.lookup import has
 
 
@@ -18,12 +18,13 @@ def lasting_buffers(program: Program) -> set[SSAValue]:
         aliases = program.aliases(body)
         liveness = Liveness(body, aliases)
         is_called = bool(callers.calls.get(body.root)) or body.root in callers.named_by
-        ends: dict[Scope | None, int] = {None: len(body.ops)}
+        restores = (n for n, op in enumerate(body.ops) if has(op, RestoresStack))
+        ends: dict[Scope | None, int] = {None: next(restores, len(body.ops))}
         for buffer in aliases.sources[Origin.HEAP]:
             scope, passed = body.definition_of(buffer).scope, list[Scope]()
             while scope is not None and scope not in ends:
                 if scope.op is not body.root and has(scope.op, StackScope):
-                    ends[scope] = liveness.spans.of_op(scope.op).stop
+                    ends[scope] = min(liveness.spans.of_op(scope.op).stop, ends[None])
                 else:
                     passed.append(scope)
                     scope = scope.parent
