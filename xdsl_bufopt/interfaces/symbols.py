@@ -42,7 +42,7 @@ class SymbolFinder:
 
     def note_added(self, symbol: Operation) -> None:
         if (table := symbol.parent_op()) is not None and table in self._held:
-            self._held[table][_name_of(symbol)] = symbol
+            self._held[table][name_of_symbol(symbol)] = symbol
 
     def _nearest(self, op: Operation | None, name: StringAttr) -> Operation | None:
         while op is not None:

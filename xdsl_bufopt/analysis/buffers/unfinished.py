@@ -124,8 +124,8 @@ class Unfinished:
         for function in entered:
             for callee in graph.callees(function):
                 callers.setdefault(callee, []).append(function)
-        own = (f for f in entered if f is not None and program.aliases(program.body(f)).unawaited)
-        leaving = reached(own, lambda function: callers.get(function, ()))
+        own = [f for f in entered if f is not None and program.aliases(program.body(f)).unawaited]
+        leaving = reached(list[Operation | None](own), lambda function: callers.get(function, ()))
         return {f for f in named if f in leaving or _keeps_an_argument(f)}
 
     def _left_by(self, call: Operation) -> _Left:
