@@ -48,3 +48,26 @@ def transfers(*lines):
 def test_a_wait_ends_only_the_oldest_transfer():
     result = check_program(transfers(WAIT, WAIT, FREE), transfers(WAIT, FREE, WAIT))
     assert result.status == "different" and "use after free" in result.functions[0].reason
+
+
+KEPT = 'cf.assert %keeps, "freed"\n'
+STORE = "memref.store %x, %m[] : memref<i32>\n"
+
+
+def guarded_write(body):
+    return f"""
+    func.func @f(%keeps: i1, %x: i32) {{
+      %m = memref.alloc() : memref<i32>
+      scf.if %keeps {{}} else {{ memref.dealloc %m : memref<i32> }}
+      {body}
+      return
+    }}"""
+
+
+def test_a_write_that_passes_its_guard_is_a_difference():
+    result = check_program(guarded_write(KEPT + STORE), guarded_write(STORE + KEPT))
+    assert result.status == "different" and "use after free" in str(result)
+
+
+def test_a_fault_that_the_original_has_too_is_none():
+    assert check_program(guarded_write(STORE + KEPT), guarded_write(STORE + KEPT)).status == "same"

@@ -17,8 +17,17 @@ def undefined_behaviour(run: Run) -> Fault | None:
     """The fault that leaves a run without a meaning. Undefined cells are compared one by one."""
     if not run.completed:
         return run.faults[-1]
+    return _first_harmful(run.faults)
+
+
+def fault_before_the_stop(run: Run) -> Fault | None:
+    """For a run that did not complete."""
+    return _first_harmful(run.faults[:-1])
+
+
+def _first_harmful(faults: list[Fault]) -> Fault | None:
     harmless = (FaultKind.LEAK, FaultKind.UNWRITTEN)
-    return next((fault for fault in run.faults if fault.kind not in harmless), None)
+    return next((fault for fault in faults if fault.kind not in harmless), None)
 
 
 def leak(run: Run) -> Fault | None:

@@ -9,7 +9,13 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.interpreter import InterpreterFunctions
 
-from xdsl_bufopt.check.compare import describe, first_difference, leak, undefined_behaviour
+from xdsl_bufopt.check.compare import (
+    describe,
+    fault_before_the_stop,
+    first_difference,
+    leak,
+    undefined_behaviour,
+)
 from xdsl_bufopt.check.faults import CannotRun, Counts, RunLimits
 from xdsl_bufopt.check.inputs import ATTEMPTS, Input, InputMaker, show, unwritten
 from xdsl_bufopt.check.outcome import FunctionResult, Status, total
@@ -193,8 +199,11 @@ class Reference:
             return None
         new = self._run(after, trial.given, {}, trial.run)
         if new.failed_assertion:
-            return None
-        instead = "runs to its end" if new.completed else f"has {describe(new.faults[-1])}"
+            if (fault := fault_before_the_stop(new)) is None or fault_before_the_stop(trial.run):
+                return None
+            instead = f"first has {describe(fault)}"
+        else:
+            instead = "runs to its end" if new.completed else f"has {describe(new.faults[-1])}"
         return f"the original stops at an assertion, but the new version {instead}"
 
     def _try_readings(
