@@ -110,7 +110,29 @@ def aligned_part_program(rng):
     return w.module()
 
 
+def indexed_kernel_program(rng):
+    """`linalg.index` is an affine symbol, and the counter of an `scf.for` is not."""
+    w, type = Writer(rng), "memref<4xi32>"
+    head = 'indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]'
+    with w.function(f"@main(%m: {type}, %out: {type})"):
+        with w.region(f"linalg.generic {{{head}}} outs(%out : {type})"):
+            w.emit("^bb0(%old: i32):")
+            at = w.let("linalg.index 0 : index")
+            if w.chance(50):
+                at = w.let(f"affine.apply affine_map<()[s] -> (3 - s)>()[{at}]")
+            if w.chance(50):
+                value = w.let(f"affine.load %m[symbol({at})] : {type}")
+            else:
+                loop = f"affine.for %j = 0 to {at} iter_args(%last = %old) -> i32"
+                with w.region(f"{(value := w.fresh())} = {loop}"):
+                    w.emit(f"affine.yield {w.let(f'affine.load %m[%j] : {type}')} : i32")
+            w.emit(f"linalg.yield {value} : i32")
+        w.emit("return")
+    return w.module()
+
+
 LINES = [
+    Line(indexed_kernel_program, "convert-linalg-to-loops"),
     Line(aligned_part_program, "lower-buffers"),
     Line(shape_in_bytes_program, "lower-buffers", no_leaks=True),
     Line(regrouped_program, "lower-buffers", excuse="may be a view or a cast"),

@@ -155,3 +155,18 @@ def test_only_the_operand_that_mlir_would_refuse_is_replaced():
 
 def test_a_step_that_was_given_as_a_constant_stays():
     assert start_and_step(after("lower-affine", stepping("arith.constant 0 : index"))) == [0, 0]
+
+
+def test_a_kernel_stays_if_its_index_has_to_remain_an_affine_symbol():
+    text = """func.func @main(%m: memref<8xi32>, %out: memref<4xi32>) {
+      linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          outs(%out : memref<4xi32>) {
+      ^bb0(%old: i32):
+        %i = linalg.index 0 : index
+        %v = affine.vector_load %m[symbol(%i)] : memref<8xi32>, vector<2xi32>
+        %x = vector.extract %v[1] : i32 from vector<2xi32>
+        linalg.yield %x : i32
+      }
+      return
+    }"""
+    assert str(after("convert-linalg-to-loops", text)) == str(parse(text))

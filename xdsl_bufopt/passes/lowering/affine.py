@@ -180,6 +180,13 @@ _LOWERINGS: dict[str, Callable[[Emitter, Any], Results]] = {
 }
 
 
+def is_lowerable(op: Operation) -> bool:
+    """Whether `lower_affine` removes this op of the affine dialect."""
+    if op.name == "affine.parallel":
+        return _reductions(op) is not None
+    return op.name in _LOWERINGS or op.name == "affine.yield"
+
+
 def lower_affine(module: Operation) -> None:
     emit = Emitter()
     for op in nested_ops(module):
@@ -198,9 +205,9 @@ class LowerAffinePass(BufferPass):
     def run(self, module: ModuleOp) -> None:
         # An affine op that stayed would be invalid among the counters of `scf.for`.
         for op in nested_ops(module):
-            if op.name.startswith("affine.") and op.name not in (*_LOWERINGS, "affine.yield"):
-                raise refusal(op, "it has no lowering")
-            if op.name == "affine.parallel" and _reductions(op) is None:
+            if op.name.startswith("affine.") and not is_lowerable(op):
+                if op.name != "affine.parallel":
+                    raise refusal(op, "it has no lowering")
                 if not all(map(is_always_symbol, op.operands)):
                     raise refusal(op, "its reduction has no lowering")
         lower_affine(module)

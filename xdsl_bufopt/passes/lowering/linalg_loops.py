@@ -15,9 +15,12 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
 from xdsl_bufopt.compat.linalg.unstructured import SoftmaxOp
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.lookup import trait_of
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.control_flow import AffineOperands
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Index, shape_of
 from xdsl_bufopt.interfaces.structured import Structured
+from xdsl_bufopt.passes.lowering.affine import is_lowerable, lower_affine
 from xdsl_bufopt.passes.lowering.emitter import Emitter, Values
 from xdsl_bufopt.rewriting.base import BufferPass
 
@@ -45,10 +48,26 @@ def _extent_sources(op: Operation, maps: Sequence[AffineMap]) -> dict[int, tuple
     return found
 
 
+def _free_of_symbols(op: Operation) -> bool:
+    """
+    `linalg.index` is an affine symbol, and the counter that replaces it is not. So this lowers the
+    affine ops that may need it to be one, and returns whether it could.
+    """
+    if not any(isinstance(inner, IndexOp) for inner in ops_in(op.regions[0].block)):
+        return True
+    affine = [inner for inner in nested_ops(op) if has(inner, AffineOperands)]
+    # Affine arithmetic takes any index.
+    if not any(inner.regions or any(map(is_buffer, inner.operand_types)) for inner in affine):
+        return True
+    if can_lower := all(map(is_lowerable, affine)):
+        lower_affine(op)
+    return can_lower
+
+
 def _lower_nest(emit: Emitter, op: Operation, structured: Structured) -> None:
     maps, block = structured.indexing_maps(op), op.regions[0].block
     sources = _extent_sources(op, maps)
-    if not maps or len(sources) < maps[0].num_dims:
+    if not maps or len(sources) < maps[0].num_dims or not _free_of_symbols(op):
         return
 
     def body(counters: Values) -> None:
