@@ -56,6 +56,8 @@ LOAD = f"memref.copy %in, %a : {M} to {M}\n"
 def test_what_a_declaration_is_given_is_compared():
     differs(calling(FILL + CALL), calling(LOAD + CALL), "argument 0 of @g")
     differs(calling(FILL + CALL), calling(FILL), "a call of @g is no longer made")
+    twice = FILL + CALL + LOAD + CALL
+    differs(calling(twice), calling((FILL + CALL) * 2), "@g is no longer called with the values")
 
 
 def test_an_unwritten_argument_may_hold_anything_but_its_result_counts():

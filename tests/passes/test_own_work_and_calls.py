@@ -2,8 +2,11 @@
 
 import pytest
 from programs.properties import Line, hold, parse, transform
+from xdsl.context import Context
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, traits_def
+from xdsl.parser import Parser
 
-from xdsl_bufopt import BufoptError
+from xdsl_bufopt import BufoptError, BufoptPass, DestinationStyle, register
 
 B, T = "memref<4xi32>", "tensor<4xi32>"
 
@@ -132,3 +135,17 @@ def test_a_new_symbol_avoids_the_name_of_an_unregistered_one():
       return %y : i32
     }}"""
     assert "memref.get_global @__constant_4xi32_0" in after("bufopt", text)
+
+
+@irdl_op_definition
+class MislabelledOp(IRDLOperation):
+    name = "link.send"
+    data = operand_def()
+    traits = traits_def(DestinationStyle())
+
+
+def test_a_destination_without_a_result_is_refused_by_name():
+    (ctx := register(Context())).load_op(MislabelledOp)
+    text = f'func.func @f(%t: {T}) {{ "link.send"(%t) : ({T}) -> ()  return }}'
+    with pytest.raises(BufoptError, match=r"(?s)link\.send.*Bufferizable"):
+        BufoptPass().apply(ctx, Parser(ctx, text).parse_module())

@@ -58,6 +58,8 @@ def _call_difference(old: Sequence[Call], new: Sequence[Call]) -> str | None:
     lost = [call for call in old if call.digest not in after]
     added = next((call for call in new if call.digest not in before), None)
     if added is None:
+        if lost and any(call.name == lost[0].name for call in new):
+            return f"{lost[0].name} is no longer called with the values that one call gave it"
         return f"a call of {lost[0].name} is no longer made" if lost else None
     for call in lost:
         if call.name == added.name:

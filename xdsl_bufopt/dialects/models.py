@@ -33,11 +33,17 @@ def model_of(op: Operation) -> Bufferizable | None:
     if (model := trait_of(op, Bufferizable)) is not None:
         return model
     if (style := trait_of(op, DestinationStyle)) is not None:
-        return _destination_model(style)
+        return _destination_model(style) if _returns_its_destinations(op, style) else None
     if (selection := trait_of(op, SelectsOperand)) is not None:
         deciding = (v for n, v in enumerate(op.operands) if n not in selection.candidates)
         return _ELEMENTWISE if any(is_tensor(value.type) for value in deciding) else _SELECT
     return _ELEMENTWISE if has(op, Elementwise) else None
+
+
+def _returns_its_destinations(op: Operation, style: DestinationStyle) -> bool:
+    """False if the trait is on an op that it does not describe, such as a send."""
+    unreturned = style.inits(op)[len(op.results) :]
+    return not any(n < 0 or is_tensor(op.operands[n].type) for n in unreturned)
 
 
 @cache

@@ -3,7 +3,7 @@
 
 func.func private @unknown()
 
-// WHY: %a in @branches is in a new order: the 6 ops before func.return need 256 bytes instead of 512, the least of any order
+// WHY: %a in @branches is among ops in a new order: the 6 ops before func.return need 256 bytes instead of 512, the least of any order
 // CHECK-LABEL: @branches
 // CHECK: memref.load %a
 // CHECK: %b = memref.alloc
@@ -91,7 +91,7 @@ func.func @choice(%v: i32, %i: index, %c: i1, %w: i32) -> (i32, i32) {
   return %x, %y : i32, i32
 }
 
-// WHY: %a in @placed keeps its order: the addresses of this function's buffers rely on their lifetimes
+// WHY: %a in @placed is among ops that keep their order: the addresses of this function's buffers rely on their lifetimes
 // CHECK-LABEL: @placed
 // CHECK: %b = memref.alloc
 // CHECK: memref.load %a

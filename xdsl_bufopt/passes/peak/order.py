@@ -38,6 +38,8 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 _MOST_INHERITED = 8
 """An op that waits for more tasks than this is a task itself. It keeps the graph linear."""
 
+_KEPT = "is among ops that keep their order"
+
 
 @dataclass(frozen=True)
 class OrderForPeakPass(BufferPass):
@@ -68,7 +70,7 @@ def _order_body(program: Program, body: Body, explain: bool, apart: Set[SSAValue
     explanation = Explanation(body.root, explain)
     if placed := next((op for op in body.ops if OFFSET in op.attributes), None):
         why = "the addresses of this function's buffers rely on their lifetimes"
-        explanation.tell((placed.results or allocations[0].results)[0], "keeps its order", why)
+        explanation.tell((placed.results or allocations[0].results)[0], _KEPT, why)
         return False
     if apart and any(_yields_variable(program, op) for op in body.ops):
         apart = frozenset()
@@ -212,7 +214,7 @@ class _Run:
                 text += f" (if each dynamic size is {ASSUMED_EXTENT})"
             text += f" instead of {before:,}" * is_better
             text += ", the least of any order" if is_best else ", the least that was found"
-            verdict = "is in a new order" if is_better else "keeps its order"
+            verdict = "is among ops in a new order" if is_better else _KEPT
             explanation.tell(largest, verdict, text)
         return self._with_the_rest([self._tasks[task] for task in order]) if is_better else None
 
