@@ -34,9 +34,15 @@ def _kind(error):
     return f"{type(error).__name__}: {headline}"
 
 
+def _lines(only):
+    return [line for line in TABLE if only in str(line)]
+
+
 def _search(job):
     """The number of programs that were tried, and the failures of each kind."""
-    lines, first_seed, seconds = job
+    # A line cannot be sent to another process, since its generator may be a closure.
+    only, first_seed, seconds = job
+    lines = _lines(only)
     # The collector would otherwise walk xDSL's classes again and again.
     gc.freeze()
     gc.set_threshold(50_000)
@@ -81,16 +87,16 @@ def main():
     parser.add_argument("--seed", type=int, help="run only this seed, and shrink what fails")
     parser.add_argument("--only", default="", help="run only the lines that contain this text")
     arguments = parser.parse_args()
-    lines = [line for line in TABLE if arguments.only in str(line)]
+    lines = _lines(arguments.only)
     if not lines:
         parser.error(f"no line of the table contains {arguments.only!r}")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.seed is None:
         seeds = [random.randrange(10**12) for _ in range(arguments.jobs)]
-        jobs = [(lines, seed, 60 * arguments.minutes) for seed in seeds]
+        jobs = [(arguments.only, seed, 60 * arguments.minutes) for seed in seeds]
     else:
-        jobs = [(lines, arguments.seed, 0)]
+        jobs = [(arguments.only, arguments.seed, 0)]
     print(f"{len(lines)} pipelines, seeds from {[seed for _, seed, _ in jobs]}", flush=True)
     if MLIR_OPT is None:
         print("mlir-opt-22 is not installed, so only xDSL verifies the outputs", flush=True)
