@@ -141,3 +141,17 @@ def test_a_use_before_the_definition_is_a_difference():
     right, wrong = text.format(first, second), text.format(second, first)
     differs(right, wrong, "used before it is defined")
     assert check_program(wrong, right).status == "unchecked"
+
+
+def test_a_private_arena_may_change_its_element_type():
+    text = """
+    memref.global "private" @g : memref<16xi8> = uninitialized {alignment = 8}
+    func.func @f(%x: i32) -> i32 {
+      %c0 = arith.constant 0 : index
+      %g = memref.get_global @g : memref<16xi8>
+      %v = memref.view %g[%c0][] : memref<16xi8> to memref<2xi32>
+      memref.store %x, %v[%c0] : memref<2xi32>
+      %y = memref.load %v[%c0] : memref<2xi32>
+      return %y : i32
+    }"""
+    assert check_program(text, pipeline="lower-buffers").status == "same"

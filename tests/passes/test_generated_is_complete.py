@@ -12,6 +12,7 @@ from programs.own_ops import UNKNOWN
 from programs.properties import Line, hold
 from programs.table import TABLE
 from programs.twins import TWINS
+from programs.unseen_work import hidden_transfer_program
 from toy_dialect import TOY
 from xdsl.utils.arg_spec import parse_pipeline
 
@@ -35,6 +36,7 @@ NEVER_GENERATED = {
         "acc.copyout acc.create acc.data acc.declare acc.delete acc.host_data "
         "acc.kernel_environment acc.loop acc.nocreate acc.present acc.set "
         "arith.scaling_extf arith.scaling_truncf gpu.launch_func llvm.addrspacecast "
+        "llvm.intr.stackrestore "
         "omp.critical omp.distribute omp.loop omp.loop_nest omp.masked omp.ordered.region "
         "omp.section omp.sections omp.simd omp.taskloop omp.teams omp.wsloop"
     ),
@@ -42,6 +44,7 @@ NEVER_GENERATED = {
 LINES = [
     Line(buffer_program, "bufopt", options={"size": 2}),
     Line(tensor_program, "bufopt{allow-unknown-ops}", options={"size": 2, "unknown": True}),
+    Line(hidden_transfer_program, "bufopt"),
 ]
 MOST_SEEDS = 30_000
 

@@ -104,5 +104,6 @@ def _observations(
     for number, (value, now_printed) in enumerate(zip(old.printed, new.printed)):
         yield f"printed value {number}", value, now_printed
     for name, value in old.globals.items():
-        if name in new.globals:
+        is_retyped = name in old.private_bytes and name not in new.private_bytes
+        if name in new.globals and not is_retyped:
             yield f"global @{name}", value, new.globals[name]

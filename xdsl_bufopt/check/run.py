@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, StringAttr, i8
 from xdsl.dialects.func import FuncOp
 from xdsl.interpreter import InterpreterFunctions
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.check.buffers import Allocation, Buffer, Storage
@@ -66,6 +66,8 @@ class Run:
     """The calls of functions without a body."""
     failed_assertion: bool = False
     """The run did not complete because a `cf.assert` stopped it."""
+    private_bytes: set[str] = field(default_factory=set[str], repr=False)
+    """The private globals that are plain bytes, which a lowering may give another type."""
 
 
 def dtype_of(element_type: Attribute) -> np.dtype:
@@ -182,11 +184,20 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
     for op in machine.symbols.mutable_globals:
         value = global_value(machine, op)
         if not (isinstance(value, Buffer) and value.element.is_buffer):
-            run.globals[op.get_attr_or_prop("sym_name").data] = _export(machine, value)
+            name = op.get_attr_or_prop("sym_name").data
+            run.globals[name] = _export(machine, value)
+            if _holds_private_bytes(op):
+                run.private_bytes.add(name)
     if run.completed:
         kept = (*outputs, *inputs, *machine.globals.values())
         machine.report_leaks(value for value in kept if isinstance(value, Buffer))
     return run
+
+
+def _holds_private_bytes(op: Operation) -> bool:
+    is_private = op.get_attr_or_prop("sym_visibility") == StringAttr("private")
+    type = op.get_attr_or_prop("type")
+    return is_private and isinstance(type, MemRefType) and cast(Any, type).element_type == i8
 
 
 def _result(machine: Machine, index: int, value: Any) -> Any:
