@@ -236,6 +236,7 @@ _FILES = """
     odd_results
     offloaded_calls
     orders
+    placed_first
     rare_lowerings
     stepping
     stepping_buffers

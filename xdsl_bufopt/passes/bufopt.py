@@ -10,6 +10,7 @@ from xdsl_bufopt.analysis.control.body import isolated_ops
 from xdsl_bufopt.analysis.control.max_shapes import max_shapes
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.allocation import OFFSET
 from xdsl_bufopt.passes.bufferize import (
     Settings,
     Target,
@@ -41,6 +42,7 @@ from xdsl_bufopt.passes.unobserved import remove_unobserved
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.body_rewrite import rewrite_bodies
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
+from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.hooks import AllocateHook, CopyHook, DeallocateHook, apply_hooks
 from xdsl_bufopt.rewriting.options import PYTHON_ONLY, MemorySpace, space_attribute
 from xdsl_bufopt.support.errors import OptionError
@@ -87,10 +89,12 @@ class BufoptPass(BufferPass):
         ops.made = self._bufferize(program)
         # Bufferization leaves buffers that are only written, and memref input may have its own.
         remove_unobserved(program)
-        # Before results become parameters, which may alias whatever the caller has.
-        push_destinations(program, ops.made, self.explain)
-        # Before results are dropped, while it is plain which arguments the caller reads again.
-        use_donated_arguments(program, donations, ops, self.explain)
+        may_lengthen_lives = not _has_addresses(program, self.explain)
+        if may_lengthen_lives:
+            # Before results become parameters, which may alias whatever the caller has.
+            push_destinations(program, ops.made, self.explain)
+            # Before results are dropped, while it is plain which arguments the caller reads again.
+            use_donated_arguments(program, donations, ops, self.explain)
         if self.drop_equivalent_results:
             # Before out-parameters, so that an updated argument does not get one.
             drop_results(program, ops, modify_public_functions=True, only_buffers=True)
@@ -110,9 +114,11 @@ class BufoptPass(BufferPass):
             order_for_peak(program, self.explain, outs)
         # Before hoisting, so that a loop's temporaries share a buffer instead of all leaving it.
         reuse_buffers(program, shares_in_loops=self.minimize_peak)
-        # Before alternation, since a helper may be what makes the new buffer.
-        lift_from_helpers(program, ops, self.explain)
-        owners = alternate_buffers(program, ops, self.explain)
+        owners = set[SSAValue]()
+        if may_lengthen_lives:
+            # Before alternation, since a helper may be what makes the new buffer.
+            lift_from_helpers(program, ops, self.explain)
+            owners = alternate_buffers(program, ops, self.explain)
         # Before the frees exist, which would otherwise have to move too.
         rewrite_bodies(program, hoist_buffers_and_tiles, explain=False)
         if self.promote_to_stack:
@@ -163,6 +169,17 @@ class BufoptPass(BufferPass):
         if self.deallocate is not None:
             # One free may meet any buffer, so the program's own allocations change too.
             apply_hooks(nested_ops(program.module), self.allocate, None, self.deallocate)
+
+
+def _has_addresses(program: Program, explain: bool) -> bool:
+    """Outside its present life, the address of a placed buffer is another's, even in a callee."""
+    for body in program.bodies():
+        for op in body.ops:
+            if op.results and OFFSET in op.attributes:
+                why = "it has an address, so no buffer of the module is used earlier or later"
+                Explanation(body.root, explain).tell(op.results[0], "keeps its lifetime", why)
+                return True
+    return False
 
 
 def _arguments(program: Program) -> set[SSAValue]:
