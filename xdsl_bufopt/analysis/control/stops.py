@@ -4,6 +4,8 @@ from bisect import bisect_left
 from functools import cached_property
 from itertools import accumulate
 
+from xdsl.ir import Operation
+
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 
@@ -22,4 +24,11 @@ class Stops:
 
     @cached_property
     def _counts(self) -> list[int]:
-        return list(accumulate(map(self._program.may_stop, self._body.ops), initial=0))
+        return list(accumulate(map(self._may_stop, self._body.ops), initial=0))
+
+    def _may_stop(self, op: Operation) -> bool:
+        """A branch that goes back closes a cycle, which may never end."""
+        position = self._body.position
+        firsts = (block.first_op for block in op.successors)
+        goes_back = any(first and position[first] <= position[op] for first in firsts)
+        return goes_back or self._program.may_stop(op)
