@@ -22,6 +22,9 @@ from xdsl.traits import CallableOpInterface, OpTrait
 
 from xdsl_bufopt.interfaces.lookup import has
 
+RESULT_PROMISES = ("llvm.align", "llvm.dereferenceable", "llvm.dereferenceable_or_null")
+"""What a function says of the buffer that it returns need not hold for one that it is given."""
+
 
 class DirectCall(OpTrait, ABC):
     """Calls a function by name. Its operands and results are those of the function."""
@@ -92,3 +95,10 @@ def claimed_alignment(function: Operation, index: int) -> int:
     """That of a parameter. LLVM takes it for a fact where a memref is passed as a bare pointer."""
     claim = argument_attribute(function, index, "llvm.align")
     return claim.value.data if isinstance(claim, IntegerAttr) else 1
+
+
+def promised_alignment(function: Operation, index: int) -> int:
+    """As `claimed_alignment`, for a result."""
+    results = attributes_at(function, "res_attrs", len(signature_of(function).outputs))
+    promise = results[index].data.get("llvm.align")
+    return promise.value.data if isinstance(promise, IntegerAttr) else 1

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from xdsl.dialects import arith, bufferization, memref, scf
@@ -11,6 +12,7 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     IndexType,
     IntegerAttr,
+    IntegerType,
     MemRefType,
     NoneAttr,
     i64,
@@ -20,6 +22,7 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
+from xdsl_bufopt.analysis.buffers.sizes import natural_alignment
 from xdsl_bufopt.compat.memref.ops import ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import extents_of
@@ -99,8 +102,30 @@ class BufferOps:
         operands = [source, self.index(dim)]
         return self.insert(memref.DimOp.create(operands=operands, result_types=[_INDEX])).result
 
+    def alignment_for(self, type: Attribute) -> IntegerAttr[IntegerType] | None:
+        """A stated alignment replaces that of the elements, so it must not be less."""
+        if (
+            self.alignment is None
+            or (needed := natural_alignment(type)) <= self.alignment.value.data
+        ):
+            return self.alignment
+        return IntegerAttr(needed, i64)
+
+    @contextmanager
+    def aligned_to(self, least: int) -> Generator[None]:
+        """Meanwhile, each new buffer has at least this alignment, which a clone cannot state."""
+        usual = self.alignment, self.uses_clone
+        if least > 1:
+            stated = 0 if self.alignment is None else self.alignment.value.data
+            self.alignment, self.uses_clone = IntegerAttr(max(least, stated), i64), False
+        try:
+            yield
+        finally:
+            self.alignment, self.uses_clone = usual
+
     def allocate_buffer(self, type: Attribute, sizes: Sequence[Index]) -> SSAValue:
-        properties = {} if self.alignment is None else {"alignment": self.alignment}
+        alignment = self.alignment_for(type)
+        properties = {} if alignment is None else {"alignment": alignment}
         alloc = memref.AllocOp.create(
             operands=[self.index(size) for size in sizes],
             result_types=[type],

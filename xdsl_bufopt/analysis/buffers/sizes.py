@@ -129,7 +129,11 @@ def stated_alignment(op: Operation | Block) -> int:
 
 
 def element_alignment(buffer: SSAValue) -> int:
-    type = buffer.type
+    return natural_alignment(buffer.type)
+
+
+def natural_alignment(type: Attribute) -> int:
+    """What an access to an element of this shaped type takes for granted."""
     element = type.element_type if isinstance(type, MemRefType) else get_element_type_or_self(type)
     size = element_bytes(element) or 1
     # The size of a vector of several dimensions need not be a power of 2.

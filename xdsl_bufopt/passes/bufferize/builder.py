@@ -54,8 +54,9 @@ class TensorBuilder(BufferOps):
             there = (op for op in ops_in(table) if isinstance(op, memref.GlobalOp) and op.constant)
             self._constants[table] = {_content(op): op for op in there}
         buffer = self.target.type_for(type, "identity-layout-map")
+        alignment = self.alignment_for(buffer)
         wanted = memref.GlobalOp.get(
-            StringAttr(""), buffer, value, constant=UnitAttr(), alignment=self.alignment
+            StringAttr(""), buffer, value, constant=UnitAttr(), alignment=alignment
         )
         if (found := self._constants[table].setdefault(_content(wanted), wanted)) is wanted:
             spelled = str(layouts.identity_type(type, NoneAttr()))

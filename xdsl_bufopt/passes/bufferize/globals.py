@@ -101,13 +101,14 @@ class Globals:
 
     def convert(self, builder: TensorBuilder) -> None:
         for op, found in self._converted.items():
+            alignment = builder.alignment_for(found.type)
             properties = {
                 "sym_name": op.properties["sym_name"],
                 "type": builder.target.type_for(found.type, "identity-layout-map"),
                 "initial_value": found.initial_value,
                 "sym_visibility": op.properties.get("sym_visibility"),
                 "constant": None if found.is_mutable else UnitAttr(),
-                "alignment": None if found.initial_value is None else builder.alignment,
+                "alignment": None if found.initial_value is None else alignment,
             }
             new = memref.GlobalOp.build(properties=properties, attributes=op.attributes)
             new.location = op.location

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.control.webs import Slot
-from xdsl_bufopt.interfaces.functions import signature_of
+from xdsl_bufopt.interfaces.functions import promised_alignment, signature_of
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
 from xdsl_bufopt.passes.deallocate.handles import Passage
@@ -57,7 +57,8 @@ class Boundaries:
                 verdict = "is copied" if owned[slot] is False else "may be copied"
                 reason = "it is returned, and the caller must own what it gets"
                 self._explanation.tell(slot.value, verdict, reason)
-                op.operands[slot.position] = self._owned_version(slot.value, owned[slot])
+                with self._ops.aligned_to(promised_alignment(self._root, slot.position)):
+                    op.operands[slot.position] = self._owned_version(slot.value, owned[slot])
 
     def _owned_version(self, buffer: SSAValue, owned: Flag) -> SSAValue:
         ops, point = self._ops, self._ops.point

@@ -7,11 +7,9 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DictionaryAttr,
-    IntegerAttr,
     MemRefType,
     ModuleOp,
     UnitAttr,
-    i64,
 )
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -21,7 +19,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.allocation import Allocation
-from xdsl_bufopt.interfaces.functions import attributes_at, signature_of
+from xdsl_bufopt.interfaces.functions import RESULT_PROMISES, attributes_at, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import shown_part, viewed
@@ -76,10 +74,14 @@ def _convert(plan: OutParamPlan, ops: BufferOps, add_result_attr: bool) -> None:
 def _extend_signature(function: Operation, conversion: Conversion, mark: bool) -> None:
     old = attributes_at(function, "res_attrs", len(signature_of(function).outputs))
     marks = {RESULT_ATTRIBUTE: UnitAttr()} if mark else {}
+    kept = [
+        {name: value for name, value in old[index].data.items() if name not in RESULT_PROMISES}
+        for index in conversion.params
+    ]
     add_inputs(
         function,
         [param.type for param in conversion.params.values()],
-        [DictionaryAttr({**old[index].data, **marks}) for index in conversion.params],
+        [DictionaryAttr({**attributes, **marks}) for attributes in kept],
     )
 
 
@@ -153,10 +155,8 @@ def _allocate(call: Operation, param: OutParam, ops: BufferOps) -> SSAValue:
 
     type = param.type
     sizes = [at_call(size) for size, n in zip(param.sizes, type.get_shape()) if n == DYNAMIC_INDEX]
-    buffer = ops.allocate_buffer(layouts.identity_type(type, type.memory_space), sizes)
-    if param.alignment > (ops.alignment.value.data if ops.alignment is not None else 0):
-        assert isinstance(buffer.owner, Operation)
-        buffer.owner.properties["alignment"] = IntegerAttr(param.alignment, i64)
+    with ops.aligned_to(param.alignment):
+        buffer = ops.allocate_buffer(layouts.identity_type(type, type.memory_space), sizes)
     return ops.cast(buffer, type)
 
 
