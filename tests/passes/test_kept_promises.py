@@ -108,3 +108,30 @@ def test_a_placed_buffer_is_not_written_while_its_address_is_in_use():
     }"""
     output = keeps_meaning("plan-static-memory{arena=none},bufopt", text)
     assert output.count("bufopt.offset = 0 ") == 2
+
+
+def test_a_buffer_that_moves_to_the_stack_gives_up_its_address():
+    text = """
+    func.func @main(%x: i32) -> i32 {
+      %a = memref.alloc() {bufopt.offset = 64, my.mark} : memref<i32>
+      memref.store %x, %a[] : memref<i32>
+      %v = memref.load %a[] : memref<i32>
+      return %v : i32
+    }"""
+    assert "memref.alloca() {my.mark} :" in _transformed("promote-buffers-to-stack", text)
+
+
+@pytest.mark.parametrize("pipeline", ["drop-equivalent-buffer-results", OUT_PARAMS])
+def test_an_argument_is_not_said_to_be_returned_once_the_result_has_gone(pipeline):
+    text = """
+    func.func private @same(%a: memref<i32> {llvm.returned, my.mark}) -> memref<i32> {
+      return %a : memref<i32>
+    }
+    func.func @main(%a: memref<i32> {llvm.returned}) -> memref<i32> {
+      %r = "func.call"(%a) <{callee = @same, arg_attrs = [{llvm.returned}]}>
+        : (memref<i32>) -> memref<i32>
+      return %a : memref<i32>
+    }"""
+    callee, caller = _transformed(pipeline, text).split("@main")
+    assert "{my.mark}" in callee and "llvm.returned" not in callee
+    assert caller.count("llvm.returned") == 1

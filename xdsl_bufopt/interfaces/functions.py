@@ -24,6 +24,8 @@ from xdsl_bufopt.interfaces.lookup import has
 
 RESULT_PROMISES = ("llvm.align", "llvm.dereferenceable", "llvm.dereferenceable_or_null")
 """What a function says of the buffer that it returns need not hold for one that it is given."""
+RETURNED = "llvm.returned"
+"""On an argument: it is the function's result, so LLVM requires that there is one."""
 
 
 class DirectCall(OpTrait, ABC):

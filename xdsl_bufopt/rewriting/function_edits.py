@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
-from xdsl_bufopt.interfaces.functions import FunctionReturn, attributes_at, signature_of
+from xdsl_bufopt.interfaces.functions import RETURNED, FunctionReturn, attributes_at, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.web_edits import remove_values
 
@@ -69,6 +69,13 @@ def add_operands(call: Operation, values: Sequence[SSAValue]) -> None:
     call.operands = [*call.operands, *values]
 
 
+def _unmark_arguments(op: Operation, mark: str) -> None:
+    old = attributes_at(op, "arg_attrs", 0)
+    if any(mark in entry.data for entry in old):
+        rest = ({name: value for name, value in e.data.items() if name != mark} for e in old)
+        set_attributes(op, "arg_attrs", [DictionaryAttr(entry) for entry in rest])
+
+
 def remove_results(
     function: Operation, calls: Sequence[Operation], indices: Collection[int]
 ) -> None:
@@ -78,6 +85,8 @@ def remove_results(
     for op in (function, *calls):
         old = attributes_at(op, "res_attrs", len(type.outputs))
         set_attributes(op, "res_attrs", [old[index] for index in kept])
+        if indices:
+            _unmark_arguments(op, RETURNED)
     outputs = [type.outputs.data[index] for index in kept]
     set_signature(function, type.inputs.data, outputs)
     for block in function.regions[0].blocks:

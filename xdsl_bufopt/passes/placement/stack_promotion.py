@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt.analysis.buffers.sizes import own_alignment, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation
+from xdsl_bufopt.interfaces.allocation import OFFSET, extents_of, is_heap_allocation
 from xdsl_bufopt.passes.placement.stack_slots import SlotPlanner, StackSlot
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import own_attributes
@@ -51,6 +51,7 @@ def _promote(op: Operation, slot: StackSlot) -> None:
     sizes = [size for size in extents_of(buffer) or () if isinstance(size, SSAValue)]
     on_stack = memref.AllocaOp.build(operands=[sizes, []], result_types=[buffer.type])
     on_stack.attributes = own_attributes(op)
+    on_stack.attributes.pop(OFFSET, None)
     if stated_alignment(op) or slot.alignment > own_alignment(buffer):
         on_stack.alignment = IntegerAttr(slot.alignment, i64)
     on_stack.location, on_stack.memref.name_hint = op.location, buffer.name_hint
