@@ -249,6 +249,43 @@ def test_no_slot_is_taken_where_a_restore_of_the_stack_releases_it(pipeline, kin
     assert output.index("scf.for") < output.index(f"memref.{kind}()")
 
 
+_RESTORE = '"llvm.intr.stackrestore"(%saved) : (!llvm.ptr) -> ()'
+_COPIED_WITH_A_SLOT = {
+    "from": """
+      linalg.fill ins(%x : i32) outs(%slot : memref<4xi32>)
+      memref.copy %slot, %t : memref<4xi32> to memref<4xi32>
+      RESTORE
+      %y = memref.load %t[%i] : memref<4xi32>""",
+    "to": """
+      linalg.fill ins(%x : i32) outs(%t : memref<4xi32>)
+      memref.copy %t, %slot : memref<4xi32> to memref<4xi32>
+      %j = memref.load %slot[%i] : memref<4xi32>
+      RESTORE
+      %k = memref.load %t[%i] : memref<4xi32>
+      %y = arith.addi %j, %k : i32""",
+    "guarded": """
+      scf.if %p {} else { RESTORE }
+      linalg.fill ins(%x : i32) outs(%t : memref<4xi32>)
+      cf.assert %p, "the slot is gone"
+      memref.copy %t, %slot : memref<4xi32> to memref<4xi32>
+      %y = memref.load %slot[%i] : memref<4xi32>""",
+}
+
+
+@pytest.mark.parametrize("restores", [True, False])
+@pytest.mark.parametrize("case", _COPIED_WITH_A_SLOT)
+def test_a_temporary_does_not_move_into_a_slot_that_a_restore_releases(case, restores):
+    text = f"""
+    func.func @main(%x: i32, %i: index, %p: i1) -> i32 {{
+      %t = memref.alloc() : memref<4xi32>
+      %saved = "llvm.intr.stacksave"() : () -> !llvm.ptr
+      %slot = memref.alloca() : memref<4xi32>
+      {_COPIED_WITH_A_SLOT[case].replace("RESTORE", _RESTORE * restores)}
+      return %y : i32
+    }}"""
+    assert ("memref.copy" in _transformed("bufopt", text)) == restores
+
+
 def test_an_allocation_stays_below_a_call_that_may_never_return():
     text = """
     func.func private @require(%holds: i1) {

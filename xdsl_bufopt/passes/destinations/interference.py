@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from functools import cached_property
 from typing import cast
 
@@ -13,6 +14,8 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import defining_block
+from xdsl_bufopt.interfaces.control_flow import RestoresStack
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice
 from xdsl_bufopt.interfaces.views import shown_part
 from xdsl_bufopt.passes.destinations.schedule import fill_inputs
@@ -43,6 +46,8 @@ class Interference:
 
     def check_unwritten(self, copy: Operation, home: SSAValue, stop: int) -> None:
         """From the copy on, the home must keep its contents."""
+        if restore := self._restore_between(home, self._body.position[copy], stop):
+            raise Stays(f"{op_name(restore)} may release the other buffer while it is read")
         for touch in self._meeting(copy, home, self._body.position[copy], stop):
             if touch.writes:
                 raise Stays(f"{op_name(touch.op)} may write the other buffer while it is read")
@@ -73,11 +78,25 @@ class Interference:
         if aliases.origin(part.root, Origin.STACK) not in (None, part.root):
             return False
         block, position = defining_block(part.root), self._body.position
+        # A restore that comes later in the order may have run in an earlier iteration.
+        if self._restore_between(buffer, 0, len(self._body.ops)):
+            return False
         return all(
             value is part.root and free.parent is block and position[free] > position[copy]
             for value in self._touches.freed_with(buffer)
             for free in aliases.uses[Fate.FREED][value]
         )
+
+    def _restore_between(self, buffer: SSAValue, start: int, stop: int) -> Operation | None:
+        """An op that may end the buffer by restoring the stack, for which it need not name it."""
+        if not self._aliases.origin(self._touches.parts.of(buffer).root, Origin.STACK):
+            return None
+        first, last = (bisect_left(self._restores, at) for at in (start, stop))
+        return self._body.ops[self._restores[first]] if first < last else None
+
+    @cached_property
+    def _restores(self) -> list[int]:
+        return [n for n, op in enumerate(self._body.ops) if has(op, RestoresStack)]
 
     @cached_property
     def _of_unknown_extent(self) -> dict[SSAValue, SSAValue]:
