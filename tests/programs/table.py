@@ -217,6 +217,7 @@ TABLE = [
 _FILES = """
     cast_kernels
     cleanups
+    crowds
     destination_scenes
     destinations
     early_allocations
@@ -226,6 +227,7 @@ _FILES = """
     guarded_moves
     landings
     lasting_reads
+    layers
     lent_views
     lowering_edges
     near_helpers
