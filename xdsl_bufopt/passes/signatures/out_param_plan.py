@@ -37,11 +37,20 @@ from xdsl_bufopt.interfaces.allocation import extents_of, is_heap_allocation, ma
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.extents import asked_extent
-from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private, signature_of
+from xdsl_bufopt.interfaces.functions import (
+    has_body,
+    is_parameter,
+    is_private,
+    parameters_of,
+    signature_of,
+)
 from xdsl_bufopt.interfaces.slices import Index, WholeView
 from xdsl_bufopt.interfaces.views import base_of, keeps_allocation, shown_part
+from xdsl_bufopt.passes.signatures.addresses import (
+    buffers_with_assumed_alignment,
+    functions_with_located_results,
+)
 from xdsl_bufopt.passes.signatures.unfreeable import returning_unfreeable
-from xdsl_bufopt.support.graphs import reached
 
 
 class FromArgument(NamedTuple):
@@ -112,7 +121,7 @@ class OutParamPlan:
         self._unfreeable = returning_unfreeable(program, filter(has_body, functions))
         self._unreadable = Unreadable(program)
         self._undefined = Undefined(program)
-        self._located = self._functions_with_located_results()
+        self._located = functions_with_located_results(program, self.callers, self._body_of)
         for function in filter(has_body, functions):
             self._originals[function] = originals(program.body(function), {})
         for function in functions:
@@ -122,23 +131,6 @@ class OutParamPlan:
                 self.refusals[function] = str(reason)
         for function, conversion in self.conversions.items():
             self._plan_returns(program.body(function), conversion)
-
-    def _functions_with_located_results(self) -> set[Operation]:
-        """Those with a caller, however remote, that relies on where a result lies."""
-        located: list[Operation] = []
-        forwarded: dict[Operation, list[Operation]] = {}
-        for function in self.callers.functions:
-            for call in self.callers.calls[function]:
-                if (caller := self._body_of.get(call)) is None:
-                    continue
-                aliases = self._program.aliases(caller)
-                # What is done with a buffer that has escaped cannot be seen.
-                fates = (Fate.LOCATED, Fate.ESCAPES)
-                if any(aliases.fate(result, fate) for result in call.results for fate in fates):
-                    located.append(function)
-                if any(aliases.fate(result, Fate.RETURNED) for result in call.results):
-                    forwarded.setdefault(caller.root, []).append(function)
-        return set(reached(located, lambda function: forwarded.get(function, ())))
 
     def _convert(self, function: Operation) -> Conversion:
         if not has_body(function):
@@ -192,7 +184,7 @@ class OutParamPlan:
         return OutParam(type, sizes, alignment=max(map(self._alignment, roots), default=0))
 
     def _may_be_undefined(self, function: Operation, size: Size) -> bool:
-        arguments = function.regions[0].blocks[0].args
+        arguments = parameters_of(function)
         return isinstance(size, FromArgument) and arguments[size.position] in self._undefined
 
     def _is_guarded(self, function: Operation, buffer: SSAValue) -> bool:
@@ -275,20 +267,7 @@ class OutParamPlan:
 
     @cached_property
     def _relied_on(self) -> Container[SSAValue]:
-        """The new buffers whose alignment an op counts on, also in a callee that returns them."""
-        users: list[SSAValue | Operation] = []
-        onward: dict[SSAValue | Operation, list[SSAValue | Operation]] = {}
-        for body in self._program.bodies():
-            aliases = self._program.aliases(body)
-            assumed = filter(aliases.predecessors.__contains__, aliases.assumed_alignments)
-            users += reached(assumed, aliases.predecessors.__getitem__)
-            for value in aliases.sources[Origin.HEAP]:
-                if aliases.fate(value, Fate.RETURNED):
-                    onward[value] = [body.root]
-                    if (callee := self._program.callee(defining_op(value))) is not None:
-                        onward.setdefault(callee, []).append(value)
-        found = reached(users, lambda node: onward.get(node, ()))
-        return {node for node in found if isinstance(node, SSAValue)}
+        return buffers_with_assumed_alignment(self._program)
 
     def _can_hoist(self, body: Body, root: SSAValue, is_reshaped: bool, param: OutParam) -> bool:
         if not is_heap_allocation(root.owner) and self._as_out_param(root) is None:
