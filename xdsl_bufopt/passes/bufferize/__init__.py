@@ -10,9 +10,14 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 `parts` (what is still to be read), and `decisions` (the rule). `conflicts` and `reports` say why a
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
-`empty_tensors` runs before all that, and spares copies by changing where tensors are
-computed. `landings` refuses a required write that a copy would keep from the program's buffer.
-`early_reads` spares copies beforehand, by reading an old element before the update.
+`shared_outputs` finds the parallel loops whose body needs a copy, and `settings` holds the options.
+
+Two steps run before all that, to spare copies: `empty_tensors` changes where tensors are computed,
+and `early_reads` reads an old element before the update.
+
+`landings` refuses a required write that a copy would keep from the program's buffer, and
+`early_copies` a copy of what asynchronous work is still writing. `refusals` finds out about any
+refusal before other steps have changed the program.
 """
 
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis

@@ -8,7 +8,7 @@ tells its parts apart.
 
 Read `coalescing` first, which decides. `temporaries` says what can move and moves it, `schedule`
 makes a destination available early, `callees` carries one into a function, and `budget` holds the
-peak.
+peak. `push` runs all that over a module.
 """
 
 from xdsl_bufopt.passes.destinations.push import push_destinations

@@ -8,8 +8,8 @@ same bit for bit. `passes/lower_buffers.py` puts the steps in order; read it fir
 where they stand, through `emitter`, and write index arithmetic naively. `aliases` folds the views
 that an access can see through. `flatten` removes all the others, as `flow` and `storage` decide,
 with `views` for where a view's elements lie, `joins` for what is passed in its place, `cells` for
-the accesses and `identities` for addresses. `indices` then folds and hoists the arithmetic, as
-`sums`. `legality` says what may be left.
+the accesses, `identities` for addresses and `successors` for new results and block arguments.
+`indices` then folds and hoists the arithmetic, as `sums`. `legality` says what may be left.
 """
 
 from xdsl_bufopt.passes.lowering.affine import lower_affine
