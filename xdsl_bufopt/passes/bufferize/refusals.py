@@ -15,7 +15,7 @@ from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import is_asynchronous
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.globals import tensor_global
-from xdsl_bufopt.passes.bufferize.rewrite_module import check_landings
+from xdsl_bufopt.passes.bufferize.rewrite_module import check_copies
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
 from xdsl_bufopt.passes.bufferize.targets import Target
@@ -39,7 +39,7 @@ def check_bufferizable(program: Program, settings: Settings, target: Target) -> 
     if any(has_tensors(op) and _is_unusual(op, program) for op in nested_ops(program.module)):
         analysis = TensorAnalysis(program, settings)
         Signatures(analysis, target)
-        check_landings(analysis, target)
+        check_copies(analysis, target)
 
 
 def _is_unusual(op: Operation, program: Program) -> bool:

@@ -24,12 +24,15 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 
 def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
     """Returns the ops that it has made. The analysis is used up."""
-    check_landings(analysis, target)
+    check_copies(analysis, target)
     return _rewrite(analysis, target, explain).made
 
 
-def check_landings(analysis: TensorAnalysis, target: Target) -> None:
-    """Only the rewrite knows the types of buffers, so it is tried on a clone where they matter."""
+def check_copies(analysis: TensorAnalysis, target: Target) -> None:
+    """
+    Refuses a copy that would lose a required write, or that would read unfinished work. Only the
+    rewrite knows all the copies, so it is tried on a clone where they matter.
+    """
     writes, pending = writes_at_risk(analysis), functions_with_pending_tensors(analysis.program)
     if not writes and not pending:
         return

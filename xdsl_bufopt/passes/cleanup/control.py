@@ -12,7 +12,7 @@ from xdsl_bufopt.analysis.walk import ops_in
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.constants import constant_of, integer_of
 from xdsl_bufopt.interfaces.control_flow import BranchOperands, StackScope
-from xdsl_bufopt.interfaces.integers import Asserts, Binary, CountedLoop
+from xdsl_bufopt.interfaces.integers import Asserts, Binary, CountedLoop, width_of
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Index, integers
 from xdsl_bufopt.passes.cleanup.dead import is_editable
@@ -142,6 +142,6 @@ def _taken_successor(op: Operation) -> int | None:
     if op.name == "cf.cond_br":
         return 0 if selector else 1
     cases, type = op.properties.get("case_values"), op.operands[0].type
-    modulus = 1 << getattr(type, "bitwidth", 64)
+    modulus = 1 << width_of(type)
     numbered = enumerate(() if cases is None else integers(cases), 1)
     return next((n for n, case in numbered if (case - selector) % modulus == 0), 0)

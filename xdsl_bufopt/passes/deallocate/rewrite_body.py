@@ -97,7 +97,7 @@ class Deallocator:
             if passage.is_return:
                 finish_return(passage, taken)
                 continue
-            flagged = [slot for slot in passage.slots if self._needs_flag(passage, slot)]
+            flagged = [slot for slot in passage.slots if self._needs_flag(slot)]
             if flagged:
                 added[passage.operands[-1]] = [self.flag_ops.value(taken[s]) for s in flagged]
         if added:
@@ -112,7 +112,7 @@ class Deallocator:
                 for handle, flag in remaining.items():
                     self._free(handle, flag)
 
-    def _needs_flag(self, passage: Passage, slot: Slot) -> bool:
+    def _needs_flag(self, slot: Slot) -> bool:
         return self.handles.webs.of_slot[slot].receivers[0] in self._travelling
 
     def _hand_over(self, passage: Passage, remaining: dict[int, Flag]) -> dict[Slot, Flag]:

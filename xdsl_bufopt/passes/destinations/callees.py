@@ -25,6 +25,7 @@ from xdsl_bufopt.interfaces.functions import (
     has_body,
     is_function,
     is_private,
+    parameters_of,
     signature_of,
 )
 from xdsl_bufopt.interfaces.lookup import has
@@ -85,7 +86,7 @@ class Callees:
 
     def check_operand(self, call: Operation, index: int, type: MemRefType) -> None:
         body = self._body(call)
-        if index >= len(parameters := body.root.regions[0].block.args):
+        if index >= len(parameters := parameters_of(body.root)):
             raise Stays("it already stands for a result of the call")
         stated = attributes_at(body.root, "arg_attrs", len(parameters))[index].data
         if not all(name.startswith("bufferization.") for name in stated):
@@ -95,7 +96,7 @@ class Callees:
     def check_any_layout(self, call: Operation, index: int, type: MemRefType) -> None:
         """A callee may know more of a layout than its parameter says, and cast it accordingly."""
         body = self._body(call)
-        parameters = body.root.regions[0].block.args
+        parameters = parameters_of(body.root)
         # Any other parameter gets views of the right types when the function is copied.
         if index < len(parameters) and parameters[index].type == type:
             if _move(body, parameters[index], type).retypes_a_view:

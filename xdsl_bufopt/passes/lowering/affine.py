@@ -24,6 +24,7 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_bufopt.analysis.control.affine_symbols import is_always_symbol
 from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.integers import width_of
 from xdsl_bufopt.interfaces.slices import Index, integers
 from xdsl_bufopt.passes.lowering.emitter import Emitter, Values
 from xdsl_bufopt.passes.lowering.legality import refusal
@@ -107,7 +108,7 @@ def _neutral(emit: Emitter, kind: Any, number: float, type: Any) -> SSAValue:
             # The type has no NaN.
             number = -inf if kind is arith.MaxnumfOp else inf
         return emit.float_constant(float(number), type)
-    half = 2 ** ((64 if isinstance(type, IndexType) else type.bitwidth) - 1)
+    half = 2 ** (width_of(type) - 1)
     clamped = int(max(-half, min(number, max(half - 1, number == 1))))
     return emit.value(arith.ConstantOp(IntegerAttr(clamped, type)))
 

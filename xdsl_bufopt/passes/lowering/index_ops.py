@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.constants import constant_of
+from xdsl_bufopt.interfaces.integers import INDEX_WIDTH
 from xdsl_bufopt.passes.lowering.emitter import Emitter
 
 _BINARY: dict[str, Callable[[SSAValue, SSAValue], Operation]] = {
@@ -58,8 +59,8 @@ def _equivalent(emit: Emitter, op: Any) -> Operation | None:
     if not isinstance(integer, IntegerType) or integer != IntegerType(integer.bitwidth):
         return None
     if op.name != "index.casts":
-        if integer.bitwidth < 64 and source.type == integer:
+        if integer.bitwidth < INDEX_WIDTH and source.type == integer:
             source = emit.value(arith.ExtUIOp(source, i64))
-        elif integer.bitwidth > 64 and target == integer:
+        elif integer.bitwidth > INDEX_WIDTH and target == integer:
             return arith.ExtUIOp(emit.value(arith.IndexCastOp(source, i64)), integer)
     return arith.IndexCastOp(source, target)
