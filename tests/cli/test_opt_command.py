@@ -281,6 +281,49 @@ def test_an_anchor_must_be_isolated(opt):
     )
 
 
+BRANCHING = """func.func @f(%x: i32) -> i32 {
+  %a = arith.addi %x, %x : i32
+  cf.br ^b(%a : i32)
+^b(%y: i32):
+  INNER
+  %z = arith.muli %y, %a : i32
+  return %z : i32
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["canonicalize", "cse", "buffer-deallocation-pipeline"])
+def test_a_function_that_holds_no_anchor_stays_as_it_is(opt, name):
+    text = '"gpu.module"() <{sym_name = "k"}> ({ func.func @g() { return } }) : () -> ()\n'
+    text += BRANCHING.replace("INNER", "")
+    assert opt(text, f"-p=builtin.module(any(func.func({name})))") == (0, opt(text).out, "")
+
+
+def test_an_anchor_among_several_blocks_is_refused(opt):
+    text = BRANCHING.replace("INNER", "func.func @g() { return }")
+    assert "has several blocks" in opt(text, "-p=builtin.module(any(any(canonicalize)))").err
+
+
+@pytest.mark.parametrize("has_body", [True, False])
+def test_nested_deallocation_counts_on_no_change_of_a_callee_outside(opt, has_body):
+    body = """{
+      %a = memref.alloc() : memref<f32>
+      %r = arith.select %c, %a, %m : memref<f32>
+      return %r : memref<f32>
+    }"""
+    text = """"gpu.module"() <{sym_name = "k"}> ({
+      func.func private @pick(%m: memref<f32>, %c: i1) -> memref<f32> BODY
+      "gpu.func"() <{function_type = (memref<f32>, i1) -> ()}> ({
+      ^b(%m: memref<f32>, %c: i1):
+        %r = func.call @pick(%m, %c) : (memref<f32>, i1) -> memref<f32>
+        "gpu.return"() : () -> ()
+      }) {sym_name = "f"} : () -> ()
+    }) : () -> ()""".replace("BODY", body * has_body)
+    run = opt(text, "-p=builtin.module(gpu.module(gpu.func(buffer-deallocation-pipeline)))")
+    assert ("must treat @pick together with this func.call" in run.err) == has_body
+    assert bool(run.out) != has_body
+
+
 def test_nested_deallocation_sees_callees_and_globals(opt):
     text = """memref.global @g : memref<f32>
     func.func private @make() -> memref<f32> {

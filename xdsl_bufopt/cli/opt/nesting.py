@@ -5,7 +5,7 @@ A pass takes a whole module, and needs the callees and globals in it. So it gets
 with a copy in the place of each op that it may not change, and the originals return afterwards.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 
 from xdsl.context import Context
@@ -16,6 +16,8 @@ from xdsl.traits import IsolatedFromAbove
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.cli.opt.catalogue import Step
 from xdsl_bufopt.cli.opt.pipeline import ANY
+from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.functions import has_body, is_function, signature_of
 from xdsl_bufopt.support.errors import BufoptError
 
 _CHANGE_CALLERS_TOO = {"buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"}
@@ -27,22 +29,38 @@ def run_step(ctx: Context, module: ModuleOp, step: Step) -> None:
 
 def _run(ctx: Context, module: ModuleOp, step: Step, anchors: Sequence[str]) -> None:
     reached: list[Operation] = [module]
-    levels: list[tuple[list[Operation], str]] = []
     for depth, anchor in enumerate(anchors):
-        levels.append((reached, anchor))
         reached = [op for parent in reached for op in _children(parent) if _matches(op, anchor)]
         modules = [op for op in reached if isinstance(op, ModuleOp)]
         if len(modules) == len(reached):
             for inner in modules:
                 _run(ctx, inner, step, anchors[depth + 1 :])
             return
+    around = _ops_around(reached, len(anchors))
+    inside = {*around, *reached}
     with ExitStack() as stack:
-        for parents, anchor in levels:
-            for block in (block for parent in parents for block in _blocks(parent)):
+        for parent in around:
+            # A pass may join or erase blocks, and copies of their ops cannot keep it from that.
+            if any(region.first_block is not region.last_block for region in parent.regions):
+                raise BufoptError(
+                    f"no pass can be kept inside '{anchors[-1]}(...)' in this {op_name(parent)}, "
+                    "which has several blocks",
+                    at=parent,
+                )
+            for block in _blocks(parent):
                 if step.request.name in _CHANGE_CALLERS_TOO:
-                    _refuse_outside_callers(block, anchor, step.request.name)
-                stack.enter_context(_others_shielded(block, anchor))
+                    _refuse_calls_across(block, inside, anchors[-1], step.request.name)
+                stack.enter_context(_others_shielded(block, inside))
         step.module_pass.apply(ctx, module)
+
+
+def _ops_around(ops: list[Operation], levels: int) -> list[Operation]:
+    """The outermost come first."""
+    around: list[Operation] = []
+    for _ in range(levels):
+        ops = [*dict.fromkeys(parent for op in ops if (parent := op.parent_op()) is not None)]
+        around[:0] = ops
+    return around
 
 
 def _blocks(parent: Operation) -> list[Block]:
@@ -67,23 +85,47 @@ def _identity(op: Operation) -> object:
     return op.get_attr_or_prop("sym_name") or op
 
 
-def _refuse_outside_callers(block: Block, anchor: str, name: str) -> None:
-    inside = {_identity(op): op for op in block.ops if _matches(op, anchor)}
-    for op in (inner for top in block.ops if _identity(top) not in inside for inner in top.walk()):
+def _refuse_calls_across(block: Block, inside: Set[Operation], anchor: str, name: str) -> None:
+    """What the pass does to one side of such a call would be thrown away."""
+    within = [op for op in block.ops if op in inside]
+    others = [op for op in block.ops if op not in inside]
+    for users, named, where in (
+        (others, within, f"which is outside '{anchor}(...)'"),
+        (within, filter(_passes_buffers, others), f"but only the latter is inside '{anchor}(...)'"),
+    ):
+        if (found := _first_mention(users, named)) is not None:
+            op, symbol = found
+            raise BufoptError(
+                f"{name} must treat {body_name(symbol)} together with "
+                f"this {op_name(op)}, {where}. Run it on the module",
+                at=op,
+            )
+
+
+def _first_mention(
+    users: Iterable[Operation], symbols: Iterable[Operation]
+) -> tuple[Operation, Operation] | None:
+    by_name = {_identity(op): op for op in symbols}
+    for op in (inner for top in users for inner in top.walk()):
         for value in (*op.properties.values(), *op.attributes.values()):
-            if isinstance(value, SymbolRefAttr) and value.root_reference in inside:
-                raise BufoptError(
-                    f"{name} must treat {body_name(inside[value.root_reference])} together with "
-                    f"this {op_name(op)}, which is outside '{anchor}(...)'. Run it on the module",
-                    at=op,
-                )
+            if isinstance(value, SymbolRefAttr) and value.root_reference in by_name:
+                return op, by_name[value.root_reference]
+    return None
+
+
+def _passes_buffers(op: Operation) -> bool:
+    """Whether the op is a function with a body that takes or returns a buffer."""
+    if not is_function(op) or not has_body(op):
+        return False
+    type = signature_of(op)
+    return any(map(is_buffer, (*type.inputs, *type.outputs)))
 
 
 @contextmanager
-def _others_shielded(block: Block, anchor: str) -> Iterator[None]:
+def _others_shielded(block: Block, inside: Set[Operation]) -> Iterator[None]:
     """Symbols that the pass adds to the block stay, since the anchored ops may use them."""
     before = list(block.ops)
-    others = [op for op in before if not _matches(op, anchor)]
+    others = [op for op in before if op not in inside]
     if not others:
         yield
         return
