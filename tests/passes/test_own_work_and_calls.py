@@ -54,6 +54,46 @@ def test_a_tensor_may_be_copied_after_its_wait():
     assert output.index("own.await") < output.index("memref.copy")
 
 
+def across_a_call(where, before):
+    """The loop that copies the tensor is in a callee or a caller of the function that fetches."""
+    whole = fetching(f"{before}\n{UPDATES}")
+    fetch = f'"own.fetch"(%in, %empty) : ({T}, {T}) -> ({T}, i32)'
+    if where == "caller":
+        return f"""
+        func.func private @start(%in: {T}, %empty: {T}) -> ({T}, i32) {{
+          %new, %token = {fetch}
+          return %new, %token : {T}, i32
+        }}""" + whole.replace('"own.fetch"', "func.call @start")
+    callee = whole.replace(f"%new, %token = {fetch}", "")
+    return f"""
+    func.func @main(%in: {T}, %x: i32, %n: index) -> (i32, i32) {{
+      %empty = tensor.empty() : {T}
+      %new, %token = {fetch}
+      %a, %b = func.call @f(%new, %token, %x, %n) : ({T}, i32, i32, index) -> (i32, i32)
+      return %a, %b : i32, i32
+    }}""" + callee.replace(f"@f(%in: {T}", f"private @f(%new: {T}, %token: i32")
+
+
+@pytest.mark.parametrize("where", ["caller", "callee"])
+@pytest.mark.parametrize("before", ["", '"own.await"(%x) : (i32) -> ()'])
+def test_a_tensor_is_not_copied_before_its_wait_in_another_function(where, before):
+    with pytest.raises(BufoptError, match="would be copied before the wait"):
+        after("bufopt", across_a_call(where, before))
+
+
+@pytest.mark.parametrize("where", ["caller", "callee"])
+def test_a_tensor_may_be_copied_after_its_wait_in_another_function(where):
+    output = after("bufopt", across_a_call(where, WAIT))
+    assert output.index("own.await") < output.index("memref.copy")
+
+
+def test_a_tensor_may_be_copied_after_a_call_that_waits_for_it():
+    helper = f"func.func private @finish(%token: i32) {{ {WAIT} return }}"
+    call = "func.call @finish(%token) : (i32) -> ()"
+    output = after("bufopt", helper + fetching(f"{call}\n{UPDATES}"))
+    assert output.index("call @finish") < output.index("memref.copy")
+
+
 def test_the_previous_tile_may_be_copied_while_the_next_is_fetched():
     loop = f"""
     %last, %open, %sum = scf.for %i = %c0 to %n step %c1

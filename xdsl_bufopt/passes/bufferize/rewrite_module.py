@@ -9,7 +9,7 @@ from xdsl_bufopt.interfaces.buffers import tensor_positions
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.early_copies import (
-    check_copies_are_late,
+    EarlyCopies,
     functions_with_pending_tensors,
 )
 from xdsl_bufopt.passes.bufferize.landings import Landings, writes_at_risk
@@ -44,9 +44,9 @@ def check_copies(analysis: TensorAnalysis, target: Target) -> None:
     if writes and copied:
         Landings(analysis, copied).check(writes)
     clones = {original: op for op, original in originals.items()}
-    rewritten, made = Program(clone), set(builder.made)
+    early = EarlyCopies(Program(clone), set(builder.made))
     for function in pending:
-        check_copies_are_late(rewritten, clones[function], made, function)
+        early.check(clones[function], function)
 
 
 def _rewrite(analysis: TensorAnalysis, target: Target, explain: bool) -> TensorBuilder:
