@@ -324,6 +324,30 @@ def test_nested_deallocation_counts_on_no_change_of_a_callee_outside(opt, has_bo
     assert bool(run.out) != has_body
 
 
+@pytest.mark.parametrize("name", ["bufopt", "bufopt{out-params}", "buffer-results-to-out-params"])
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_function_that_an_outer_module_names_keeps_its_type(opt, name, depth):
+    pick = "@pick(%m: memref<f32>, %c: i1) -> memref<f32> {"
+    text = """module @a { module @b {
+      func.func nested PICK
+        %a = memref.alloc() : memref<f32>
+        %r = arith.select %c, %a, %m : memref<f32>
+        return %r : memref<f32>
+      }
+      func.func @user(%m: memref<f32>, %c: i1) {
+        %r = call @pick(%m, %c) : (memref<f32>, i1) -> memref<f32>
+        return
+      }
+    } }
+    """.replace("PICK", pick)
+    pipeline = "builtin.module(" * (depth + 1) + name + ")" * (depth + 1)
+    flags = "--allow-unregistered-dialect", f"-p={pipeline}"
+    assert "@pick(%m: memref<f32>, %c: i1" in (out := opt(f"module {{ {text} }}", *flags).out)
+    assert pick not in out
+    out = opt(text + '"my.table"() {entries = [@a::@b::@pick]} : () -> ()', *flags).out
+    assert pick in out and "bufopt." not in out
+
+
 def test_nested_deallocation_sees_callees_and_globals(opt):
     text = """memref.global @g : memref<f32>
     func.func private @make() -> memref<f32> {

@@ -9,18 +9,23 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
+from xdsl_bufopt.analysis.callers import symbols_named_by
 from xdsl_bufopt.analysis.names import body_name, op_name
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.cli.opt.catalogue import Step
 from xdsl_bufopt.cli.opt.pipeline import ANY
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import has_body, is_function, signature_of
+from xdsl_bufopt.interfaces.symbols import name_of_symbol
 from xdsl_bufopt.support.errors import BufoptError
 
 _CHANGE_CALLERS_TOO = {"buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"}
+_NAMED_OUTSIDE = "bufopt.named_outside"
 
 
 def run_step(ctx: Context, module: ModuleOp, step: Step) -> None:
@@ -33,8 +38,9 @@ def _run(ctx: Context, module: ModuleOp, step: Step, anchors: Sequence[str]) -> 
         reached = [op for parent in reached for op in _children(parent) if _matches(op, anchor)]
         modules = [op for op in reached if isinstance(op, ModuleOp)]
         if len(modules) == len(reached):
-            for inner in modules:
-                _run(ctx, inner, step, anchors[depth + 1 :])
+            with _outside_uses_shown(module, modules):
+                for inner in modules:
+                    _run(ctx, inner, step, anchors[depth + 1 :])
             return
     around = _ops_around(reached, len(anchors))
     inside = {*around, *reached}
@@ -52,6 +58,36 @@ def _run(ctx: Context, module: ModuleOp, step: Step, anchors: Sequence[str]) -> 
                     _refuse_calls_across(block, inside, anchors[-1], step.request.name)
                 stack.enter_context(_others_shielded(block, inside))
         step.module_pass.apply(ctx, module)
+
+
+@contextmanager
+def _outside_uses_shown(module: ModuleOp, inner: Sequence[ModuleOp]) -> Iterator[None]:
+    """
+    A pass on an inner module sees no op around it, and would change the type of a function that one
+    of those names. So the inner module itself names such symbols meanwhile.
+    """
+    homes = {op: home for home in inner if home.sym_name is not None for op in nested_ops(home)}
+    named: dict[ModuleOp, dict[SymbolRefAttr, None]] = {}
+    program = Program(module)
+    for op in nested_ops(module) if homes else ():
+        for symbol in symbols_named_by(program, op):
+            home = homes.get(symbol)
+            if home is not None and home is not symbol and home is not homes.get(op):
+                named.setdefault(home, {})[_reference_to(symbol, home)] = None
+    for home, references in named.items():
+        home.attributes[_NAMED_OUTSIDE] = ArrayAttr(references)
+    yield
+    for home in named:
+        home.attributes.pop(_NAMED_OUTSIDE, None)
+
+
+def _reference_to(symbol: Operation, table: Operation) -> SymbolRefAttr:
+    path: list[StringAttr] = []
+    op: Operation | None = symbol
+    while op is not None and op is not table and (name := name_of_symbol(op)) is not None:
+        path.insert(0, name)
+        op = op.parent_op()
+    return SymbolRefAttr(path[0], path[1:])
 
 
 def _ops_around(ops: list[Operation], levels: int) -> list[Operation]:
