@@ -76,7 +76,7 @@ print(*sorted(name for name in sys.modules if name.startswith("xdsl_bufopt.")))
 """
     loaded = run(tmp_path, sys.executable, "-c", script).stdout.split()
     expected = r"compat(\.(core.*|extension|guard|journal|patches|private_names))?|universe"
-    expected += r"|dialects(\.common(\.table)?)?|support(\.errors)?"
+    expected += r"|dialects(\.common(\.table)?)?|support(\.errors|\.error_lines)?"
     assert (
         loaded and [n for n in loaded if not re.fullmatch(rf"xdsl_bufopt\.({expected})", n)] == []
     )

@@ -242,6 +242,7 @@ _FILES = """
     rare_lowerings
     stepping
     stepping_buffers
+    tiled_stores
     transposes
     unreadable_results
     untaken_stores

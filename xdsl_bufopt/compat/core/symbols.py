@@ -5,7 +5,6 @@ from xdsl.ir import Operation
 from xdsl.traits import SymbolOpInterface, SymbolTable
 
 from xdsl_bufopt.compat import journal
-from xdsl_bufopt.interfaces.symbols import SymbolFinder, table_around
 
 _INDEX = "_symbol_index"
 
@@ -39,6 +38,9 @@ def outer_symbols() -> None:
     look_in = SymbolTable.lookup_symbol
 
     def lookup_symbol(op: Operation, name: str | StringAttr | SymbolRefAttr) -> Operation | None:
+        # Imported here, because every start of `xdsl-opt` loads this module.
+        from xdsl_bufopt.interfaces.symbols import SymbolFinder, table_around
+
         table = table_around(op)
         if table is not None and len(table.regions[0].blocks) == 1:
             if (found := look_in(table, name)) is not None:

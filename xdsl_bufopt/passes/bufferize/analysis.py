@@ -24,7 +24,7 @@ from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.bufferize.conflicts import Conflicts
 from xdsl_bufopt.passes.bufferize.decisions import Decisions
 from xdsl_bufopt.passes.bufferize.globals import Globals
-from xdsl_bufopt.passes.bufferize.graph import Kind, Tensor, possible_slices
+from xdsl_bufopt.passes.bufferize.graph import Choice, Kind, Tensor, possible_slices
 from xdsl_bufopt.passes.bufferize.graph_builder import GraphBuilder
 from xdsl_bufopt.passes.bufferize.settings import Settings
 from xdsl_bufopt.passes.bufferize.shared_outputs import updates_of_kept_outputs
@@ -112,6 +112,20 @@ class TensorAnalysis:
         return self.summaries[function] != before
 
     def _analyse(self, root: Operation) -> None:
+        decisions = self._decide(root, ties_iterations=True)
+        if _failed_write(decisions):
+            # A loop's own result ties its buffer to the one that it started from, so that no copy
+            # before the loop can make room for the write.
+            untied = self._decide(root, ties_iterations=False)
+            decisions = decisions if _failed_write(untied) else untied
+        self.decisions[root] = decisions
+        decisions.graph.kept_outputs = updates_of_kept_outputs(self.program, decisions.graph)
+        if root in self.converted:
+            self.summaries[root] = (
+                _summarise(root, decisions) if has_body(root) else declared_summary(root)
+            )
+
+    def _decide(self, root: Operation, *, ties_iterations: bool) -> Decisions:
         converts, settings = root in self.converted, self.settings
         builder = GraphBuilder(
             self.program.body(root), settings, self.summary_of, converts, self._keeps
@@ -121,12 +135,7 @@ class TensorAnalysis:
         builder.graph.is_called = root in self._called
         self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions
-        decisions = self.decisions[root] = Decisions(builder.graph, settings, skips)
-        builder.graph.kept_outputs = updates_of_kept_outputs(self.program, builder.graph)
-        if converts:
-            self.summaries[root] = (
-                _summarise(root, decisions) if has_body(root) else declared_summary(root)
-            )
+        return Decisions(builder.graph, settings, skips, ties_iterations)
 
 
 def _summarise(function: Operation, decisions: Decisions) -> TensorSummary:
@@ -181,13 +190,18 @@ def _sharing_pairs(upstream: dict[int, dict[Tensor, Tensor]]) -> Pairs:
     return frozenset(pair for group in results.values() for pair in spokes(group))
 
 
+def _failed_write(decisions: Decisions) -> Choice | None:
+    """The first that must be in place, and is not."""
+    choices = decisions.graph.choices
+    return next((c for c in choices if c.kind is Kind.REQUIRED and not c.in_place), None)
+
+
 def _check_required_writes(decisions: Decisions) -> None:
-    for choice in decisions.graph.choices:
-        if choice.kind is Kind.REQUIRED and not choice.in_place:
-            root = decisions.graph.body.root
-            raise BufoptError(
-                f"cannot bufferize {op_name(choice.use.op)} in {body_name(root)}: it must write "
-                f"in place, but {Conflicts(decisions).describe(choice, Names(root))}. "
-                "Give it a destination that is writable and not read afterwards",
-                at=choice.use.op,
-            )
+    if (choice := _failed_write(decisions)) is not None:
+        root = decisions.graph.body.root
+        raise BufoptError(
+            f"cannot bufferize {op_name(choice.use.op)} in {body_name(root)}: it must write "
+            f"in place, but {Conflicts(decisions).describe(choice, Names(root))}. "
+            "Give it a destination that is writable and not read afterwards",
+            at=choice.use.op,
+        )

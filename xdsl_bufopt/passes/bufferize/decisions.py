@@ -59,7 +59,9 @@ class _Class:
 
 
 class Decisions:
-    def __init__(self, graph: TensorGraph, settings: Settings, copy_before_write: bool) -> None:
+    def __init__(
+        self, graph: TensorGraph, settings: Settings, copy_before_write: bool, ties_iterations: bool
+    ) -> None:
         self.graph = graph
         self.reads = TensorReads(graph)
         self.partition = Partition[Tensor]()
@@ -73,7 +75,7 @@ class Decisions:
         if not graph.choices:
             return
         self._slices = possible_slices(graph) if graph.freed else {}
-        self._form_classes()
+        self._form_classes(ties_iterations)
         choices = graph.choices
         if copy_before_write:
             choices = [choice for choice in choices if not _is_copied_on_request(choice)]
@@ -89,7 +91,7 @@ class Decisions:
     def _class_of(self, tensor: Tensor) -> _Class:
         return self._classes[self.partition.find(tensor)]
 
-    def _form_classes(self) -> None:
+    def _form_classes(self, ties_iterations: bool) -> None:
         graph, same = self.graph, self.reads.same
         # A buffer from outside serves no other tensor, but it may go back to being a buffer.
         pinned = Bits.span(0, len(graph.choices))
@@ -109,7 +111,7 @@ class Decisions:
         for tensor in graph.tensors:
             for sink in tensor.sinks:
                 self._merge(tensor, sink)
-        for choice in graph.choices:
+        for choice in graph.choices if ties_iterations else ():
             source, target = choice.use.tensor, choice.use.target
             # No write is in place yet, so this cannot clash.
             if choice.kind is Kind.NEXT_ITERATION and target and same[source] is same[target]:
