@@ -123,3 +123,20 @@ def test_an_effect_on_a_pointer_may_be_one_on_the_source(clears):
         (load,) = (op for op in module.walk() if isinstance(op, memref.LoadOp))
         Rewriter.insert_op(ClearOp(operands=[main.args[2]]), InsertPoint.before(load))
     assert copies_left(module) == clears
+
+
+@pytest.mark.parametrize(("guard", "copies"), [("", 0), ('cf.assert %p, "k is poison"', 1)])
+def test_no_write_through_a_selection_passes_an_assertion(guard, copies):
+    text = f"""
+    func.func @main(%x: i32, %p: i1, %k: i1, %i: index) -> i32 {{
+      %a = memref.alloc() : memref<4xi32>
+      %b = memref.alloc() : memref<4xi32>
+      %o = arith.select %k, %a, %b : memref<4xi32>
+      %t = memref.alloc() : memref<4xi32>
+      linalg.fill ins(%x : i32) outs(%t : memref<4xi32>)
+      {guard}
+      memref.copy %t, %o : memref<4xi32> to memref<4xi32>
+      %y = memref.load %o[%i] : memref<4xi32>
+      return %y : i32
+    }}"""
+    assert copies_left(parse(text)) == copies

@@ -13,7 +13,8 @@ from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.stops import Stops
 from xdsl_bufopt.analysis.names import op_name
-from xdsl_bufopt.analysis.walk import defining_block
+from xdsl_bufopt.analysis.walk import defining_block, defining_op
+from xdsl_bufopt.interfaces.buffers import SelectsOperand
 from xdsl_bufopt.interfaces.control_flow import RestoresStack
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Slice
@@ -100,11 +101,15 @@ class Interference:
 
     @cached_property
     def _of_unknown_extent(self) -> dict[SSAValue, SSAValue]:
-        """What may come from a call, or from a view that need not lie within its source."""
+        """
+        What may come from a call, from a view that need not lie within its source, or from a
+        selection, which is poison if its condition is.
+        """
         aliases = self._aliases
         views = [view for view in aliases.viewed if shown_part(view) is None]
         results = [r for call in self._body.calls for r in call.results if r in aliases.successors]
-        return aliases.downstream([*views, *results])
+        selected = [v for v in aliases.successors if has(defining_op(v), SelectsOperand)]
+        return aliases.downstream([*views, *results, *selected])
 
     def _meeting(self, copy: Operation, home: SSAValue, start: int, stop: float) -> list[Touch]:
         """The touches, other than by the copy, that may reach an element of `home`."""
