@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.printer import Printer
 
 MLIR_OPT = shutil.which("mlir-opt-22")
@@ -23,6 +24,16 @@ def generic(module):
     return stream.getvalue()
 
 
+def _has_global_in_foreign_region(module):
+    """MLIR takes an op that it does not know for a symbol table, and looks no further."""
+    for op in module.walk():
+        if op.name == "memref.get_global":
+            while (op := op.parent_op()) is not None:
+                if op.dialect_name() in ("toy", "own", "twin") or isinstance(op, UnregisteredOp):
+                    return True
+    return False
+
+
 def hold_to_mlir(text, before, after):
     """Fails if MLIR accepts the input and refuses the output."""
     if (why := objection(output := str(after))) is None:
@@ -34,4 +45,6 @@ def hold_to_mlir(text, before, after):
         if (why := objection(output := generic(after))) is None:
             return
     headline, _, rest = why.partition("\n")
+    if "does not reference a valid global" in headline and _has_global_in_foreign_region(after):
+        return
     raise AssertionError(f"MLIR refuses the output: {headline}\nThe output was:\n{output}\n{rest}")

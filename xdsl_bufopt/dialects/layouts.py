@@ -163,7 +163,7 @@ def slice_type(source: MemRefType, part: Slice) -> MemRefType | None:
 def expanded_type(
     source: MemRefType, groups: Sequence[Sequence[int]], shape: Sequence[int]
 ) -> MemRefType | None:
-    if _is_plain(source):
+    if has_identity_layout(source):
         return _ranked(source.element_type, tuple(shape), None, source.memory_space)
     if (layout := layout_of(source)) is None:
         return None
@@ -179,7 +179,7 @@ def collapsed_type(
     source: MemRefType, groups: Sequence[Sequence[int]], shape: Sequence[int]
 ) -> MemRefType | None:
     """`None` unless the dimensions of each group surely follow one another in memory."""
-    if _is_plain(source):
+    if has_identity_layout(source):
         return _ranked(source.element_type, tuple(shape), None, source.memory_space)
     if (layout := layout_of(source)) is None:
         return None
@@ -194,10 +194,6 @@ def collapsed_type(
         may_be_one = sizes[last] == DYNAMIC_INDEX and last != group[0]
         strides.append(None if may_be_one else layout.strides[last])
     return _strided(source, shape, Layout(strides, layout.offset))
-
-
-def _is_plain(type: MemRefType) -> bool:
-    return not isinstance(type.layout, StridedLayoutAttr) and has_identity_layout(type)
 
 
 def _strided(like: MemRefType, shape: Sequence[int], layout: Layout) -> MemRefType:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_bufopt.passes import lowering
-from xdsl_bufopt.passes.deallocate import ConvertBufferizationToMemrefPass
+from xdsl_bufopt.passes.deallocate import convert_bufferization_to_memref
 from xdsl_bufopt.passes.execute_region import LowerExecuteRegionPass
 from xdsl_bufopt.rewriting.base import BufferPass
 
@@ -20,8 +20,9 @@ class LowerBuffersPass(BufferPass):
         lowering.require_no_tensors(module)
         # Whether an op can be lowered may show only after the steps before it.
         with lowering.all_or_nothing(module) as draft:
-            # Clones become copies, so they go first.
-            ConvertBufferizationToMemrefPass().run(draft)
+            # Clones become copies, so they go first. Addresses can be lowered only where they are
+            # compared directly.
+            convert_bufferization_to_memref(draft, uses_tables=False)
             lowering.lower_linalg(draft)
             lowering.lower_copies(draft)
             lowering.lower_affine(draft)

@@ -204,3 +204,21 @@ def test_a_refusal_names_the_op_and_changes_nothing(ops, words):
     with pytest.raises(BufoptError, match=re.escape(words)):
         pipeline("lower-buffers").passes[0].apply(new_context(), module)
     assert str(module) == before
+
+
+def test_a_deallocation_of_many_choices_is_lowered():
+    type, count = "memref<2xi32>", 13
+    choices = "\n".join(
+        f"%s{n} = arith.select {'%p' if n % 2 else '%q'}, %a, %b : {type}" for n in range(count)
+    )
+    operands = ", ".join(["%a", "%b", *(f"%s{n}" for n in range(count))])
+    types, conditions = ", ".join([type] * (count + 2)), ", ".join(["%yes"] * (count + 2))
+    same_after(f"""
+    func.func @main(%p: i1, %q: i1) {{
+      %yes = arith.constant true
+      %a = memref.alloc() : {type}
+      %b = memref.alloc() : {type}
+      {choices}
+      bufferization.dealloc ({operands} : {types}) if ({conditions})
+      return
+    }}""")

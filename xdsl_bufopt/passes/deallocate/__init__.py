@@ -14,7 +14,14 @@ comparisons that would meet an undefined buffer or a shifted view. `lower_deallo
 `bufferization_to_memref` are passes of their own.
 """
 
-from xdsl_bufopt.passes.deallocate.bufferization_to_memref import ConvertBufferizationToMemrefPass
+from xdsl_bufopt.passes.deallocate.bufferization_to_memref import (
+    ConvertBufferizationToMemrefPass,
+    convert_bufferization_to_memref,
+)
 from xdsl_bufopt.passes.deallocate.rewrite_module import ModuleDeallocator
 
-__all__ = ["ConvertBufferizationToMemrefPass", "ModuleDeallocator"]
+__all__ = [
+    "convert_bufferization_to_memref",
+    "ConvertBufferizationToMemrefPass",
+    "ModuleDeallocator",
+]

@@ -17,7 +17,8 @@ from xdsl_bufopt.rewriting.buffer_ops import BufferOps, can_allocate
 from xdsl_bufopt.support.errors import BufoptError
 
 
-def convert_bufferization_to_memref(module: Operation, ops: BufferOps) -> None:
+def convert_bufferization_to_memref(module: Operation, *, uses_tables: bool = True) -> None:
+    ops = BufferOps()
     clones = [op for op in nested_ops(module) if isinstance(op, bufferization.CloneOp)]
     for clone in clones:
         if not can_allocate(type := layouts.type_of(clone.results[0])):
@@ -31,7 +32,8 @@ def convert_bufferization_to_memref(module: Operation, ops: BufferOps) -> None:
         ops.point = InsertPoint.before(clone)
         copy = ops.duplicate(clone.operands[0], layouts.type_of(clone.results[0]))
         Rewriter.replace_op(clone, [], [copy])
-    lower_deallocations(module, ops)
+    lower_deallocations(module, ops, uses_tables=uses_tables)
+    ops.remove_needless()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,4 @@ class ConvertBufferizationToMemrefPass(BufferPass):
     name = "convert-bufferization-to-memref"
 
     def run(self, module: ModuleOp) -> None:
-        ops = BufferOps()
-        convert_bufferization_to_memref(module, ops)
-        ops.remove_needless()
+        convert_bufferization_to_memref(module)

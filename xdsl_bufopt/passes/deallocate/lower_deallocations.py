@@ -28,7 +28,7 @@ MOST_COMPARISONS = 64
 """An op that needs more searches a table of addresses, which keeps its code linear in size."""
 
 
-def lower_deallocations(module: Operation, ops: BufferOps) -> None:
+def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
     dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
@@ -37,7 +37,7 @@ def lower_deallocations(module: Operation, ops: BufferOps) -> None:
     unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
     earlier = len(ops.made)
     for op in found:
-        _Lowering(op, ops, bases, unsure).run()
+        _Lowering(op, ops, bases, unsure).run(uses_tables)
     unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
@@ -77,7 +77,7 @@ class _Lowering:
                 flag = condition if known is None else True
                 self._owned[base] = self._flags.either(self._owned.get(base, False), flag)
 
-    def run(self) -> None:
+    def run(self, uses_tables: bool = True) -> None:
         owned, ops = self._owned, self._ops
         unknown = sum(not _is_allocation(buffer) for buffer in (*owned, *self._retained))
         pairs = len(owned) * len(self._retained) + len(owned) * (len(owned) - 1) // 2
@@ -85,7 +85,7 @@ class _Lowering:
             retained = set(self._retained)
             frees = [buffer not in retained and flag for buffer, flag in owned.items()]
             results = [owned.get(buffer, False) for buffer in self._retained]
-        elif pairs <= MOST_COMPARISONS:
+        elif pairs <= MOST_COMPARISONS or not uses_tables:
             frees, results = self._by_pairs()
         else:
             frees, results = self._by_table()
