@@ -217,6 +217,7 @@ TABLE = [
 _FILES = """
     cast_kernels
     cleanups
+    converting_fills
     crowds
     destination_scenes
     destinations

@@ -88,7 +88,7 @@ def _binary_op(function: str, type: Attribute) -> _Binary | None:
     return None
 
 
-def _cast_op(source: Attribute, target: Attribute, unsigned: bool) -> type[Operation] | None:
+def cast_op(source: Attribute, target: Attribute, unsigned: bool) -> type[Operation] | None:
     if isa(target, IntegerType):
         if isinstance(source, AnyFloat):
             return arith.FPToUIOp if unsigned else arith.FPToSIOp
@@ -121,7 +121,7 @@ class Body:
     def cast(self, value: SSAValue, target: Attribute) -> SSAValue:
         if value.type == target:
             return value
-        if (op := _cast_op(value.type, target, self.unsigned)) is None:
+        if (op := cast_op(value.type, target, self.unsigned)) is None:
             raise VerifyException(f"cannot convert {value.type} to {target}")
         return self.emit(op.create(operands=[value], result_types=[target]))
 

@@ -13,8 +13,10 @@ from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops, ops_in
+from xdsl_bufopt.compat.linalg.scalars import cast_op, element_type
 from xdsl_bufopt.compat.linalg.unstructured import SoftmaxOp
 from xdsl_bufopt.dialects import layouts
+from xdsl_bufopt.dialects.common.values import signless
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.control_flow import AffineOperands
 from xdsl_bufopt.interfaces.lookup import has, trait_of
@@ -64,10 +66,28 @@ def _free_of_symbols(op: Operation) -> bool:
     return can_lower
 
 
+def _hidden_casts(op: Operation, structured: Structured) -> dict[int, type[Operation]] | None:
+    """
+    By output, the conversions that the body leaves out, as that of xDSL's fill does. `None` if
+    `arith` lacks one of them.
+    """
+    casts: dict[int, type[Operation]] = {}
+    end = op.regions[0].block.last_op
+    for n, value in zip(structured.inits(op), end.operands if end else ()):
+        if value.type != (wanted := element_type(op.operands[n].type)):
+            kind = cast_op(value.type, wanted, unsigned=False)
+            if kind is None or any(type != signless(type) for type in (value.type, wanted)):
+                return None
+            casts[n] = kind
+    return casts
+
+
 def _lower_nest(emit: Emitter, op: Operation, structured: Structured) -> None:
     maps, block = structured.indexing_maps(op), op.regions[0].block
     sources = _extent_sources(op, maps)
-    if not maps or len(sources) < maps[0].num_dims or not _free_of_symbols(op):
+    if not maps or len(sources) < maps[0].num_dims:
+        return
+    if (casts := _hidden_casts(op, structured)) is None or not _free_of_symbols(op):
         return
 
     def body(counters: Values) -> None:
@@ -81,6 +101,9 @@ def _lower_nest(emit: Emitter, op: Operation, structured: Structured) -> None:
                     operand.name_hint = argument.name_hint
                 argument.replace_all_uses_with(operand)
         for n, value in zip(structured.inits(op), emit.inline(block, ())):
+            if n in casts:
+                types = [element_type(op.operands[n].type)]
+                value = emit.value(casts[n].create(operands=[value], result_types=types))
             emit.store(value, op.operands[n], emit.apply(maps[n], counters))
 
     emit.before(op)

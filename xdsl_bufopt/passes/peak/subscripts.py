@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneAttr, ShapedType, TensorTyp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr
 from xdsl.rewriter import Rewriter
+from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.models import model_of
@@ -91,6 +92,9 @@ def passed_input(op: Operation) -> int | None:
     if end is None or end.next_op is not None or not is_plain(op.results[0]):
         return None
     if not isinstance(element := end.operands[0], BlockArgument) or not is_linalg(op):
+        return None
+    # xDSL's fill converts its value, although its body does not show that.
+    if element.type != get_element_type_or_self(op.results[0].type):
         return None
     arguments, (init,) = list(nest.body_arguments(op)), nest.inits(op)
     if element not in arguments or (index := arguments.index(element)) == init:
