@@ -222,6 +222,7 @@ _FILES = """
     destination_scenes
     destinations
     early_allocations
+    empty_buffers
     exposed_constants
     fixed_types
     folded_reductions

@@ -170,7 +170,8 @@ def _picks(machine: Machine, indices: Dense, dims: Sequence[int], shape: Sequenc
     """For each coordinate in `indices`, its own position and the slice that it names."""
     for point in machine.grid([range(size) for size in indices.shape[:-1]]):
         machine.spend(1)
-        coordinate = listed(indices.at(point))
+        # A true `i1` is -1 as an index, and NumPy would take it for a mask.
+        coordinate = [-n if isinstance(n, bool) else n for n in listed(indices.at(point))]
         check_indices(coordinate, [shape[dim] for dim in dims], _OWNER)
         chosen = dict(zip(dims, coordinate))
         yield point, tuple(chosen.get(dim, slice(None)) for dim in range(len(shape)))

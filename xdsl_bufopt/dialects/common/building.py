@@ -109,7 +109,9 @@ def copy_to(
     if 0 in (*shape_of(source), *shape_of(whole)) or any(map(eq, offsets, shape_of(whole))):
         return
     part = Slice(offsets, sizes_of(builder, source), [1] * len(offsets), shape_of(source))
-    builder.copy(source, subview(builder, whole, part))
+    # An op whose part cannot fit never runs, but what replaces it must still be valid.
+    if part.may_fit(shape_of(whole)):
+        builder.copy(source, subview(builder, whole, part))
 
 
 def fill(builder: BufferBuilder, buffer: SSAValue, value: SSAValue | Attribute) -> None:

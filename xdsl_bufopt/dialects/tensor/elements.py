@@ -120,13 +120,15 @@ class Pad(Bufferizable):
         buffer = allocate_sized(builder, op.result.type, sizes, source)
         block = op.regions[0].block
         last = cast(Operation, block.last_op)
-        if last is block.first_op and last.operands[0].owner is not block:
-            fill(builder, buffer, last.operands[0])
-        elif all(inner is last or isinstance(inner, arith.ConstantOp) for inner in block.ops):
-            _generate(builder, buffer, op.regions[0])
-        else:
+        is_plain = all(inner is last or isinstance(inner, arith.ConstantOp) for inner in block.ops)
+        # With a negative amount, a copy of the whole source would reach past the buffer.
+        if not is_plain or any((integer_of(amount) or 0) < 0 for amount in (*low, *high)):
             _generate_around(builder, buffer, op.regions[0], source, low)
             return [buffer]
+        if last is block.first_op and last.operands[0].owner is not block:
+            fill(builder, buffer, last.operands[0])
+        else:
+            _generate(builder, buffer, op.regions[0])
         copy_to(builder, source, buffer, low)
         if op.nofold is not None and (copy := op.prev_op) is not None and has(copy, BufferCopy):
             copy.attributes[NOFOLD] = UnitAttr()

@@ -8,7 +8,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.compat.memref.ops import ReallocOp
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.interfaces.slices import Index, Slice
+from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 
@@ -22,8 +22,10 @@ def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
         old, *size = op.operands
         alloc = memref.AllocOp(size, [], op.results[0].type, op.properties.get("alignment"))
         new = ops.insert(alloc).memref
-        kept = _least(ops, ops.size(old, 0), ops.size(new, 0))
-        ops.copy(_first_elements(ops, old, kept), _first_elements(ops, new, kept))
+        # MLIR refuses any view of a buffer whose type says that it is empty.
+        if 0 not in (*shape_of(old), *shape_of(new)):
+            kept = _least(ops, ops.size(old, 0), ops.size(new, 0))
+            ops.copy(_first_elements(ops, old, kept), _first_elements(ops, new, kept))
         frees.append(ops.insert(memref.DeallocOp.get(old)))
         Rewriter.replace_op(op, [], [new])
     return frees
