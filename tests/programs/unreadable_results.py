@@ -176,7 +176,48 @@ def absent_choice_program(rng):
     return w.module()
 
 
+def freed_start_program(rng):
+    """A loop starts from a buffer that its maker may have freed, and reads only later ones."""
+    w, type = Borders(rng), memref(rng.choice([SIZE, SIZE, SIZE, "?"]))
+
+    def new(value):
+        size = w.constant(SIZE) if "?" in type else ""
+        buffer = w.let(f"memref.alloc({size}) : {type}")
+        w.emit(f"linalg.fill ins({value} : i32) outs({buffer} : {type})")
+        return buffer
+
+    # Deallocation cannot take over the free of a recursive function.
+    with w.function(f"private @release(%m: {type}, %c: i1)"):
+        with w.region("scf.if %c", f" else {{ memref.dealloc %m : {type} }}"):
+            w.emit(f"func.call @release(%m, {w.let('arith.constant false')}) : ({type}, i1) -> ()")
+        w.emit("return")
+    with w.function(f"private @make(%c: i1, %d: i1, %x: i32) -> {type}"):
+        buffer, plain = new("%x"), w.chance(25)
+        free = f"func.call @release({buffer}, %c) : ({type}, i1) -> ()"
+        free = f"memref.dealloc {buffer} : {type}" if plain else free
+        w.emit(f"scf.if %d {{ {free} }}" if w.chance(50) else free)
+        w.emit(f"return {buffer} : {type}")
+    with w.function("@main(%c: i1, %d: i1, %x: i32) -> i32"):
+        first = w.let(f"func.call @make(%c, %d, %x) : (i1, i1, i32) -> {type}")
+        if w.chance(30):
+            with w.region(
+                f"%first = scf.if %c -> {type}", f" else {{ scf.yield {first} : {type} }}"
+            ):
+                w.emit(f"scf.yield {new('%x')} : {type}")
+            first = "%first"
+        steps = f"{w.constant(0)} to {w.either('%d', 3, 2)} step {w.constant(1)}"
+        carried = f"iter_args(%old = {first}, %sum = %x) -> ({type}, i32)"
+        with w.region(f"%last, %total = scf.for %i = {steps} {carried}"):
+            buffer, is_later = new("%sum"), w.let(f"arith.cmpi ne, %i, {w.constant(0)} : index")
+            seen = _read_if(w, is_later, "%old", type)
+            total = w.let(f"arith.addi %sum, {seen} : i32")
+            w.emit(f"scf.yield {buffer}, {total} : {type}, i32")
+        w.finish(["%total", w.let(f"memref.load %last[{w.constant(0)}] : {type}")])
+    return w.module()
+
+
 LINES = [
+    Line(freed_start_program, "bufopt"),
     Line(absent_argument_program, "buffer-deallocation-pipeline"),
     Line(absent_argument_program, "buffer-results-to-out-params{modify-public-functions}"),
     Line(absent_size_program, "buffer-results-to-out-params{hoist-dynamic-allocs}"),

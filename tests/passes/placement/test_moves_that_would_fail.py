@@ -2,7 +2,7 @@
 
 import pytest
 from programs.cases import CONSTANTS, keeps_meaning
-from programs.properties import Line, parse, transform
+from programs.properties import Line, hold, parse, transform
 from xdsl.context import Context
 from xdsl.dialects import memref
 
@@ -362,3 +362,41 @@ def test_a_pointer_from_a_declaration_keeps_its_buffer(type, is_needed):
     }}"""
     output = _transformed("bufopt", text)
     assert (output.index("call @use") < output.index("memref.dealloc")) == is_needed
+
+
+FREED_START = """
+func.func private @release(%m: memref<4xi32>, %again: i1) {
+  %false = arith.constant false
+  scf.if %again {
+    func.call @release(%m, %false) : (memref<4xi32>, i1) -> ()
+  } else {
+    memref.dealloc %m : memref<4xi32>
+  }
+  return
+}
+func.func private @gone(%p: i1) -> memref<4xi32> {
+  %m = memref.alloc() : memref<4xi32>
+  func.call @release(%m, %p) : (memref<4xi32>, i1) -> ()
+  return %m : memref<4xi32>
+}
+func.func @main(%p: i1, %x: i32) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %first = func.call @gone(%p) : (i1) -> memref<4xi32>
+  %last = scf.for %i = %c0 to %c2 step %c1 iter_args(%old = %first) -> memref<4xi32> {
+    %new = memref.alloc() : memref<4xi32>
+    linalg.fill ins(%x : i32) outs(%new : memref<4xi32>)
+    %is_later = arith.cmpi ne, %i, %c0 : index
+    scf.if %is_later {
+      linalg.add ins(%old, %old : memref<4xi32>, memref<4xi32>) outs(%new : memref<4xi32>)
+    }
+    scf.yield %new : memref<4xi32>
+  }
+  %y = memref.load %last[%c0] : memref<4xi32>
+  return %y : i32
+}"""
+
+
+def test_a_first_buffer_that_a_callee_has_freed_is_no_spare():
+    hold(Line(None, "bufopt"), FREED_START)

@@ -214,6 +214,9 @@ class AlternationPlanner:
             return None
         if value.index in self._program.summary(value.op).shared_results:
             return None
+        # A loop that does not read its first buffer may start from one that has been freed.
+        if self._program.may_return_freed(value.op):
+            return None
         made = {defining_op(op.operands[value.index]) for op in self._program.body(callee).returns}
         if len(made) != 1 or not is_plain_allocation(op := made.pop()) or op.operands:
             return None
