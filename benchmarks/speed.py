@@ -50,7 +50,7 @@ ORDINARY = (
     Case("promote-buffers-to-stack", "temporaries/memref", 50),
     Case(_OUT_PARAMS, "call_chain/memref", 20),
     Case("drop-equivalent-buffer-results", "call_fan/memref", 20),
-    Case("order-for-peak", "all_live/memref", 50),
+    Case("order-for-peak", "all_live/memref", 50, ()),
     Case("control-flow-sink", "guarded_values/memref", 50),
     Case("execute-region-forwarding-eliminator", "forwarding_regions/memref", 50, ()),
     Case("lower-execute-region", "forwarding_regions/memref", 50, ()),
