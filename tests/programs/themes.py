@@ -77,8 +77,13 @@ def _call(name, takes, gives, role="", flag=False):
 
 
 def _indirect(name, kind):
+    """The select hides the callee from deallocation, which would else call it directly."""
     type = f"(${kind}) -> ${kind}"
-    text = f"%f = func.constant @{name} : {type}\n%r = func.call_indirect %f(%a) : {type}"
+    text = f"""%f = func.constant @{name} : {type}
+%g = func.constant @{name} : {type}
+%t = arith.constant true
+%h = "arith.select"(%t, %f, %g) : (i1, {type}, {type}) -> ({type})
+%r = func.call_indirect %h(%a) : {type}"""
     return Letter("indirect", kind, kind, text)
 
 

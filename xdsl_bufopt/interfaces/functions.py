@@ -35,6 +35,17 @@ class DirectCall(OpTrait, ABC):
     def callee(self, op: Operation) -> SymbolRefAttr: ...
 
 
+class IndirectCall(OpTrait, ABC):
+    """Calls its first operand with the others."""
+
+    @abstractmethod
+    def known_callee(self, op: Operation) -> SymbolRefAttr | None:
+        """The function's name, if that operand comes from an op that does nothing but name it."""
+
+    @abstractmethod
+    def direct_call(self, op: Operation, callee: SymbolRefAttr) -> Operation: ...
+
+
 class FunctionReturn(OpTrait):
     """A terminator whose operands are the results of the enclosing function."""
 

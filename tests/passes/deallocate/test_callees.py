@@ -57,3 +57,23 @@ def test_a_write_through_the_result_of_an_indirect_call_is_kept(pipeline, visibi
     }}"""
     result = check_program(text, pipeline=pipeline, no_leaks=True)
     assert result.status == "same", result
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_the_buffers_of_an_indirect_call_of_a_known_function_are_freed(pipeline):
+    type = f"({T}) -> {T}"
+    text = f"""
+    func.func private @copy(%a: {T}) -> {T} {{
+      %b = memref.alloc() : {T}
+      memref.copy %a, %b : {T} to {T}
+      return %b : {T}
+    }}
+    func.func @main(%x: i32) -> {T} {{
+      {filled("a")}
+      %f = func.constant @copy : {type}
+      %b = func.call_indirect %f(%a) : {type}
+      %c = func.call_indirect %f(%b) : {type}
+      return %c : {T}
+    }}"""
+    result = check_program(text, pipeline=pipeline, no_leaks=True)
+    assert result.status == "same", result

@@ -153,3 +153,28 @@ def test_a_result_that_may_be_freed_is_not_copied(pipeline):
       return
     }"""
     assert "memref.copy" not in keeps_meaning(pipeline, text)
+
+
+def test_a_free_of_several_buffers_is_completed():
+    text = """
+    func.func @main(%p: i1, %q: i1, %in: BUF, %out: BUF) {
+      %a = bufferization.clone %in : BUF to BUF
+      %b = bufferization.clone %in : BUF to BUF
+      %kept = arith.select %q, %a, %b : BUF
+      %owned = bufferization.dealloc (%a, %b : BUF, BUF) if (%p, %q) retain (%kept : BUF)
+      memref.copy %kept, %out : BUF to BUF
+      bufferization.dealloc (%kept : BUF) if (%owned)
+      return
+    }"""
+    output = keeps_meaning(FREE, text)
+    assert output.count("dealloc") == 2 and "scf.if" not in output and "cmpi" not in output
+
+
+def test_a_free_that_compares_an_argument_stays():
+    text = """
+    func.func @main(%p: i1, %in: BUF) {
+      %a = bufferization.clone %in : BUF to BUF
+      %owned = bufferization.dealloc (%a : BUF) if (%p) retain (%in : BUF)
+      return
+    }"""
+    assert "bufferization.dealloc" in keeps_meaning(FREE, text)

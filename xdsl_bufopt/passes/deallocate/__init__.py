@@ -9,19 +9,12 @@ it stops being live without having moved, under an `i1` flag if it owns on some 
 Read `buffer_deallocation` (the pass) and `rewrite_module` (its steps) first. `planner` decides a
 function from `handles`, `liveness` and `plan`, with `free_ops` for the op that frees and `calls`
 and `lenders` for results of calls. `rewrite_body`, `boundaries` and `flags` carry the plan out.
-`callee_frees`, `sparing_callees` and `reallocations` prepare the input. `addresses` mends the
-comparisons that would meet an undefined buffer or a shifted view. `lower_deallocations` and
-`bufferization_to_memref` are passes of their own.
+`known_callees`, `callee_frees`, `sparing_callees` and `reallocations` prepare the input.
+`addresses` mends the comparisons that would meet an undefined buffer or a shifted view.
+`lower_deallocations` and `bufferization_to_memref` are passes of their own.
 """
 
-from xdsl_bufopt.passes.deallocate.bufferization_to_memref import (
-    ConvertBufferizationToMemrefPass,
-    convert_bufferization_to_memref,
-)
+from xdsl_bufopt.passes.deallocate.bufferization_to_memref import convert_bufferization_to_memref
 from xdsl_bufopt.passes.deallocate.rewrite_module import ModuleDeallocator
 
-__all__ = [
-    "convert_bufferization_to_memref",
-    "ConvertBufferizationToMemrefPass",
-    "ModuleDeallocator",
-]
+__all__ = ["convert_bufferization_to_memref", "ModuleDeallocator"]

@@ -1,6 +1,6 @@
 """Lowers `bufferization.dealloc` to `memref.dealloc`, comparing only what may be one buffer."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, memref, scf
@@ -26,34 +26,48 @@ from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 MOST_COMPARISONS = 64
 """An op that needs more searches a table of addresses, which keeps its code linear in size."""
+MOST_OPERANDS_TAKEN_OVER = 32
+"""A buffer whose address is in a table has escaped, so deallocation compares pair by pair."""
 
 
 def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
-    dialects.load("scf")
-    bases: dict[SSAValue, SSAValue] = {}
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
-    undefined = Undefined(Program(module), also_of_tensors=False)
-    compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
-    unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
     earlier = len(ops.made)
-    for op in found:
-        _Lowering(op, ops, bases, unsure).run(uses_tables)
+    _lower(module, found, ops, uses_tables)
     unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
-def lower_single_deallocations(body: Body, ops: BufferOps) -> bool:
-    """Lowers those that are just a guarded free. Returns whether there was one."""
-    singles = [
-        op
-        for op in body.ops
-        if isinstance(op, DeallocOp) and len(op.memrefs) == 1 and not op.retained
-        if not is_freed_by_hand(op)
-    ]
+def lower_to_guarded_frees(program: Program, ops: BufferOps) -> None:
+    """Lowers those whose frees deallocation may take over, and so complete."""
+    if found := [op for body in program.bodies() for op in _to_take_over(program, body)]:
+        with program.editing():
+            _lower(program.module, found, ops, uses_tables=False)
+
+
+def _to_take_over(program: Program, body: Body) -> Iterator[DeallocOp]:
+    """Those that compare no addresses, or only the addresses of the function's own buffers."""
+    shifted: Container[SSAValue] | None = None
+    for op in body.ops:
+        if not isinstance(op, DeallocOp) or is_freed_by_hand(op):
+            continue
+        if len(buffers := (*op.memrefs, *op.retained)) == len(op.memrefs) == 1:
+            yield op
+        elif len(buffers) <= MOST_OPERANDS_TAKEN_OVER:
+            aliases = program.aliases(body)
+            shifted = aliases.downstream(aliases.shifted) if shifted is None else shifted
+            bases = map(aliases.base, buffers)
+            if not any(b in shifted or aliases.may_come_from_outside(b) for b in bases):
+                yield op
+
+
+def _lower(module: Operation, found: list[DeallocOp], ops: BufferOps, uses_tables: bool) -> None:
+    dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
-    for op in singles:
-        dialects.load("scf")
-        _Lowering(op, ops, bases).run()
-    return bool(singles)
+    undefined = Undefined(Program(module), also_of_tensors=False)
+    compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
+    unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
+    for op in found:
+        _Lowering(op, ops, bases, unsure).run(uses_tables)
 
 
 class _Lowering:
@@ -62,7 +76,7 @@ class _Lowering:
         op: DeallocOp,
         ops: BufferOps,
         bases: dict[SSAValue, SSAValue],
-        unsure: Container[SSAValue] = (),
+        unsure: Container[SSAValue],
     ) -> None:
         """The `unsure` values may be no buffer at all where their condition fails."""
         self._unsure = unsure
@@ -77,7 +91,7 @@ class _Lowering:
                 flag = condition if known is None else True
                 self._owned[base] = self._flags.either(self._owned.get(base, False), flag)
 
-    def run(self, uses_tables: bool = True) -> None:
+    def run(self, uses_tables: bool) -> None:
         owned, ops = self._owned, self._ops
         unknown = sum(not _is_allocation(buffer) for buffer in (*owned, *self._retained))
         pairs = len(owned) * len(self._retained) + len(owned) * (len(owned) - 1) // 2

@@ -14,8 +14,9 @@ from xdsl_bufopt.passes.deallocate.addresses import carry_addresses
 from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
+from xdsl_bufopt.passes.deallocate.known_callees import call_known_functions_directly
 from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
-from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_single_deallocations
+from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_to_guarded_frees
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
 from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
@@ -40,7 +41,8 @@ class ModuleDeallocator:
 
     def run(self) -> None:
         program = self.program
-        program.edit_each(lambda body: lower_single_deallocations(body, self.ops))
+        call_known_functions_directly(program)
+        lower_to_guarded_frees(program, self.ops)
         leave_frees_to_callers(program)
         spare_callers_buffers(program)
         reallocations = self._simplify()
