@@ -6,14 +6,7 @@ from functools import cached_property
 from math import prod
 
 from xdsl.dialects import arith, func, memref
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    IndexType,
-    IntegerAttr,
-    MemRefType,
-    ModuleOp,
-    i64,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -23,7 +16,6 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import is_always_symbol
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.compat.memref.ops import PrefetchOp, ReshapeOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.operand_lists import resize_segments
@@ -301,10 +293,9 @@ class _Flattener:
     def _moved(self, value: SSAValue) -> SSAValue:
         emit, cells, view, type = self._emit, self._cells, self._views[value], ranked(value)
         dynamic = [size for size, n in zip(view.sizes, type.get_shape()) if n == DYNAMIC_INDEX]
-        new = emit.allocate_buffer(type, dynamic)
         # The caller may count on what the buffer that it would have got had promised.
-        if (alignment := self._alignments.get(value, 0)) > stated_alignment(new.owner):
-            defining_op(new).properties["alignment"] = IntegerAttr(alignment, i64)
+        with emit.aligned_to(self._alignments.get(value, 0)):
+            new = emit.allocate_buffer(type, dynamic)
         emit.each_index(
             view.sizes,
             lambda at: emit.store(cells.load(view, at, type.element_type, False), new, at),
