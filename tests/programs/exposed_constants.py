@@ -15,6 +15,8 @@ def _hidden(w, number, way):
         return w.let(f"affine.apply affine_map<() -> ({number})>()")
     if way == "region":
         return w.let(f"scf.execute_region -> index {{ scf.yield {known} : index }}")
+    if way == "kept region":
+        return w.let(f"scf.execute_region -> index no_inline {{ scf.yield {known} : index }}")
     if way == "tensor":
         empty = w.let(f"tensor.empty({known}) : tensor<?xi32>")
         return w.let(f"tensor.dim {empty}, {w.constant(0)} : tensor<?xi32>")
@@ -69,11 +71,14 @@ LINES = [
         (exposed_step_program, "map", "lower-affine"),
         (exposed_step_program, "region", "lower-execute-region"),
         (exposed_step_program, "region", "execute-region-forwarding-eliminator"),
+        (exposed_step_program, "region", "canonicalize-execute-region"),
+        (exposed_step_program, "kept region", "canonicalize-execute-region"),
         (exposed_step_program, "buffer", "flatten-memref-views"),
         (exposed_step_program, "tensor", "one-shot-bufferize"),
         (exposed_step_program, "tensor", "bufopt"),
         (exposed_tile_program, "arithmetic", "bufopt-canonicalize"),
         (exposed_tile_program, "arithmetic", "fold-index-arithmetic"),
         (exposed_tile_program, "map", "lower-affine"),
+        (exposed_tile_program, "region", "canonicalize-execute-region"),
     ]
 ]

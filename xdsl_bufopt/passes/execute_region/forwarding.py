@@ -17,6 +17,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import defining_region, nested_ops
 from xdsl_bufopt.compat.scf.execute_region import leaves_by_yield_only, yields_of
+from xdsl_bufopt.passes.execute_region.results import replace_results
 from xdsl_bufopt.rewriting.base import BufferPass
 
 dialects.load("scf")
@@ -53,9 +54,9 @@ class ForwardExecuteRegionResults(RewritePattern):
             op.properties | op.attributes,
         )
         narrowed.location = op.location
-        for index, result in zip(kept, narrowed.results, strict=True):
-            forwarded[index] = result
-        rewriter.replace(op, narrowed, forwarded)
+        remaining = iter(narrowed.results)
+        values = [next(remaining) if value is None else value for value in forwarded]
+        replace_results(op, [narrowed], values, rewriter)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.compat.scf.execute_region import is_no_inline, leaves_by_yield_only, yields_of
 from xdsl_bufopt.interfaces.control_flow import HoldsManyBlocks
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.execute_region.results import replace_results
 
 
 def _sole_yield(op: scf.ExecuteRegionOp) -> scf.YieldOp | None:
@@ -37,7 +38,7 @@ class InlineOneBlock(RewritePattern):
         if (terminator := _sole_yield(op)) is None:
             return
         rewriter.inline_block(op.region.block, InsertPoint.before(op))
-        rewriter.replace(op, (), tuple(terminator.operands))
+        replace_results(op, (), tuple(terminator.operands), rewriter)
         rewriter.erase(terminator)
 
 
