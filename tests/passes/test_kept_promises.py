@@ -34,6 +34,28 @@ def test_a_constant_is_aligned_for_its_elements():
     assert "alignment = 8 :" in _transformed("one-shot-bufferize{buffer-alignment=1}", text)
 
 
+@pytest.mark.parametrize(
+    "pipeline", ["one-shot-bufferize{bufferize-function-boundaries}", "bufopt"]
+)
+def test_only_the_tensors_that_reach_a_stated_alignment_get_it(pipeline):
+    text = """
+    func.func private @take(tensor<4xf32> {llvm.align = 256})
+    func.func private @same(%t: tensor<2xf32>) -> tensor<2xf32> {
+      return %t : tensor<2xf32>
+    }
+    func.func @main(%x: f32) -> (tensor<2xf32> {llvm.align = 128}, tensor<3xf32>) {
+      %a = tensor.splat %x : tensor<2xf32>
+      %b = tensor.splat %x : tensor<3xf32>
+      %c = tensor.splat %x : tensor<4xf32>
+      func.call @take(%c) : (tensor<4xf32>) -> ()
+      %r = func.call @same(%a) : (tensor<2xf32>) -> tensor<2xf32>
+      return %r, %b : tensor<2xf32>, tensor<3xf32>
+    }"""
+    output = _transformed(pipeline, text)
+    for size, alignment in [(2, 128), (3, 64), (4, 256)]:
+        assert f"{{alignment = {alignment} : i64}} : memref<{size}xf32>" in output
+
+
 def test_an_out_parameter_is_aligned_for_its_elements():
     text = """
     func.func private @make() -> memref<vector<32xf32>> {

@@ -215,6 +215,7 @@ TABLE = [
 ]
 # These files list their own lines.
 _FILES = """
+    aligned_tensors
     cast_kernels
     cleanups
     converting_fills

@@ -6,6 +6,7 @@ from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import tensor_positions
+from xdsl_bufopt.passes.bufferize.alignments import raise_alignments
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.early_copies import (
@@ -25,7 +26,9 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
     """Returns the ops that it has made. The analysis is used up."""
     check_copies(analysis, target)
-    return _rewrite(analysis, target, explain).made
+    made = _rewrite(analysis, target, explain).made
+    raise_alignments(analysis.program, made)
+    return made
 
 
 def check_copies(analysis: TensorAnalysis, target: Target) -> None:
