@@ -5,6 +5,14 @@ from programs.properties import Line
 
 _PARAMETERS = f"(%p: i1, %m: {BUFFER}, %x: i32) -> {BUFFER}"
 _TYPE = f"(i1, {BUFFER}, i32) -> {BUFFER}"
+_HOLDERS = [
+    "[{}]",
+    "{{entry = {}}}",
+    "#unknown.target<4, {}>",
+    "#unknown<target {}>",
+    "#own.entry<{}>",
+    "#own.entries<4, {}>",
+]
 
 
 def _function(head, body):
@@ -23,7 +31,7 @@ def _on_a_copy(call, then=""):
 
 
 def _launch(rng, name):
-    kernel = rng.choice(["{}", "[{}]", "{{entry = {}}}", "#unknown.target<4, {}>"]).format(name)
+    kernel = rng.choice(["{}", *_HOLDERS]).format(name)
     return f'"unknown.launch"(%p, %a, %x) {{kernel = {kernel}}}'
 
 
@@ -51,12 +59,16 @@ def fallback_program(rng):
         linalg.sub ins(%t, %m : {B}, {B}) outs(%m : {B})
         """
     then = rng.choice(["", "linalg.fill ins(%x : i32) outs(%a : {B})"])
-    fallback = rng.choice(["@f", "@g", "@g"])
+    fallback = rng.choice(["@f", "@g", "@g", "@inner::@f"])
+    for _ in range(rng.randrange(3)):
+        fallback = rng.choice(_HOLDERS).format(fallback)
+    inner = _function("nested @f", body)
     call = f'"own.guarded_call"(%p, %a, %x) <{{callee = @f, fallback = {fallback}}}>'
     return "\n".join(
         [
-            _function("private @f", scratch * rng.randrange(2) + body),
-            _function("private @g", scratch * rng.randrange(2) + body),
+            _function(f"{rng.choice(['private', 'public'])} @f", scratch * rng.randrange(2) + body),
+            _function(f"{rng.choice(['private', 'public'])} @g", scratch * rng.randrange(2) + body),
+            f"module @inner {{\n{inner}\n}}",
             _function("@main", _on_a_copy(call, then)),
         ]
     )

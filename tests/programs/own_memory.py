@@ -2,9 +2,10 @@
 
 from toy_dialect import RegionOp, RunsOnce
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Dialect
+from xdsl.ir import Attribute, Data, Dialect, ParametrizedAttribute
 from xdsl.irdl import (
     IRDLOperation,
+    irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     prop_def,
@@ -78,13 +79,34 @@ class SpawnOp(IRDLOperation):
     traits = traits_def(Calls(), StartsTask())
 
 
+@irdl_attr_definition
+class EntryAttr(ParametrizedAttribute):
+    name = "own.entry"
+    function: Attribute
+
+
+@irdl_attr_definition
+class EntriesAttr(Data[tuple[Attribute, ...]]):
+    name = "own.entries"
+
+    @classmethod
+    def parse_parameter(cls, parser):
+        return tuple(
+            parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parser.parse_attribute)
+        )
+
+    def print_parameter(self, printer):
+        with printer.in_angle_brackets():
+            printer.print_list(self.data, printer.print_attribute)
+
+
 @irdl_op_definition
 class GuardedCallOp(IRDLOperation):
-    """Calls `fallback` instead of `callee` if the first argument is false."""
+    """If the first argument is false, it calls the function that `fallback` names, at any depth."""
 
     name = "own.guarded_call"
     callee = prop_def(SymbolRefAttr)
-    fallback = prop_def(SymbolRefAttr)
+    fallback = prop_def(Attribute)
     arguments = var_operand_def()
     outs = var_result_def()
     traits = traits_def(Calls())
@@ -176,4 +198,5 @@ OWN = Dialect(
         FetchOp,
         AwaitOp,
     ],
+    [EntryAttr, EntriesAttr],
 )

@@ -54,6 +54,11 @@ def _twice(interpreter, op, args):
     return machine.region(op.regions[0], machine.region(op.regions[0], args))
 
 
+def _name_in(attribute):
+    root, *nested = re.findall(r"@(\w+)", str(attribute))
+    return SymbolRefAttr(root, nested)
+
+
 def _call(interpreter, op, name, args):
     function = machine_of(interpreter).symbols.find(op, name)
     type = function.function_type
@@ -115,7 +120,7 @@ class OwnOps(InterpreterFunctions):
 
     @impl(GuardedCallOp)
     def guarded_call(self, interpreter, op, args):
-        return _call(interpreter, op, op.callee if args[0] else op.fallback, args)
+        return _call(interpreter, op, op.callee if args[0] else _name_in(op.fallback), args)
 
     @impl(PushOp)
     def push(self, interpreter, op, args):
@@ -168,8 +173,7 @@ class OwnOps(InterpreterFunctions):
     @impl_terminator(UNKNOWN["launch"])
     def launch(self, interpreter, op, args):
         """Calls the function whose name is somewhere in `kernel`."""
-        root, *nested = re.findall(r"@(\w+)", str(op.attributes["kernel"]))
-        return None, _call(interpreter, op, SymbolRefAttr(root, nested), args)
+        return None, _call(interpreter, op, _name_in(op.attributes["kernel"]), args)
 
     @impl_terminator(UNKNOWN["same"])
     def same(self, interpreter, op, args):

@@ -1,25 +1,16 @@
 """Who depends on the type of each function."""
 
-import re
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    DictionaryAttr,
-    FunctionType,
-    SymbolRefAttr,
-    UnregisteredAttr,
-)
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute
+from xdsl.dialects.builtin import FunctionType
+from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.references import references_in
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import is_asynchronous
-
-_NAME = re.compile(r'@(?:([\w$.]+)|"([^"]*)")')
-_REFERENCE = re.compile(rf"{_NAME.pattern}(?:\s*::\s*{_NAME.pattern})*")
 
 
 class Callers:
@@ -58,27 +49,9 @@ def symbols_held_by(program: Program, op: Operation) -> list[Operation]:
 
 
 def symbols_named_by(program: Program, op: Operation) -> Iterator[Operation]:
-    pending: list[Attribute] = [*op.properties.values(), *op.attributes.values()]
-    while pending:
-        attribute = pending.pop()
-        if isinstance(attribute, SymbolRefAttr):
-            if (symbol := program.symbol(op, attribute)) is not None:
-                yield symbol
-        elif isinstance(attribute, ArrayAttr):
-            pending += attribute.data
-        elif isinstance(attribute, DictionaryAttr):
-            pending += attribute.data.values()
-        elif isinstance(attribute, UnregisteredAttr):
-            pending += _references_in(attribute.attr_name.data + attribute.value.data)
-        elif "." in attribute.name and isinstance(attribute, ParametrizedAttribute):
-            # Those of a dialect. The other builtin ones are common, and hold no references.
-            pending += attribute.parameters
-
-
-def _references_in(text: str) -> Iterator[SymbolRefAttr]:
-    for reference in _REFERENCE.finditer(text):
-        root, *nested = (bare or quoted for bare, quoted in _NAME.findall(reference[0]))
-        yield SymbolRefAttr(root, nested)
+    for reference in references_in((*op.properties.values(), *op.attributes.values())):
+        if (symbol := program.symbol(op, reference)) is not None:
+            yield symbol
 
 
 def functions_given_by(program: Program, op: Operation) -> list[Operation]:

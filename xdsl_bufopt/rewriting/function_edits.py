@@ -7,8 +7,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
+from xdsl_bufopt.analysis.references import with_references
 from xdsl_bufopt.interfaces.functions import RETURNED, FunctionReturn, attributes_at, signature_of
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.symbols import name_of_symbol
 from xdsl_bufopt.rewriting.web_edits import remove_values
 
 
@@ -30,14 +32,25 @@ def set_signature(
 
 def redirect(user: Operation, old: Operation, new: Operation) -> None:
     """Makes the op name another function of the same symbol table."""
-    old_name, new_name = get_name_if_symbol(old), get_name_if_symbol(new)
+    new_name = get_name_if_symbol(new)
     assert new_name is not None
+
+    def renamed(reference: SymbolRefAttr) -> SymbolRefAttr:
+        path = reference.root_reference, *reference.nested_references
+        holder: Operation | None = old
+        # A function of another module may have the same name.
+        for name in reversed(path):
+            if holder is None or name_of_symbol(holder) != name:
+                return reference
+            holder = holder.parent_op()
+        if holder is None or not holder.is_ancestor(user):
+            return reference
+        root, *nested = *path[:-1], new_name
+        return SymbolRefAttr(root, nested)
+
     for table in (user.properties, user.attributes):
         for key, value in table.items():
-            if isinstance(value, SymbolRefAttr):
-                *outer, last = value.root_reference, *value.nested_references
-                root, *nested = *outer, new_name if last == old_name else last
-                table[key] = SymbolRefAttr(root, nested)
+            table[key] = with_references(value, renamed)
 
 
 def set_attributes(op: Operation, name: str, entries: Sequence[DictionaryAttr]) -> None:
