@@ -129,6 +129,29 @@ def test_unawaited_work_takes_the_wait_only_in_its_own_queue(queue, is_freed):
     assert ("memref.dealloc" in after("bufopt", text)) == is_freed
 
 
+@pytest.mark.parametrize("waits", [False, True])
+@pytest.mark.parametrize("comes_first", [False, True])
+def test_an_indirect_callee_takes_only_later_waits_and_only_if_it_leaves_work(waits, comes_first):
+    pop, call = '"own.pop"(%q) : (index) -> ()', "func.call_indirect %f(%q) : (index) -> ()"
+    text = f"""
+    func.func private @signal(%q: index) {{
+      "own.signal"(%q) : (index) -> ()
+      {pop * waits}
+      return
+    }}
+    func.func @f(%q: index, %x: i32, %out: {B}) {{
+      %f = func.constant @signal : (index) -> ()
+      {call * comes_first}
+      %m = memref.alloc() : {B}
+      linalg.fill ins(%x : i32) outs(%m : {B})
+      "own.push"(%q, %m, %out) : (index, {B}, {B}) -> ()
+      {pop}
+      {call}
+      return
+    }}"""
+    assert ("memref.dealloc" in after("bufopt", text)) == (waits or not comes_first)
+
+
 @pytest.mark.parametrize("arena", ["argument", "global", "none"])
 def test_a_spawned_function_has_its_arena_on_the_heap_or_nowhere(arena):
     text = f"""

@@ -46,6 +46,41 @@ def shared_queue_program(rng):
     return f"{callee}\n{main}"
 
 
+def hidden_queue_program(rng):
+    """A function that is entered without a call leaves an entry that takes the caller's wait."""
+    parameters, type = f"(%in: {B}, %side: {B})", f"({B}, {B}) -> ()"
+    if rng.random() < 0.5:
+        start = f'"own.push"(%c0, {{}}, {{}}) : (index, {B}, {B}) -> ()'
+        wait, prelude = '"own.pop"(%c0) : (index) -> ()', ""
+    else:
+        start = f"memref.dma_start {{}}[%c0], {{}}[%c0], %c4, %tag[%c0] : {B}, {B}, {TAG}"
+        wait = f"memref.dma_wait %tag[%c0], %c4 : {TAG}"
+        prelude = f"%tag = memref.get_global @tag : {TAG}"
+    is_left = rng.random() < 0.8
+    body, functions = [prelude, start.format("%in", "%side"), wait * (not is_left)], []
+    ways = [
+        "func.call @{name}(%in, %side) : {type}",
+        "%f = func.constant @{name} : {type}\nfunc.call_indirect %f(%in, %side) : {type}",
+        '"unknown.launch"(%in, %side) {{kernel = @{name}}} : {type}',
+    ]
+    for name in ["first", "second", "third"][: rng.randint(1, 3)]:
+        functions.append(_function(f"private @{name}{parameters}", *body, "return"))
+        body = [rng.choice(ways).format(name=name, type=type)]
+    main = _function(
+        f"@main(%x: i32, %y: i32, %in: {B}, %side: {B}, %out: {B}) -> i32",
+        *body,
+        prelude,
+        _filled("%m"),
+        start.format("%m", "%out"),
+        wait,
+        _filled("%n", "%y"),
+        f"%r = memref.load %n[%c1] : {B}",
+        wait * is_left,
+        "return %r : i32",
+    )
+    return "\n".join([f'memref.global "private" @tag : {TAG} = dense<0>', *functions, main])
+
+
 def spawned_call_program(rng):
     """A user's call returns at once, while its callee works with a temporary."""
     worker = _function(
@@ -120,6 +155,8 @@ LINES = [
     Line(global_work_program, "buffer-deallocation-pipeline"),
     Line(shared_queue_program, "bufopt"),
     Line(shared_queue_program, "plan-static-memory"),
+    Line(hidden_queue_program, "bufopt"),
+    Line(hidden_queue_program, "plan-static-memory"),
     Line(spawned_call_program, "bufopt{out-params}"),
     *(
         Line(spawned_call_program, f"plan-static-memory{{arena={kind}}}", excuse="Use arena=heap")

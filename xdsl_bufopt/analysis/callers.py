@@ -1,16 +1,21 @@
 """Who depends on the type of each function."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.references import references_in
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import is_asynchronous
+
+if TYPE_CHECKING:
+    from xdsl_bufopt.analysis.program import Program
 
 
 class Callers:

@@ -12,6 +12,7 @@ from xdsl.traits import CallableOpInterface, IsTerminator
 
 from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.hidden_work import kinds_left_by_named, note_hidden_work
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.control.ranges import Range
@@ -33,6 +34,7 @@ class Program:
 
     def _start_afresh(self) -> None:
         self._frees_buffers: bool | None = None
+        self._hidden_kinds: frozenset[str] | None = None
         self._symbols = SymbolFinder()
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
@@ -210,6 +212,12 @@ class Program:
     def _update_summary(self, function: Operation) -> bool:
         body, before = self.body(function), self._summaries[function]
         aliases = self._aliases[function] = build_aliases(body, self.summary)
+        if self._hidden_kinds is None:
+            # The summaries of this program are under way, so another one has to tell.
+            plain = Program(self.module)
+            plain._hidden_kinds = frozenset()
+            self._hidden_kinds = kinds_left_by_named(plain)
+        note_hidden_work(self, body, aliases, self._hidden_kinds)
         self._summaries[function] = summarise(body, aliases)
         return self._summaries[function] != before
 

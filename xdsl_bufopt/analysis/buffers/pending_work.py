@@ -85,6 +85,29 @@ def _surely_differ(aliases: Aliases, first: Ticket, second: Ticket) -> bool:
     return False
 
 
+def _tags(aliases: Aliases, ticket: Ticket) -> list[SSAValue]:
+    values = (item for item in ticket.key or () if isinstance(item, SSAValue))
+    return [value for value in values if value in aliases.successors]
+
+
+def may_lose_its_wait(
+    body: Body,
+    aliases: Aliases,
+    start: Operation,
+    tickets: Iterable[Ticket],
+    earliest: Mapping[str, Mapping[Ticket, int]],
+) -> bool:
+    """`earliest` has, by kind, the first position of each ticket whose work has no known wait."""
+    may_repeat = body.place_of(start).scope.loop is not None
+    return any(
+        (position < body.position[start] or may_repeat)
+        and not _surely_differ(aliases, ticket, rival)
+        for ticket in tickets
+        if ticket.is_counted and all(map(aliases.may_come_from_outside, _tags(aliases, ticket)))
+        for rival, position in earliest.get(ticket.kind, {}).items()
+    )
+
+
 class WaitFinder:
     def __init__(
         self,
@@ -171,7 +194,7 @@ class WaitFinder:
         """Once any work on a tag is out of sight, no wait on that tag is known to end its own."""
         aliases = self._aliases
         tags = {
-            op: self._tags(ticket)
+            op: _tags(aliases, ticket)
             for op, work in self._starts.items()
             for ticket in work.pieces[0]
             if ticket.is_counted
@@ -196,25 +219,14 @@ class WaitFinder:
         for op in sorted(self.unawaited, key=body.position.__getitem__):
             tickets = [Ticket(kind) for kind in aliases.unawaited.get(op, ())]
             own = self._starts[op].pieces[0] if op in self._starts else ()
-            for ticket in tickets + [t for t in own if t.is_counted and not self._tags(t)]:
+            for ticket in tickets + [t for t in own if t.is_counted and not _tags(aliases, t)]:
                 known = earliest.setdefault(ticket.kind, {})
                 name = ticket if len(known) < _MOST_NAMES else Ticket(ticket.kind)
                 known.setdefault(name, body.position[op])
         for op, work in self._starts.items() if earliest else ():
-            may_repeat = body.place_of(op).scope.loop is not None
-            if any(
-                (position < body.position[op] or may_repeat)
-                and not _surely_differ(aliases, ticket, rival)
-                for ticket in work.pieces[0]
-                if ticket.is_counted and all(map(aliases.may_come_from_outside, self._tags(ticket)))
-                for rival, position in earliest.get(ticket.kind, {}).items()
-            ):
+            if may_lose_its_wait(body, aliases, op, work.pieces[0], earliest):
                 self._start = op
                 self._keep(work.buffers)
-
-    def _tags(self, ticket: Ticket) -> list[SSAValue]:
-        values = (item for item in ticket.key or () if isinstance(item, SSAValue))
-        return [value for value in values if value in self._aliases.successors]
 
     def _keep(self, buffers: Iterable[SSAValue]) -> None:
         for buffer in buffers:
