@@ -74,6 +74,25 @@ def fallback_program(rng):
     )
 
 
+def forwarded_fallback_program(rng):
+    """A wrapper returns what either of two functions gives, which need not be the same argument."""
+    parameters, type = "(%p: i1, %x: i32, %y: i32) -> i32", "(i1, i32, i32) -> i32"
+    operands = rng.choice(["(%p, %x, %y)", "(%p, %y, %x)"])
+
+    def function(head, computed, returned="%r"):
+        return f"func.func {head}{parameters} {{\n%r = {computed}\nfunc.return {returned} : i32\n}}"
+
+    call = f'"own.guarded_call"{operands} <{{callee = @f, fallback = @g}}> : {type}'
+    sum = "arith.addi %x, %y : i32"
+    return "\n".join(
+        [
+            *(function(f"private @{name}", sum, rng.choice(["%x", "%y", "%r"])) for name in "fg"),
+            function("private @wrapper", call),
+            function("@main", f"func.call @wrapper(%p, %x, %y) : {type}"),
+        ]
+    )
+
+
 def tensor_launch_program(rng):
     """An unknown op gives tensors to a function that it names, or names one and gives it none."""
     type = "tensor<4xi32>"
@@ -103,5 +122,6 @@ LINES = [
     Line(fallback_program, "bufopt"),
     Line(fallback_program, "buffer-deallocation-pipeline"),
     Line(fallback_program, _ARENA, excuse="Use arena=heap"),
+    Line(forwarded_fallback_program, "drop-equivalent-buffer-results"),
     Line(tensor_launch_program, _PARTLY),
 ]

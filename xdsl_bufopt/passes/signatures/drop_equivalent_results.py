@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.equivalence import originals
-from xdsl_bufopt.analysis.callers import Callers
+from xdsl_bufopt.analysis.callers import Callers, symbols_held_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.buffers import is_buffer
@@ -35,7 +35,9 @@ def drop_equivalent_results(
         if not positions:
             continue
         for call in callers.calls[function]:
-            passed.update((call.results[r], call.operands[a]) for r, a in positions.items())
+            # A call that names a second function may give the results of that one.
+            if function not in symbols_held_by(program, call):
+                passed.update((call.results[r], call.operands[a]) for r, a in positions.items())
         if function not in callers.named_by and (modify_public_functions or is_private(function)):
             dropped[function] = positions
     # A callee may stop before a cast that would fail.
