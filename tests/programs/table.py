@@ -251,5 +251,6 @@ _FILES = """
     untaken_stores
     unseen_work
     wrapping_sizes
+    written_round_trips
 """
 TABLE += [line for name in _FILES.split() for line in import_module(f"programs.{name}").LINES]

@@ -8,7 +8,8 @@ from xdsl.traits import MemoryEffectKind
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.dialects import layouts
-from xdsl_bufopt.dialects.bufferization import gives_up_its_buffer, may_be_written
+from xdsl_bufopt.dialects.bufferization import ToTensor, may_be_written
+from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.effects import own_effects
 from xdsl_bufopt.interfaces.views import base_of
 
@@ -23,7 +24,7 @@ class FoldBufferRoundTrip(RewritePattern):
         if not isinstance(first := op.tensor.owner, ToTensorOp):
             return
         buffer, type = first.memref, layouts.type_of(op.memref)
-        if gives_up_its_buffer(first):
+        if ToTensor().storage(first.tensor) is ResultStorage.EXTERNAL:
             # Any other user might overwrite the buffer, or see a write to it.
             is_safe = op.tensor.has_one_use() and (first.parent is op.parent or _is_only_read(op))
         else:
