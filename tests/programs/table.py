@@ -232,6 +232,7 @@ _FILES = """
     lasting_reads
     layers
     lent_views
+    loop_symbols
     lowering_edges
     near_helpers
     near_steps

@@ -3,12 +3,17 @@
 import random
 
 import pytest
-from programs import exposed_constants, lowering_edges, rare_lowerings
+from programs import exposed_constants, loop_symbols, lowering_edges, rare_lowerings
 from programs.properties import Line, parse, transform
 
 from xdsl_bufopt import BufoptError
 
-LINES = [*rare_lowerings.LINES, *exposed_constants.LINES, *lowering_edges.LINES]
+LINES = [
+    *rare_lowerings.LINES,
+    *exposed_constants.LINES,
+    *lowering_edges.LINES,
+    *loop_symbols.LINES,
+]
 
 
 def after(spec, text):

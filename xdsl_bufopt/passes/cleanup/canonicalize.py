@@ -118,7 +118,7 @@ class CanonicalizePass(BufferPass):
 
     def _apply_rules(self, body: Body, limits: Limits) -> bool:
         rules = [rule for name, rule in RULES.items() if self._is_enabled(name)]
-        sweep, made, allowance = Sweep(limits), 0, self._allowance
+        sweep, made, allowance = Sweep(body, limits), 0, self._allowance
         for op in filter(is_core, limits.ops(body)):
             for rule in rules:
                 if op.parent is None or made >= allowance:

@@ -1,9 +1,13 @@
 """Rules for conditions, loops and branches whose course is known."""
 
-from xdsl.ir import Block, Operation, SSAValue
+from collections.abc import Iterable, Set
+
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import InvocationBounds, RegionBranchTerminatorOpTrait
 
+from xdsl_bufopt.analysis.control.affine_symbols import derived_symbols, is_always_symbol
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import arms_of, edges_from, region_flow, states_sequence
 from xdsl_bufopt.analysis.control.safety import changed_buffers
@@ -41,7 +45,7 @@ def fold_regions(op: Operation, sweep: Sweep) -> bool:
         return False
     starts = [counter.start for counter in counters if not isinstance(counter.start, Binary)]
     arguments = [*starts, *(_passed_to(op, block.parent) or ())]
-    return len(arguments) == len(block.args) and _inline(op, block, arguments)
+    return len(arguments) == len(block.args) and _inline(op, block, arguments, sweep)
 
 
 def fold_flags(op: Operation, sweep: Sweep) -> bool:
@@ -103,9 +107,11 @@ def forward_unchanged(body: Body, webs: Webs, limits: Limits) -> bool:
         if value.first_use and (limits.tensors_are_values or not is_tensor(value.type))
     ]
     earliest = webs.earliest(receivers, lambda _: ())
-    changed = False
+    symbols, changed = derived_symbols(body), False
     for value in receivers:
         if (same := earliest[value]) is value:
+            continue
+        if isinstance(value, OpResult) and _loses_symbol(value.op, [same], symbols):
             continue
         # A value from inside a region is not visible after it, nor in the next one.
         home, here = body.definition_of(same), body.definition_of(value)
@@ -115,6 +121,13 @@ def forward_unchanged(body: Body, webs: Webs, limits: Limits) -> bool:
     return changed
 
 
+def _loses_symbol(op: Operation, results: Iterable[SSAValue], symbols: Set[Operation]) -> bool:
+    """If a loop's operands are affine symbols, so are its results, but not what it yields."""
+    if op not in symbols or not all(isinstance(type, IndexType) for type in op.operand_types):
+        return False
+    return not all(is_always_symbol(value) or value in op.operands for value in results)
+
+
 def _passed_to(op: Operation, target: object) -> list[SSAValue] | None:
     for edge in edges_from(op):
         if edge.target is target and edge.operands is not None:
@@ -122,11 +135,13 @@ def _passed_to(op: Operation, target: object) -> list[SSAValue] | None:
     return None
 
 
-def _inline(op: Operation, block: Block, arguments: list[Index]) -> bool:
+def _inline(op: Operation, block: Block, arguments: list[Index], sweep: Sweep) -> bool:
     end = block.last_op
     if end is None or not has(end, RegionBranchTerminatorOpTrait):
         return False
     if end.operand_types != op.result_types or any(v.owner is op for v in end.operands):
+        return False
+    if _loses_symbol(op, end.operands, sweep.symbols):
         return False
     for argument, value in zip(block.args, arguments):
         given = constant(value, argument.type, op) if isinstance(value, int) else value

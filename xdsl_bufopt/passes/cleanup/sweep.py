@@ -7,6 +7,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt import dialects
+from xdsl_bufopt.analysis.control.affine_symbols import derived_symbols
+from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.interfaces.extents import Extent
 from xdsl_bufopt.interfaces.integers import INDEX_WIDTH, wrap
 from xdsl_bufopt.interfaces.slices import Index
@@ -14,8 +16,8 @@ from xdsl_bufopt.passes.cleanup.limits import Limits
 
 
 class Sweep:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, body: Body, limits: Limits) -> None:
+        self.limits, self.symbols = limits, derived_symbols(body)
         self.extents: dict[Extent, Index | Extent] = {}
         self.uncast: dict[SSAValue, SSAValue] = {}
 

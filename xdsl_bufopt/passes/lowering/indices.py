@@ -56,6 +56,9 @@ class _Folder:
             if block not in seen:
                 seen.add(block)
                 sums.define(block)
+            # A loop gives a symbol only if nothing in it may fail.
+            if block.parent_op() in self._symbols:
+                self._symbols.add(op)
             if op.regions and region_flow(op) is not None:
                 open_ops.add(op)
             is_index = len(op.results) == 1 and isinstance(op.results[0].type, IndexType)
