@@ -108,7 +108,7 @@ def sparse_elements() -> None:
     def parse_attribute(self: AttrParser) -> Attribute | None:
         if (attribute := parse(self)) is not None:
             return attribute
-        return _parse_sparse(self) if self.parse_optional_keyword("sparse") else None
+        return parse_sparse_elements(self) if self.parse_optional_keyword("sparse") else None
 
     def print_without_type(self: Dense, printer: Printer) -> None:
         if (text := getattr(self, _SPARSE_TEXT, None)) is None:
@@ -119,10 +119,11 @@ def sparse_elements() -> None:
     journal.replace(Dense, "print_without_type", print_without_type)
 
 
-def _parse_sparse(parser: AttrParser) -> Dense:
+def parse_sparse_elements(parser: AttrParser, type: Attribute | None = None) -> Dense:
+    """Reads what follows the keyword, which ends in the type unless that is given."""
     from xdsl_bufopt.compat.core.sparse import parse_sparse
 
-    type, data, text = parse_sparse(parser)
-    dense = Dense(type, BytesAttr(data))
+    shaped, data, text = parse_sparse(parser, type)
+    dense = Dense(shaped, BytesAttr(data))
     object.__setattr__(dense, _SPARSE_TEXT, text)
     return dense

@@ -9,7 +9,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl_bufopt.compat.core.splats import expanded_size
 
 
-def parse_sparse(parser: AttrParser) -> tuple[Any, bytes, str]:
+def parse_sparse(parser: AttrParser, type: Any) -> tuple[Any, bytes, str]:
     """Reads what follows the keyword. Gives the type, the dense data and the literal's text."""
     start = parser.pos
     parser.parse_punctuation("<")
@@ -24,8 +24,9 @@ def parse_sparse(parser: AttrParser) -> tuple[Any, bytes, str]:
             parser._parse_tensor_literal()
     content, end = parser.lexer.input.content, parser.pos + 1
     parser.parse_punctuation(">")
-    parser.parse_punctuation(":")
-    type = parser._parse_dense_literal_type()
+    if type is None:
+        parser.parse_punctuation(":")
+        type = parser._parse_dense_literal_type()
 
     shape, size = type.get_shape(), type.element_type.compile_time_size
     data = bytearray(expanded_size(parser, start, type))

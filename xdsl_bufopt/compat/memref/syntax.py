@@ -17,6 +17,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
+from xdsl_bufopt.compat.core.elements import parse_sparse_elements
 from xdsl_bufopt.compat.editing import (
     method_of,
     optional_property,
@@ -98,11 +99,13 @@ def atomic_rmw_form() -> None:
 def _parse_initial_value(parser: Parser, type: MemRefType) -> Attribute:
     """Parses `uninitialized`, or elements whose type is left out because the global implies it."""
     tensor = TensorType(type.element_type, type.shape)
-    match parse_choice(parser, ("uninitialized", "dense", "dense_resource")):
+    match parse_choice(parser, ("uninitialized", "dense", "sparse", "dense_resource")):
         case 0:
             return UnitAttr()
         case 1:
             return parser.parse_dense_int_or_fp_elements_attr(tensor)  # pyright: ignore[reportArgumentType]
+        case 2:
+            return parse_sparse_elements(parser, tensor)
         case _:
             return _parse_resource(parser, tensor)
 

@@ -9,6 +9,7 @@ memref.global "private" @scratch : memref<2xf32, "L1"> = uninitialized {alignmen
 memref.global "public" constant @table : memref<2x2xi32> = dense<[[1, 2], [3, 4]]>
 memref.global constant @scalar : memref<f32> = dense<1.5>
 memref.global "nested" @flags : memref<2xi1> = dense<[true, false]>
+memref.global "private" @few : memref<2x2xf32> = sparse<[[0, 1]], [2.0]> {alignment = 16}
 memref.global "private" constant @weights : memref<2xi32> = dense_resource<blob>
 
 func.func @allocations(%n: index) {
