@@ -248,6 +248,7 @@ _FILES = """
     stepping_buffers
     tiled_stores
     transposes
+    undefined_sources
     unreadable_results
     untaken_stores
     unseen_work

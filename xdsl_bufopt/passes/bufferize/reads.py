@@ -86,13 +86,13 @@ class TensorReads:
                 continue
             path = self.timeline.between(tensor.value, use.anchor)
             during = self._beside(use)
-            live = NO_BITS
-            if use.needs_contents:
-                live = path if use.choice or use.index < 0 else path | self._disturbing(use, during)
-                if self.parts.has_slices:
-                    live -= self._misses(use)
-            elif self._is_shared_by_threads(use):
-                live = path
+            is_needed = use.needs_contents
+            live = path if is_needed or self._is_shared_by_threads(use) else NO_BITS
+            # Even with nothing in it, the source of a copy must not overlap the destination.
+            if (is_needed or use.reads) and use.choice is None and use.index >= 0:
+                live |= self._disturbing(use, during)
+            if is_needed and self.parts.has_slices:
+                live -= self._misses(use)
             live -= unchanged
             if use.is_lasting:
                 # To free a tensor is to say that its buffer is no longer read.
@@ -109,7 +109,7 @@ class TensorReads:
     def threats_to_source(self, choice: Choice) -> Bits:
         """The writes of its own op that could change what a required write stores."""
         use = choice.use
-        return self._beside(use) - self._unchanged_by(use.tensor) if use.needs_contents else NO_BITS
+        return self._beside(use) - self._unchanged_by(use.tensor) if use.reads else NO_BITS
 
     def _beside(self, use: Use) -> Bits:
         """The other points of the op, less those at which it may give its buffer away."""
