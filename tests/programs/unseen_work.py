@@ -46,9 +46,54 @@ def shared_queue_program(rng):
     return f"{callee}\n{main}"
 
 
+def _entry(rng, name):
+    type = f"({B}, {B}) -> ()"
+    return rng.choice(
+        [
+            f"func.call @{name}(%in, %side) : {type}",
+            f"%f = func.constant @{name} : {type}\nfunc.call_indirect %f(%in, %side) : {type}",
+            f'"unknown.launch"(%in, %side) {{kernel = @{name}}} : {type}',
+        ]
+    )
+
+
+def _chain(rng, body):
+    """Functions of which each enters the one before, and the op that enters the last."""
+    functions = []
+    for name in ["first", "second", "third"][: rng.randint(1, 3)]:
+        functions.append(_function(f"private @{name}(%in: {B}, %side: {B})", *body, "return"))
+        body = [_entry(rng, name)]
+    return functions, body[0]
+
+
+def relayed_work_program(rng):
+    """A returned argument is still being filled by work that starts several functions away."""
+    copy = f"memref.copy %in, %side : {B} to {B}"
+    starts = [f'"own.task"() ({{\n{copy}\n"toy.end"() : () -> ()\n}}) : () -> ()']
+    functions, entry = _chain(rng, [rng.choice([*starts, _entry(rng, "receive")])])
+    if rng.random() < 0.4:
+        # Whichever of the two is analysed first has a recursive call to go by.
+        type, head = f"({B}, {B}, i1) -> {B}", f"(%in: {B}, %side: {B}, %p: i1) -> {B}"
+        inner = f"""scf.if %p {{
+          %no = arith.constant false
+          %again = func.call @outer(%in, %side, %no) : {type}
+        }} else {{
+          {entry}
+        }}"""
+        outer = f"%r = func.call @inner(%in, %side, %p) : {type}"
+        cycle = [
+            _function(f"private @inner{head}", inner, f"return %in : {B}"),
+            _function(f"@outer{head}", outer, f"return %side : {B}"),
+        ]
+        functions += rng.sample(cycle, 2)
+        entry = f"%p = arith.constant true\n%r = func.call @outer(%in, %side, %p) : {type}"
+    access = '{bufopt.keeps, bufferization.access = "write"}'
+    main = _function(f"@main(%in: {B}, %side: {B}) -> {B}", entry, f"return %side : {B}")
+    return "\n".join([f"func.func private @receive({B}, {B} {access})", *functions, main])
+
+
 def hidden_queue_program(rng):
     """A function that is entered without a call leaves an entry that takes the caller's wait."""
-    parameters, type = f"(%in: {B}, %side: {B})", f"({B}, {B}) -> ()"
     if rng.random() < 0.5:
         start = f'"own.push"(%c0, {{}}, {{}}) : (index, {B}, {B}) -> ()'
         wait, prelude = '"own.pop"(%c0) : (index) -> ()', ""
@@ -57,18 +102,11 @@ def hidden_queue_program(rng):
         wait = f"memref.dma_wait %tag[%c0], %c4 : {TAG}"
         prelude = f"%tag = memref.get_global @tag : {TAG}"
     is_left = rng.random() < 0.8
-    body, functions = [prelude, start.format("%in", "%side"), wait * (not is_left)], []
-    ways = [
-        "func.call @{name}(%in, %side) : {type}",
-        "%f = func.constant @{name} : {type}\nfunc.call_indirect %f(%in, %side) : {type}",
-        '"unknown.launch"(%in, %side) {{kernel = @{name}}} : {type}',
-    ]
-    for name in ["first", "second", "third"][: rng.randint(1, 3)]:
-        functions.append(_function(f"private @{name}{parameters}", *body, "return"))
-        body = [rng.choice(ways).format(name=name, type=type)]
+    body = [prelude, start.format("%in", "%side"), wait * (not is_left)]
+    functions, entry = _chain(rng, body)
     main = _function(
         f"@main(%x: i32, %y: i32, %in: {B}, %side: {B}, %out: {B}) -> i32",
-        *body,
+        entry,
         prelude,
         _filled("%m"),
         start.format("%m", "%out"),
@@ -155,6 +193,8 @@ LINES = [
     Line(global_work_program, "buffer-deallocation-pipeline"),
     Line(shared_queue_program, "bufopt"),
     Line(shared_queue_program, "plan-static-memory"),
+    Line(relayed_work_program, "buffer-deallocation-pipeline"),
+    Line(relayed_work_program, "buffer-results-to-out-params{modify-public-functions}"),
     Line(hidden_queue_program, "bufopt"),
     Line(hidden_queue_program, "plan-static-memory"),
     Line(spawned_call_program, "bufopt{out-params}"),

@@ -1,6 +1,6 @@
 """The buffers that asynchronous work may still write when their function has returned."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -122,11 +122,20 @@ class Unfinished:
         entered = reached(filter(has_body, named), graph.callees)
         callers: dict[Operation | None, list[Operation | None]] = {}
         for function in entered:
-            for callee in graph.callees(function):
+            for callee in named if function is None else self._run_by(function, graph):
                 callers.setdefault(callee, []).append(function)
         own = [f for f in entered if f is not None and program.aliases(program.body(f)).unawaited]
+        own += filter(_keeps_an_argument, named)
         leaving = reached(list[Operation | None](own), lambda function: callers.get(function, ()))
-        return {f for f in named if f in leaving or _keeps_an_argument(f)}
+        return {f for f in named if f in leaving}
+
+    def _run_by(self, function: Operation, graph: CallGraph) -> Iterator[Operation | None]:
+        """Its callees, and what its ops name, as a launch does."""
+        program = self._program
+        yield from graph.callees(function)
+        for op in program.body(function).ops:
+            if not functions_given_by(program, op):
+                yield from symbols_held_by(program, op)
 
     def _left_by(self, call: Operation) -> _Left:
         callee = self._program.callee(call)
@@ -134,7 +143,7 @@ class Unfinished:
             if callee in self._left:
                 return self._left[callee]
             # The call is recursive.
-            if self._program.may_start_work(call):
+            if self._program.may_start_work(call) or self._leavers:
                 return _Left(set(range(len(call.results))), {None})
         return _Left(set(), set())
 
