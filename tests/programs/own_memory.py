@@ -1,6 +1,7 @@
 """A user's allocator, tasks, calls that do more than call, and copies that are counted."""
 
 from toy_dialect import RegionOp, RunsOnce
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Data, Dialect, ParametrizedAttribute
 from xdsl.irdl import (
@@ -40,6 +41,17 @@ class AllocOp(IRDLOperation):
     name = "own.alloc"
     buffer = result_def()
     traits = traits_def(Allocation(), FreedBy(FreeOp))
+
+
+@irdl_op_definition
+class PoolAllocOp(IRDLOperation):
+    """Its first operand names a pool, and is no size."""
+
+    name = "own.pool_alloc"
+    pool = operand_def()
+    sizes = var_operand_def()
+    buffer = result_def()
+    traits = traits_def(Allocation(), FreedBy(memref.DeallocOp))
 
 
 class StartsTask(StartsWork):
@@ -188,6 +200,7 @@ OWN = Dialect(
     [
         AllocOp,
         FreeOp,
+        PoolAllocOp,
         TaskOp,
         JoinOp,
         SpawnOp,

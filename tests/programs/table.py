@@ -243,6 +243,7 @@ _FILES = """
     offloaded_calls
     orders
     placed_first
+    pools
     rare_lowerings
     stepping
     stepping_buffers

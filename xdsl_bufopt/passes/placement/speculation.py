@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
@@ -75,7 +76,9 @@ class Speculation:
         self._position = entered
         if place.surely_follows:
             return True
-        guard = None if self.too_large else self._guard_of(place)
+        # Only a size has a value that is always valid. Another operand may name an allocator.
+        can_clamp = all(isinstance(size.type, IndexType) for size in self.risky_sizes)
+        guard = self._guard_of(place) if can_clamp and not self.too_large else None
         if guard is None:
             return False
         self.guards.append(guard)
