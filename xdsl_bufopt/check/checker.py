@@ -72,11 +72,11 @@ def check_program(
     new_functions = _functions(new)
     results: list[FunctionResult] = []
     for name, op in chosen.items():
-        if not isinstance(op, FuncOp) or not isinstance(op.parent_op(), ModuleOp):
+        if (runnable := _runnable(op)) is None:
             reason = "only a func.func directly in a builtin.module can be run"
             results.append(FunctionResult(name, "unchecked", total([]), total([]), reason=reason))
             continue
-        reference = Reference(name, op, settings)
+        reference = Reference(name, runnable, settings)
         reference.record()
         verdict = reference.compare_with(_runnable(new_functions.get(name)))
         culprit = _culprit(ctx, original, passes, reference, verdict) if verdict.trial else None

@@ -9,8 +9,8 @@ from xdsl_bufopt.check.calls import Call
 from xdsl_bufopt.check.faults import Fault, FaultKind
 from xdsl_bufopt.check.inputs import Input, show
 from xdsl_bufopt.check.run import Run
-from xdsl_bufopt.check.signatures import MEMREFS, Parameter, Reading
-from xdsl_bufopt.check.values import UNDEFINED, Dense
+from xdsl_bufopt.check.signatures import Parameter, Reading
+from xdsl_bufopt.check.values import BUFFER_TYPES, UNDEFINED, Dense
 
 
 def undefined_behaviour(run: Run) -> Fault | None:
@@ -97,9 +97,9 @@ def _observations(
         values = new.results if place.kind == "returned" else new.arguments
         yield f"result {number}", result, values[place.position]
     for was, now, value in zip(given.parameters, new_inputs, given.values):
-        if isinstance(was.type, MEMREFS):
+        if isinstance(was.type, BUFFER_TYPES):
             yield f"argument {was.name}", old.arguments[was.position], new.arguments[now.position]
-        elif isinstance(now.type, MEMREFS) and was.is_read_only:
+        elif isinstance(now.type, BUFFER_TYPES) and was.is_read_only:
             yield f"read-only argument {was.name}", value, new.arguments[now.position]
     for number, (value, now_printed) in enumerate(zip(old.printed, new.printed)):
         yield f"printed value {number}", value, now_printed

@@ -27,10 +27,10 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl_bufopt.check.constants import reals
 from xdsl_bufopt.check.faults import CannotRun
 from xdsl_bufopt.check.run import dtype_of
-from xdsl_bufopt.check.signatures import MEMREFS, TENSORS, Parameter, inputs_of
+from xdsl_bufopt.check.signatures import Parameter, inputs_of
+from xdsl_bufopt.check.values import BUFFER_TYPES, SHAPED_TYPES
 
 MOST_COMBINED_FLAGS = 4
-_SHAPED = (*MEMREFS, *TENSORS, VectorType)
 _RANKED = (MemRefType, TensorType, VectorType)
 
 
@@ -105,7 +105,7 @@ class InputMaker:
         for parameter, shape in zip(self._parameters, shapes):
             if parameter.type == i1:
                 values.append(next(flags))
-            elif isinstance(parameter.type, _SHAPED):
+            elif isinstance(parameter.type, SHAPED_TYPES):
                 values.append(_cells(random, parameter.type, shape, style.elements))
             else:
                 bounds = _scalar_range(self._arguments[parameter.position], style)
@@ -176,9 +176,9 @@ def show(value: Any) -> str:
 
 
 def _element(kind: Attribute) -> Attribute:
-    while isinstance(kind, _SHAPED):
+    while isinstance(kind, SHAPED_TYPES):
         kind = kind.element_type
-        if isinstance(kind, MEMREFS):
+        if isinstance(kind, BUFFER_TYPES):
             raise CannotRun(f"cannot make up an argument that holds buffers of type {kind}")
     return kind
 
@@ -191,7 +191,7 @@ def _dtype(kind: Attribute) -> np.dtype[Any]:
 
 
 def _shape(kind: Attribute, extents: Iterator[int], unknown_rank: int) -> tuple[int, ...]:
-    if not isinstance(kind, _SHAPED):
+    if not isinstance(kind, SHAPED_TYPES):
         return ()
     declared = kind.get_shape() if isinstance(kind, _RANKED) else [DYNAMIC_INDEX] * unknown_rank
     own = tuple(next(extents) if extent == DYNAMIC_INDEX else extent for extent in declared)
@@ -214,7 +214,7 @@ def _cells(
     if element == i1:
         return np.asarray(random.integers(2, size=shape, dtype=np.int8), dtype)
     # An element of an index tensor is most likely a position.
-    if isinstance(kind, _SHAPED) and isinstance(element, IndexType):
+    if isinstance(kind, SHAPED_TYPES) and isinstance(element, IndexType):
         bounds = 0, min(bounds[1], 3)
     if dtype.kind in "fc":
         return reals(random, shape, dtype, signed=bounds[0] <= 0)

@@ -33,7 +33,7 @@ from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.symbols import Symbols
 from xdsl_bufopt.check.values import (
     BUFFER_TYPES,
-    DENSE_TYPES,
+    SHAPED_TYPES,
     UNDEFINED,
     Dense,
     check_shape,
@@ -141,7 +141,7 @@ def _deep_recursion() -> Iterator[None]:
 
 def _argument(machine: Machine, index: int, given: tuple[Any, Any]) -> Any:
     type, value = given
-    shaped = isinstance(type, BUFFER_TYPES + DENSE_TYPES)
+    shaped = isinstance(type, SHAPED_TYPES)
     dtype_of(type.element_type if shaped else type)
     element, data = element_of(type), np.array(np.ma.getdata(value))
     if data.dtype.kind not in ("biufc" if element.dtype.kind == "c" else "biuf") or (

@@ -4,24 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    DenseArrayBase,
-    IntegerAttr,
-    MemRefType,
-    TensorType,
-    UnrankedMemRefType,
-    UnrankedTensorType,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerAttr, MemRefType, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, OpResult, SSAValue
 
 from xdsl_bufopt.check.faults import CannotRun
+from xdsl_bufopt.check.values import BUFFER_TYPES, TENSOR_TYPES
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.structured import DestinationStyle
 
-MEMREFS = (MemRefType, UnrankedMemRefType)
-TENSORS = (TensorType, UnrankedTensorType)
 MOST_READINGS = 16
 
 
@@ -145,15 +136,16 @@ def ambiguity(before: FuncOp, after: FuncOp) -> str:
 
 
 def _may_hold(parameter: Parameter, result: Attribute) -> bool:
-    return isinstance(parameter.type, MEMREFS) and _may_become(result, parameter.type)
+    return isinstance(parameter.type, BUFFER_TYPES) and _may_become(result, parameter.type)
 
 
 def _may_become(old: Attribute, new: Attribute) -> bool:
-    if not isinstance(old, MEMREFS + TENSORS) or not isinstance(new, MEMREFS + TENSORS):
+    arrays = BUFFER_TYPES + TENSOR_TYPES
+    if not isinstance(old, arrays) or not isinstance(new, arrays):
         return old == new
     if old.element_type != new.element_type:
         return False
-    if isinstance(old, MEMREFS) and isinstance(new, TENSORS):
+    if isinstance(old, BUFFER_TYPES) and isinstance(new, TENSOR_TYPES):
         return False
     if not isinstance(old, MemRefType | TensorType) or not isinstance(new, MemRefType | TensorType):
         return True

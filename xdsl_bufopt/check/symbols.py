@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from xdsl_bufopt.check.faults import CannotRun, name_of
+from xdsl_bufopt.check.values import TENSOR_TYPES
 from xdsl_bufopt.interfaces.symbols import SymbolFinder
 
 _FREES = ("memref.dealloc", "bufferization.dealloc")
@@ -35,9 +36,7 @@ class Symbols:
         """A program without any free awaits deallocation, even if it returns all it allocates."""
         ops = list(self.module.walk())
         return any(op.name in _FREES for op in ops) and not any(
-            isinstance(kind, TensorType | UnrankedTensorType)
-            for op in ops
-            for kind in op.operand_types
+            isinstance(kind, TENSOR_TYPES) for op in ops for kind in op.operand_types
         )
 
 

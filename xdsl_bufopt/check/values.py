@@ -19,7 +19,8 @@ from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, undefined_behav
 
 UNDEFINED: Any = np.ma.masked
 BUFFER_TYPES = (builtin.MemRefType, builtin.UnrankedMemRefType)
-DENSE_TYPES = (builtin.TensorType, builtin.UnrankedTensorType, builtin.VectorType)
+TENSOR_TYPES = (builtin.TensorType, builtin.UnrankedTensorType)
+DENSE_TYPES = (*TENSOR_TYPES, builtin.VectorType)
 SHAPED_TYPES = BUFFER_TYPES + DENSE_TYPES
 _FLOATS = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
 _COMPLEX = {"f32": np.complex64, "f64": np.complex128}

@@ -21,7 +21,7 @@ from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.races import Access
 from xdsl_bufopt.check.values import (
     BUFFER_TYPES,
-    DENSE_TYPES,
+    SHAPED_TYPES,
     UNDEFINED,
     Dense,
     Element,
@@ -153,7 +153,7 @@ def _result(
     machine: Machine, call: Call, number: int, type: Any, shapes: Sequence[Sequence[int]]
 ) -> Any:
     label = f"result {number}"
-    if not isinstance(type, BUFFER_TYPES + DENSE_TYPES):
+    if not isinstance(type, SHAPED_TYPES):
         try:
             element = element_of(type)
         except CannotRun:
