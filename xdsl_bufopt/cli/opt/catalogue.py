@@ -1,6 +1,5 @@
 """Finds the pass that a name stands for, and gives it its options."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from xdsl.passes import ModulePass
 
-from xdsl_bufopt.cli.opt.flags import SWITCHES, VALUED
+from xdsl_bufopt.cli.opt.flags import SWITCHES, TRUTH, VALUED
 from xdsl_bufopt.cli.opt.pipeline import MODULE, Request, read_option_texts
 from xdsl_bufopt.reading import multiverse, summary
 from xdsl_bufopt.rewriting.options import spec_from_texts
@@ -27,10 +26,9 @@ _WHOLE_MODULE = {
 }
 """These change signatures or globals, so they cannot stay inside a function."""
 
-_YES, _NO = "|true|True|TRUE|1", "false|False|FALSE|0"
 _ALREADY_SO = {
-    ("one-shot-bufferize", "check-parallel-regions"): f"{_YES}|{_NO}",
-    ("one-shot-bufferize", "dump-alias-sets"): _NO,
+    ("one-shot-bufferize", "check-parallel-regions"): (True, False),
+    ("one-shot-bufferize", "dump-alias-sets"): (False,),
 }
 """MLIR's options that our pass lacks, with the values that forbid nothing that it does."""
 
@@ -89,7 +87,7 @@ def make_step(request: Request) -> Step:
         harmless = _ALREADY_SO.get((name, option))
         if harmless is None:
             continue
-        if not re.fullmatch(harmless, value := ",".join(items)):
+        if TRUTH.get(value := ",".join(items)) not in harmless:
             raise OptionError(f"{name} cannot honour '{option}{value and '='}{value}'")
         del texts[option]
     try:
