@@ -28,6 +28,7 @@ from xdsl_bufopt.check.ops import (  # noqa: F401
     tensor,
     traits,
     vector,
+    vector_access,
 )
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork

@@ -1,1 +1,1 @@
-"""What each op does, one file to a dialect. Importing a file adds its ops to the table."""
+"""What each op does, by dialect. Importing a file adds its ops to the table."""

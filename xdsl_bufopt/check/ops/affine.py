@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineConstraintKind, AffineMap
 from xdsl_bufopt.check.faults import CannotRun, undefined_behaviour
 from xdsl_bufopt.check.machine import Machine, Values, loop_range, runs
 from xdsl_bufopt.check.ops.arithmetic import atomic_kind, combine
-from xdsl_bufopt.check.ops.vector import load_vector, store_vector
+from xdsl_bufopt.check.ops.vector_access import load_vector, store_vector
 from xdsl_bufopt.check.values import UNDEFINED, Element, all_known, element_of, integers, merged
 
 
