@@ -37,7 +37,7 @@ def _writer(rng):
 
 def exposed_step_program(rng, way):
     """A parallel loop runs only if its step is positive."""
-    w, number = _writer(rng), rng.randrange(3)
+    w, number = _writer(rng), rng.randrange(-2 if way == "arithmetic" else 0, 3)
     with w.function("@main(%x: i32, %m: memref<4xi32>)"):
         start, stop, step = w.constant(0), w.constant(4), _hidden(w, number, way)
         with w.region(f"scf.if {_guard(w, number > 0)}"):
@@ -68,6 +68,8 @@ def exposed_tile_program(rng, way):
 LINES = [
     Line(generator, pipeline, options={"way": way})
     for generator, way, pipeline in [
+        (exposed_step_program, "arithmetic", "bufopt-canonicalize"),
+        (exposed_step_program, "arithmetic", "fold-index-arithmetic"),
         (exposed_step_program, "map", "lower-affine"),
         (exposed_step_program, "region", "lower-execute-region"),
         (exposed_step_program, "region", "execute-region-forwarding-eliminator"),

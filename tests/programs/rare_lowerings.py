@@ -78,22 +78,6 @@ def chosen_dimension_program(rng):
     return w.module()
 
 
-def guarded_step_program(rng):
-    """The step of a parallel loop folds to a constant, and a call hides whether it is positive."""
-    w = Writer(rng)
-    with w.function("private @hide(%ok: i1) -> i1"):
-        w.emit("return %ok : i1")
-    with w.function("@main(%x: i32, %m: memref<4xi32>)"):
-        step = w.let(f"arith.subi {w.constant(rng.randrange(5))}, {w.constant(2)} : index")
-        ok = w.let(f"arith.cmpi sgt, {step}, {w.constant(0)} : index")
-        with w.region(f"scf.if {w.let(f'func.call @hide({ok}) : (i1) -> i1')}"):
-            with w.region(f"scf.parallel (%i) = (%c0) to ({w.constant(4)}) step ({step})"):
-                w.emit("memref.store %x, %m[%i] : memref<4xi32>")
-                w.emit("scf.reduce")
-        w.emit("return")
-    return w.module()
-
-
 def aligned_part_program(rng):
     """The caller of a public function counts on the alignment of the view that it returns."""
     w, type = Writer(rng), "memref<4xi32>"
@@ -140,6 +124,4 @@ LINES = [
     Line(nested_symbol_program, "fold-index-arithmetic"),
     Line(nested_symbol_program, "control-flow-sink"),
     Line(chosen_dimension_program, "flatten-memref-views"),
-    Line(guarded_step_program, "bufopt-canonicalize"),
-    Line(guarded_step_program, "fold-index-arithmetic"),
 ]
