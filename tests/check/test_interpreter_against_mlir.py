@@ -372,6 +372,24 @@ def test_softmax(parse):
     assert np.allclose(run_function(module, "f", [x]).results[0], np.exp(x) / np.exp(x).sum(0))
 
 
+@pytest.mark.parametrize(("kind", "function"), [("add", np.add), ("maxsi", np.maximum)])
+@pytest.mark.parametrize("dims", [(), (1,), (2, 0), (0, 1, 2)])
+def test_multi_reduction(parse, kind, function, dims):
+    x = np.ma.MaskedArray(np.arange(24).reshape(2, 3, 4) * 7 % 11 - 5, False)
+    reduced = function.reduce(x.data, dims)
+    start = np.arange(reduced.size).reshape(reduced.shape)
+    type = f"vector<{'x'.join(map(str, start.shape))}xi32>" if start.ndim else "i32"
+    module = parse(f"""func.func @f(%x: vector<2x3x4xi32>, %start: {type}) -> {type} {{
+        %r = vector.multi_reduction <{kind}>, %x, %start {list(dims)} : vector<2x3x4xi32> to {type}
+        return %r : {type} }}""")
+    assert np.array_equal(
+        run_function(module, "f", [x, start]).results[0], function(start, reduced)
+    )
+    x[1, 2, 3] = np.ma.masked
+    undefined = np.ma.getmaskarray(run_function(module, "f", [x, start]).results[0])
+    assert np.array_equal(undefined, x.mask.any(dims))
+
+
 def test_pack_and_unpack(parse):
     plain, packed = "tensor<4x5xi32>", "tensor<2x2x3x2xi32>"
     tiling = "outer_dims_perm = [1, 0] inner_dims_pos = [1, 0] inner_tiles = [3, 2]"

@@ -80,6 +80,20 @@ def _reduction(machine: Machine, op: Any, args: Values) -> Values:
     return (reduce(_combiner(op), [*args[1:], *lanes]),)
 
 
+@runs("vector.multi_reduction")
+def _multi_reduction(machine: Machine, op: Any, args: Values) -> Values:
+    """The dimensions that remain run at once, and the others in row-major order."""
+    source, reduced = args[0], sorted(integers(op, "reduction_dims"))
+    total, accumulate = args[1], _combiner(op)
+    for point in machine.grid([range(source.shape[dim]) for dim in reduced]):
+        at = dict(zip(reduced, point))
+        where = tuple(at.get(dim, slice(None)) for dim in range(len(source.shape)))
+        part = source.at(where)
+        machine.spend(1 + machine.cost(part.shape))
+        total = accumulate(total, part if isinstance(total, Dense) else part.scalar())
+    return (total,)
+
+
 @runs("vector.contract")
 def _contract(machine: Machine, op: Any, args: Values) -> Values:
     """The loops that index the result run at once, and the others in order."""
