@@ -155,3 +155,61 @@ def test_a_private_arena_may_change_its_element_type():
       return %y : i32
     }"""
     assert check_program(text, pipeline="lower-buffers").status == "same"
+
+
+def taking(type, body, mark=""):
+    return f"""
+    func.func private @free(%t: {T}) {{
+      bufferization.dealloc_tensor %t : {T}
+      return
+    }}
+    func.func @f(%a: {type} {mark}, %b: {type}, %c: i1, %x: f32) {{
+      %i = arith.constant 0 : index
+      {body}
+      return
+    }}"""
+
+
+GIVE_UP = f"bufferization.dealloc_tensor %a : {T}\n"
+GIVE_UP_NEW = GIVE_UP.replace("%a", "%new")
+
+
+@pytest.mark.parametrize(
+    "pipeline", ["bufopt", "one-shot-bufferize{bufferize-function-boundaries}"]
+)
+@pytest.mark.parametrize(
+    "body",
+    [
+        GIVE_UP,
+        f"scf.if %c {{ {GIVE_UP} }}",
+        f"func.call @free(%a) : ({T}) -> ()",
+        f"%new = tensor.insert %x into %a[%i] : {T}\n{GIVE_UP_NEW}",
+        f"%new = arith.select %c, %a, %b : {T}\n{GIVE_UP_NEW}",
+    ],
+)
+def test_a_tensor_argument_that_is_given_up_may_be_freed(body, pipeline):
+    assert check_program(taking(T, body), pipeline=pipeline, no_leaks=True)
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        taking(T, ""),
+        taking(T, GIVE_UP.replace("%a", "%b")),
+        taking(T, f"scf.if %c {{ {GIVE_UP} }}"),
+        taking(T, GIVE_UP, "{bufferization.writable = false}"),
+        taking(T, f"%new = bufferization.alloc_tensor() copy(%a) : {T}\n{GIVE_UP_NEW}"),
+        taking(
+            T,
+            f"%new = bufferization.materialize_in_destination %a in %b : ({T}, {T}) -> {T}\n"
+            + GIVE_UP_NEW,
+        ),
+    ],
+)
+def test_no_other_argument_may_be_freed(original):
+    differs(original, taking(M, FREE), "bad free")
+
+
+def test_a_freed_argument_is_gone():
+    differs(taking(T, GIVE_UP), taking(M, FREE * 2), "double free")
+    differs(taking(T, GIVE_UP), taking(M, f"{FREE} memref.load %a[%i] : {M}"), "use after free")

@@ -119,8 +119,7 @@ def crowded_host_program(rng):
 def exposed_host_program(rng):
     """The program gets at the very buffer of a writable argument, before it needs a temporary."""
     w, way = Notes(rng), rng.choice(["table", "freed", "written", "stored"])
-    # The checker lets only a caller in the module give an argument to be freed.
-    is_called = way == "freed" or w.chance(30)
+    is_called = w.chance(30)
     with w.define("private @helper" if is_called else "@main", f"%in: {TENSOR} {DONATED}"):
         w.note(_extract(w, "%in"))
         if way == "table":

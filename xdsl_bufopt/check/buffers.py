@@ -44,6 +44,8 @@ class Allocation:
     constant: bool = False
     holds_buffers: bool = False
     on_device: bool = False
+    given_up: bool = False
+    """It is an argument that the function may free."""
     place: int = 0
     """Its fixed address if it has one, and else one with the alignment that it is sure of."""
     space: Any = None

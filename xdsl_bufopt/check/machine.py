@@ -14,7 +14,7 @@ from xdsl_bufopt.check.faults import RunLimits, undefined_behaviour
 from xdsl_bufopt.check.memory import Memory
 from xdsl_bufopt.check.races import ParallelRun
 from xdsl_bufopt.check.symbols import Symbols
-from xdsl_bufopt.check.values import known
+from xdsl_bufopt.check.values import Dense, known
 from xdsl_bufopt.check.work import Schedule
 
 Values = tuple[Any, ...]
@@ -55,6 +55,8 @@ class Machine(Memory):
         """The run is one that others are held to, so what a pass may change becomes undefined."""
         self.awaited_writes: dict[Operation, Buffer] = {}
         """The ops on tensors whose result the caller expects in a buffer."""
+        self.kept_tensors: set[Dense] = set()
+        """The arguments that have not gone to `dealloc_tensor`. A copy must be another object."""
 
     def region(self, region: Region, arguments: Iterable[Any] = ()) -> Values:
         op = self.op

@@ -175,7 +175,8 @@ class Memory:
 
     def free(self, buffer: Buffer, *, on_device: bool = False) -> None:
         allocation = known(buffer).allocation
-        if allocation.storage is not Storage.HEAP or allocation.on_device != on_device:
+        on_heap = allocation.storage is Storage.HEAP
+        if not (on_heap or allocation.given_up) or allocation.on_device != on_device:
             raise Trap(FaultKind.BAD_FREE, f"frees {allocation}")
         if not allocation.live:
             detail = f"frees {allocation}, already freed by {describe(allocation.ended_by)}"
@@ -183,8 +184,9 @@ class Memory:
         if self.parallel_runs:
             count = allocation.size // buffer.element.stored.itemsize
             self.touch(Buffer(allocation, buffer.element, 0, 0, (count,), (1,)), Access.WRITE)
-        del self._heap[allocation]
-        self._heap_bytes -= allocation.size
+        if on_heap:
+            del self._heap[allocation]
+            self._heap_bytes -= allocation.size
         self._end(allocation)
 
     def _end(self, allocation: Allocation) -> None:
@@ -206,7 +208,7 @@ class Memory:
             return
         if not allocation.live:
             end = describe(allocation.ended_by)
-            if allocation.storage is Storage.HEAP:
+            if allocation.storage is not Storage.STACK:
                 raise Trap(FaultKind.USE_AFTER_FREE, f"{access.value} {allocation}, freed by {end}")
             detail = f"{access.value} {allocation} after the end of {end}"
             raise Trap(FaultKind.USE_AFTER_SCOPE, detail)

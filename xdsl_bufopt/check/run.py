@@ -1,7 +1,7 @@
 """Runs one function on NumPy inputs, and gives what it computed, did wrong and cost."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -68,6 +68,8 @@ class Run:
     """The run did not complete because a `cf.assert` stopped it."""
     private_bytes: set[str] = field(default_factory=set[str], repr=False)
     """The private globals that are plain bytes, which a lowering may give another type."""
+    freed_tensors: set[int] = field(default_factory=set[int], repr=False)
+    """The arguments that went to `bufferization.dealloc_tensor`."""
 
 
 def dtype_of(element_type: Attribute) -> np.dtype:
@@ -105,6 +107,7 @@ def run_in(
     *,
     is_original: bool = False,
     original_calls: Sequence[Call] = (),
+    may_free: Container[int] = (),
 ) -> Run:
     name, types = function.sym_name.data, function.function_type.inputs.data
     if len(arguments) != len(types):
@@ -122,6 +125,9 @@ def run_in(
                 alignment = marks.data.get("bufopt.alignment")
                 if isinstance(value, Buffer) and isinstance(alignment, IntegerAttr):
                     machine.align(value, alignment.value.data)
+            for index, value in enumerate(inputs):
+                if isinstance(value, Buffer):
+                    value.allocation.given_up = index in may_free
             return _call(machine, function, inputs)
     except RecursionError:
         raise CannotRun(f"cannot run @{name}: its calls and regions nest too deeply") from None
@@ -160,6 +166,8 @@ def _argument(machine: Machine, index: int, given: tuple[Any, Any]) -> Any:
 
 def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
     run = Run([], [], machine.faults, machine.counts, completed=True, calls=machine.calls.made)
+    tensors = {value: index for index, value in enumerate(inputs) if isinstance(value, Dense)}
+    machine.kept_tensors = set(tensors)
     outputs: Values = ()
     try:
         returned = machine.interpreter.call_op(function, inputs)
@@ -179,7 +187,11 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
             if value.allocation.storage is not Storage.HEAP or value.allocation in owned:
                 run.borrowed_results.append(index)
             owned.add(value.allocation)
-    run.arguments = [_export(machine, value) for value in inputs]
+    run.freed_tensors = {tensors[value] for value in tensors.keys() - machine.kept_tensors}
+    run.arguments = [
+        np.ma.masked_all(value.shape) if _is_freed(value) else _export(machine, value)
+        for value in inputs
+    ]
     run.printed = [_export(machine, value) for value in machine.printed]
     for op in machine.symbols.mutable_globals:
         value = global_value(machine, op)
@@ -192,6 +204,10 @@ def _call(machine: Machine, function: FuncOp, inputs: Values) -> Run:
         kept = (*outputs, *inputs, *machine.globals.values())
         machine.report_leaks(value for value in kept if isinstance(value, Buffer))
     return run
+
+
+def _is_freed(value: Any) -> bool:
+    return isinstance(value, Buffer) and not value.allocation.live
 
 
 def _holds_private_bytes(op: Operation) -> bool:

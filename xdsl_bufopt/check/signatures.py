@@ -105,14 +105,19 @@ def readings(before: FuncOp, after: FuncOp, *, only_updates: bool = False) -> li
 def _updated_argument(function: FuncOp, result: int) -> int | None:
     """The argument at the start of the chain of destinations that ends in this result."""
     end = function.get_return_op()
-    value: SSAValue | None = end.operands[result] if end else None
-    seen: set[SSAValue] = set()
-    while isinstance(value, OpResult) and value not in seen:
-        seen.add(value)
-        value = _destination(value)
+    value = first_destination(end.operands[result]) if end else None
     if isinstance(value, BlockArgument) and value.block is function.body.first_block:
         return value.index
     return None
+
+
+def first_destination(value: SSAValue) -> SSAValue:
+    """The start of the chain of destinations that ends in this value."""
+    seen: set[SSAValue] = set()
+    while isinstance(value, OpResult) and value not in seen:
+        seen.add(value)
+        value = _destination(value) or value
+    return value
 
 
 def _destination(result: OpResult) -> SSAValue | None:

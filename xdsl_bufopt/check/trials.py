@@ -258,6 +258,11 @@ class Reference:
                 arguments.append(unwritten(kind, shape, limits.memory_bytes))
             else:
                 arguments.append(next(values))
+        may_free = [
+            now.position
+            for was, now in zip(given.parameters, inputs_of(function))
+            if original and was.position in original.freed_tensors and not was.is_read_only
+        ]
         return run_in(
             self.settings.symbols_around(function),
             function,
@@ -266,6 +271,7 @@ class Reference:
             self.settings.functions,
             is_original=original is None,
             original_calls=original.calls if original else (),
+            may_free=may_free,
         )
 
 

@@ -1,6 +1,6 @@
 """bufferization. A tensor is a value, so going to or from a buffer takes a snapshot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xdsl.ir import Operation
@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from xdsl_bufopt.check.buffers import Buffer, Storage
 from xdsl_bufopt.check.machine import Handler, Machine, Values, runs
 from xdsl_bufopt.check.races import Access
+from xdsl_bufopt.check.signatures import first_destination
 from xdsl_bufopt.check.values import Dense, all_known, check_same_shape, known, merged
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.structured import Structured
@@ -77,8 +78,7 @@ def _alloc_tensor(machine: Machine, op: Any, args: Values) -> Values:
     if op.copy is not None:
         source = args[len(op.dynamic_sizes)]
         # The copy may outlive the buffer that its source stands for.
-        is_in_buffer = isinstance(source, TensorInBuffer)
-        return (Dense(source.data, source.undefined) if is_in_buffer else source,)
+        return (Dense(source.data, source.undefined),)
     type = op.results[0].type
     return (machine.tensor(type, merged(type.get_shape(), args)),)
 
@@ -115,7 +115,18 @@ def _materialize(machine: Machine, op: Any, args: Values) -> Values:
     if isinstance(destination, Buffer):
         machine.write(destination, source)
         return ()
-    return (source,)
+    return (replace(source),)
+
+
+@runs("bufferization.dealloc_tensor")
+def _dealloc_tensor(machine: Machine, op: Any, args: Values) -> Values:
+    """A value has nothing to free, but if it is an argument, another version may free that."""
+    if machine.kept_tensors:
+        machine.kept_tensors.discard(args[0])
+        # Work that runs later may no longer see the tensor that was updated.
+        if (start := first_destination(op.operands[0])) in machine.interpreter._ctx:
+            machine.kept_tensors -= {*machine.interpreter.get_values([start])}
+    return ()
 
 
 @runs("bufferization.dealloc")

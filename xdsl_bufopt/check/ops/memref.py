@@ -81,7 +81,7 @@ def _generic_atomic(machine: Machine, op: Any, args: Values) -> Values:
     return (old,)
 
 
-@runs("memref.prefetch", "affine.prefetch", "bufferization.dealloc_tensor")
+@runs("memref.prefetch", "affine.prefetch")
 def _no_effect(machine: Machine, op: Any, args: Values) -> Values:
     return ()
 
