@@ -26,6 +26,8 @@ RESULT_PROMISES = ("llvm.align", "llvm.dereferenceable", "llvm.dereferenceable_o
 """What a function says of the buffer that it returns need not hold for one that it is given."""
 RETURNED = "llvm.returned"
 """On an argument: it is the function's result, so LLVM requires that there is one."""
+NOT_READ = ("llvm.readnone", "llvm.writeonly")
+"""On an argument: the function does not read it, so LLVM may drop what a caller stores there."""
 
 
 class DirectCall(OpTrait, ABC):

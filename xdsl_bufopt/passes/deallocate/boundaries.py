@@ -29,6 +29,8 @@ class Boundaries:
         self._explanation = explanation
         self._root = planned.root
         self._flagged = calls.flagged_results(self._root)
+        self.changes_results = bool(self._flagged)
+        """Whether a flag is added or, so far, a result is copied."""
 
     def receive_flags(self) -> dict[SSAValue, SSAValue]:
         """Adds results to the calls of lenders. Returns the flag of each buffer that has one."""
@@ -54,6 +56,7 @@ class Boundaries:
             return
         for slot in passage.slots:
             if owned[slot] is not True and slot not in self._planned.as_is:
+                self.changes_results = True
                 verdict = "is copied" if owned[slot] is False else "may be copied"
                 reason = "it is returned, and the caller must own what it gets"
                 self._explanation.tell(slot.value, verdict, reason)

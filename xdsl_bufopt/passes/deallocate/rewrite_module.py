@@ -17,6 +17,7 @@ from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.known_callees import call_known_functions_directly
 from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
 from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_to_guarded_frees
+from xdsl_bufopt.passes.deallocate.marks import remove_untrue_marks
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
 from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
@@ -56,12 +57,14 @@ class ModuleDeallocator:
             while sum(self._drop_frees(planner, r, reallocations) for r in group) and is_recursive:
                 program.summarise_afresh(group)
             plans += planner.plan_group(group)
-        earlier = len(self.ops.made)
+        earlier, changed = len(self.ops.made), set[Operation]()
         with program.editing():
             for planned in plans:
                 planned.plan.handles.drop_structure()
-                self._rewrite(planned, calls)
+                if self._rewrite(planned, calls):
+                    changed.add(planned.root)
         carry_addresses(program, self.ops.made[earlier:], self.ops)
+        remove_untrue_marks(program, changed)
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""
@@ -87,7 +90,8 @@ class ModuleDeallocator:
             program.aliases(program.body(root))
         return bool(frees)
 
-    def _rewrite(self, planned: FunctionPlan, calls: CallOwnership) -> None:
+    def _rewrite(self, planned: FunctionPlan, calls: CallOwnership) -> bool:
+        """Returns whether the function's results have changed."""
         explanation = Explanation(planned.root, self.explain)
         for buffer, reason in planned.left_alone.items():
             explanation.tell(buffer, "is not freed here", reason)
@@ -95,3 +99,4 @@ class ModuleDeallocator:
         given = boundaries.receive_flags()
         Deallocator(planned, self.ops, given).run(boundaries.finish_return)
         boundaries.declare_flags()
+        return boundaries.changes_results

@@ -1,0 +1,69 @@
+"""What LLVM is told of an argument. The checker does not act on it, so these read the output."""
+
+import pytest
+from programs.properties import Line, parse, transform
+
+T = "memref<4xi32>"
+FREE = "buffer-deallocation-pipeline"
+LENDING = f"{FREE}{{private-function-dynamic-ownership}}"
+
+
+def _transformed(pipeline, text):
+    transform(Line(None, pipeline), module := parse(text))
+    module.verify()
+    return str(module)
+
+
+def _identity(visibility, mark):
+    return f"""
+    func.func {visibility} @same(%a: {T} {{{mark}, my.mark}}) -> {T} {{
+      return %a : {T}
+    }}
+    func.func @main(%a: {T}) -> i32 {{
+      %i = arith.constant 1 : index
+      %r = func.call @same(%a) {{arg_attrs = [{{{mark}}}]}} : ({T}) -> {T}
+      %x = memref.load %r[%i] : {T}
+      return %x : i32
+    }}"""
+
+
+@pytest.mark.parametrize("mark", ["llvm.returned", "llvm.readnone", "llvm.writeonly"])
+@pytest.mark.parametrize(("pipeline", "visibility"), [(FREE, "private"), ("bufopt", "")])
+def test_a_copied_argument_loses_the_marks_that_the_copy_breaks(pipeline, visibility, mark):
+    output = _transformed(pipeline, _identity(visibility, mark))
+    assert "bufferization.clone" in output and "{my.mark}" in output and mark not in output
+
+
+@pytest.mark.parametrize("mark", ["llvm.returned", "llvm.readnone"])
+def test_a_lent_argument_keeps_its_marks(mark):
+    copying = f"func.func @other(%a: {T}) -> {T} {{ return %a : {T} }}"
+    assert _transformed(LENDING, copying + _identity("private", mark)).count(mark) == 2
+
+
+def test_an_argument_that_a_callee_copies_is_read():
+    text = f"""
+    func.func @first(%a: {T}, %b: {T}) -> {T} {{
+      return %a : {T}
+    }}
+    func.func @main(%a: {T} {{llvm.readnone}}, %b: {T} {{llvm.writeonly}}) {{
+      %r = func.call @first(%a, %b) : ({T}, {T}) -> {T}
+      return
+    }}"""
+    output = _transformed(FREE, text)
+    assert "llvm.readnone" not in output and "llvm.writeonly" in output
+
+
+def test_an_argument_is_not_the_result_of_a_function_that_has_two():
+    text = f"""
+    func.func private @either(%a: {T} {{llvm.returned}}, %c: i1) -> {T} {{
+      %new = memref.alloc() : {T}
+      %r = arith.select %c, %a, %new : {T}
+      return %r : {T}
+    }}
+    func.func @main(%a: {T}) {{
+      %true = arith.constant true
+      %r = func.call @either(%a, %true) : ({T}, i1) -> {T}
+      return
+    }}"""
+    output = _transformed(LENDING, text)
+    assert f"-> ({T}, i1)" in output and "llvm.returned" not in output

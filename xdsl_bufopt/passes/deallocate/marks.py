@@ -1,0 +1,45 @@
+"""
+Takes off the marks of arguments that deallocation has made untrue, since LLVM acts on them.
+
+    func.func @f(%a: memref<4xf32> {llvm.returned})   // the result is now a copy, or has a flag
+    func.func @f(%a: memref<4xf32> {llvm.readnone})   // a copy reads it, here or in a callee
+"""
+
+from collections.abc import Collection
+
+from xdsl.dialects.builtin import DictionaryAttr
+from xdsl.ir import Operation
+
+from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.functions import NOT_READ, RETURNED, attributes_at, has_body
+from xdsl_bufopt.rewriting.function_edits import set_attributes
+
+
+def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> None:
+    """The `changed` functions have come to copy a result, or to return a flag."""
+    if not changed:
+        return
+
+    def is_untrue(mark: str, function: Operation, index: int) -> bool:
+        if mark in NOT_READ:
+            return (index, Fate.READ) in program.summary_of(function).fates
+        return mark == RETURNED and function in changed
+
+    edits: dict[Operation, list[DictionaryAttr]] = {}
+    for body in program.bodies():
+        for op in (body.root, *body.calls):
+            function = op if op is body.root else program.callee(op)
+            if function is None or not has_body(function):
+                continue
+            old = attributes_at(op, "arg_attrs", 0)
+            new = [
+                DictionaryAttr({k: v for k, v in e.data.items() if not is_untrue(k, function, n)})
+                for n, e in enumerate(old)
+            ]
+            if new != old:
+                edits[op] = new
+    if edits:
+        with program.editing():
+            for op, entries in edits.items():
+                set_attributes(op, "arg_attrs", entries)
