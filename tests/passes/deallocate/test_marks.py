@@ -67,3 +67,19 @@ def test_an_argument_is_not_the_result_of_a_function_that_has_two():
     }}"""
     output = _transformed(LENDING, text)
     assert f"-> ({T}, i1)" in output and "llvm.returned" not in output
+
+
+@pytest.mark.parametrize("pipeline", [FREE, "bufopt"])
+@pytest.mark.parametrize("is_on_call", [False, True])
+def test_the_argument_that_a_declaration_returns_is_freed_once(pipeline, is_on_call):
+    mark = "{llvm.returned}"
+    text = f"""
+    func.func private @clear({T} {mark * (not is_on_call)}) -> {T}
+    func.func @main(%i: index) -> i32 {{
+      %a = memref.alloc() : {T}
+      %r = func.call @clear(%a) {f"{{arg_attrs = [{mark}]}}" * is_on_call} : ({T}) -> {T}
+      %x = memref.load %r[%i] : {T}
+      return %x : i32
+    }}"""
+    before, after = _transformed(pipeline, text).split("memref.load")
+    assert "dealloc" not in before and after.count("dealloc") == 1 and "dealloc %a" in after

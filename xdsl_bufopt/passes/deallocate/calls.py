@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, OpResult
 
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.interfaces.functions import RETURNED, attributes_at, has_body
 from xdsl_bufopt.passes.deallocate.plan import Owns
 
 
@@ -30,14 +31,23 @@ class CallOwnership:
 
     def owns(self, result: OpResult) -> Owns:
         """For the result of a call or of an allocation."""
-        if self.is_withheld(result):
+        if self.is_withheld(result) or self._declares_a_loan(result.op):
             return Owns.NEVER
         promised = self.promised.get(self.program.callee(result.op) or result.op, {})
         return promised.get(result.index, Owns.ALWAYS)
 
     def gives_only_its_own(self, call: Operation) -> bool:
         callee = self.program.callee(call)
-        return callee not in self.lenders and callee not in self.withheld
+        return not (
+            callee in self.lenders or callee in self.withheld or self._declares_a_loan(call)
+        )
+
+    def _declares_a_loan(self, call: Operation) -> bool:
+        """Whether the callee has no body, and a mark says that its result is an argument."""
+        if (callee := self.program.callee(call)) is None or has_body(callee):
+            return False
+        entries = (entry for op in (callee, call) for entry in attributes_at(op, "arg_attrs", 0))
+        return any(RETURNED in entry.data for entry in entries)
 
     def flagged_results(self, function: Operation | None) -> list[int]:
         promised = self.promised.get(function, {}) if function else {}
