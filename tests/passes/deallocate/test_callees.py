@@ -60,7 +60,8 @@ def test_a_write_through_the_result_of_an_indirect_call_is_kept(pipeline, visibi
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
-def test_the_buffers_of_an_indirect_call_of_a_known_function_are_freed(pipeline):
+@pytest.mark.parametrize("note", ["", "{my.origin = @copy}"])
+def test_the_buffers_of_an_indirect_call_of_a_known_function_are_freed(pipeline, note):
     type = f"({T}) -> {T}"
     text = f"""
     func.func private @copy(%a: {T}) -> {T} {{
@@ -70,7 +71,7 @@ def test_the_buffers_of_an_indirect_call_of_a_known_function_are_freed(pipeline)
     }}
     func.func @main(%x: i32) -> {T} {{
       {filled("a")}
-      %f = func.constant @copy : {type}
+      %f = func.constant {note} @copy : {type}
       %b = func.call_indirect %f(%a) : {type}
       %c = func.call_indirect %f(%b) : {type}
       return %c : {T}

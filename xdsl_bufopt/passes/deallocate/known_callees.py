@@ -18,8 +18,8 @@ def call_known_functions_directly(program: Program) -> None:
         for op in body.ops
         if (trait := trait_of(op, IndirectCall)) and (name := trait.known_callee(op))
         if any(map(is_buffer, (*op.operand_types, *op.result_types)))
-        for function in functions_given_by(program, defining_op(op.operands[0]))
-        if has_body(function) and function is program.symbol(op, name)
+        if (function := program.symbol(op, name)) and has_body(function)
+        if function in functions_given_by(program, defining_op(op.operands[0]))
     ]
     if not found:
         return
