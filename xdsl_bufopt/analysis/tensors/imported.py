@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Set
 from itertools import repeat
 
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, VectorType
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.tensors.heirs import local_heirs
+from xdsl_bufopt.analysis.tensors.heirs import has_unknown_flow, local_heirs
 from xdsl_bufopt.dialects.models import model_of
 from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of, takes_a_function
@@ -16,11 +17,17 @@ from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
 from xdsl_bufopt.support.graphs import reached
 
+_NUMBERS = IntegerType | IndexType | AnyFloat | ComplexType | VectorType
+
 
 def imported_tensors(program: Program) -> Set[SSAValue]:
-    """The parameters and results of calls that may stand for a buffer of the program's."""
+    """
+    The parameters, and the results of calls and unknown ops, that may stand for a buffer of the
+    program's.
+    """
     ops = [op for body in program.bodies() for op in body.ops]
-    if not (starts := _made_from_buffers(ops)):
+    unseen = [r for op in ops for r in op.results if is_tensor(r.type) and _may_wrap(program, op)]
+    if not (starts := [*_made_from_buffers(ops), *unseen]):
         return set()
     crossings = _crossings(program, ops)
 
@@ -30,7 +37,7 @@ def imported_tensors(program: Program) -> Set[SSAValue]:
             yield from local_heirs(program, value)
 
     found = (heir for value in reached(starts, heirs) for heir in crossings.get(value, ()))
-    return {value for value in found if value is not None}
+    return {value for value in (*found, *unseen) if value is not None}
 
 
 def imported_and_heirs(program: Program) -> Set[SSAValue]:
@@ -57,6 +64,17 @@ def _shows_buffer(op: Operation) -> bool:
         return True
     is_open = bridges_tensor_and_buffer(op) or model_of(op) is None and not has(op, DirectCall)
     return is_open and any(is_buffer(operand.type) for operand in op.operands)
+
+
+def _may_wrap(program: Program, op: Operation) -> bool:
+    """
+    Whether nothing says what the op returns, and a buffer may reach it: as an operand, inside an
+    operand of an unknown type, or through a region.
+    """
+    callee = program.callee(op)
+    is_opaque = has_unknown_flow(op) if callee is None else not has_body(callee)
+    given = (t for t in op.operand_types if not is_tensor(t) and not isinstance(t, _NUMBERS))
+    return is_opaque and bool(op.regions or next(given, None) is not None)
 
 
 def _crossings(

@@ -127,7 +127,7 @@ class TensorGraph:
     freed: Set[SSAValue] = frozenset()
     """Those whose buffer the program may free."""
     imported: Set[SSAValue] = frozenset()
-    """The parameters and results of calls that may stand for a buffer of the program's."""
+    """The `imported_tensors` of the module."""
     is_called: bool = False
     """Whether the module may call the function, and so pass it buffers that overlap."""
 
