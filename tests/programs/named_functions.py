@@ -93,6 +93,30 @@ def forwarded_fallback_program(rng):
     )
 
 
+def tensor_fallback_program(rng):
+    """The two functions of a user's call need not treat their tensors alike."""
+    type = "tensor<4xi32>"
+    bodies = [
+        f"func.return %a : {type}",
+        f"func.return %b : {type}",
+        f"%r = arith.addi %a, %b : {type}\nfunc.return %r : {type}",
+        f"%r = arith.muli %b, %a : {type}\nfunc.return %r : {type}",
+        f"%r = linalg.fill ins(%x : i32) outs(%a : {type}) -> {type}\nfunc.return %r : {type}",
+    ]
+    head = f"(%p: i1, %x: i32, %a: {type}, %b: {type}) -> {type}"
+    call = '"own.guarded_call"(%p, %x, %a, %b) <{callee = @f, fallback = @g}>'
+    return f"""
+    func.func private @f{head} {{ {rng.choice(bodies)} }}
+    func.func private @g{head} {{ {rng.choice(bodies)} }}
+    func.func @main(%p: i1, %x: i32, %b: {type}) -> ({type}, {type}) {{
+      %square = arith.muli %x, %x : i32
+      %a = tensor.splat %square : {type}
+      %r = {call} : (i1, i32, {type}, {type}) -> {type}
+      %s = arith.muli %r, %a : {type}
+      func.return %s, %r : {type}, {type}
+    }}"""
+
+
 def tensor_launch_program(rng):
     """An unknown op gives tensors to a function that it names, or names one and gives it none."""
     type = "tensor<4xi32>"
@@ -123,5 +147,6 @@ LINES = [
     Line(fallback_program, "buffer-deallocation-pipeline"),
     Line(fallback_program, _ARENA, excuse="Use arena=heap"),
     Line(forwarded_fallback_program, "drop-equivalent-buffer-results"),
+    Line(tensor_fallback_program, "bufopt", excuse="that the callee does not"),
     Line(tensor_launch_program, _PARTLY),
 ]

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.references import references_in
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, is_function, signature_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.work import is_asynchronous
 
@@ -51,6 +51,14 @@ def symbols_held_by(program: Program, op: Operation) -> list[Operation]:
         named.remove(callee)
     is_plain = not is_asynchronous(op) and not any(map(is_function, named))
     return named if is_plain else [callee, *named]
+
+
+def alternatives(program: Program, call: Operation) -> list[Operation]:
+    """For a call that is not plain, the functions with a body that it names and that fit it."""
+    if not (named := dict.fromkeys(symbols_held_by(program, call))):
+        return []
+    type = FunctionType.from_lists(call.operand_types, call.result_types)
+    return [f for f in named if is_function(f) and has_body(f) and signature_of(f) == type]
 
 
 def symbols_named_by(program: Program, op: Operation) -> Iterator[Operation]:

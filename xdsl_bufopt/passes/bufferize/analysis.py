@@ -7,7 +7,7 @@ from functools import cached_property
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.callers import functions_given_by, symbols_named_by
+from xdsl_bufopt.analysis.callers import alternatives, functions_given_by, symbols_named_by
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.names import Names, body_name, op_name
@@ -61,10 +61,25 @@ class TensorAnalysis:
                 self._analyse(group[0])
         for decisions in self.decisions.values():
             _check_required_writes(decisions)
+            for call in decisions.graph.body.calls:
+                self._check_alternatives(call)
 
     def summary_of(self, call: Operation) -> TensorSummary | None:
         callee = self.program.callee(call)
         return None if callee is None else self.summaries.get(callee)
+
+    def _check_alternatives(self, call: Operation) -> None:
+        """A call is known by its callee, so a second function that it names may do no more."""
+        if (assumed := self.summary_of(call)) is None:
+            return
+        for function in alternatives(self.program, call):
+            if function in self.summaries and not assumed.covers(self.summaries[function]):
+                raise BufoptError(
+                    f"cannot bufferize {op_name(call)}: it names {body_name(function)}, which "
+                    "reads, overwrites or returns its tensors in a way that the callee does not. "
+                    "Choose between the two with an scf.if and plain calls",
+                    at=call,
+                )
 
     def _keeps(self, slot: Slot) -> bool:
         return slot in self._keeping

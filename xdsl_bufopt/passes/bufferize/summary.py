@@ -52,6 +52,10 @@ class TensorSummary:
         names = [field.name for field in fields(self) if field.name != "equal"]
         return TensorSummary(**{n: getattr(self, n) | getattr(other, n) for n in names})
 
+    def covers(self, other: TensorSummary) -> bool:
+        """Whether a caller that expects this is ready for the other too."""
+        return self.widened(other) == self.widened(self) and self.equal <= other.equal
+
 
 def stated_access(function: Operation, index: int) -> tuple[bool, bool] | None:
     """Whether the argument is marked as read, and as written."""

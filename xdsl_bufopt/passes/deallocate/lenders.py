@@ -2,18 +2,16 @@
 
 from functools import cache
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.conventions import AliasingCallers
 from xdsl_bufopt.analysis.buffers.unreadable import Unreadable
 from xdsl_bufopt.analysis.call_graph import CallGraph
-from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
+from xdsl_bufopt.analysis.callers import Callers, alternatives, functions_given_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import (
     has_body,
-    is_function,
     is_private,
     signature_of,
     takes_a_function,
@@ -82,15 +80,6 @@ def _use_twins(users: dict[Operation, list[Operation]], suffix: str) -> set[Oper
     return {copies[function] for function in users}
 
 
-def _alternatives(program: Program, call: Operation) -> list[Operation]:
-    """The functions with a body that the call names and that have its type."""
-    if not any(map(is_buffer, call.result_types)):
-        return []
-    type = FunctionType.from_lists(call.operand_types, call.result_types)
-    named = dict.fromkeys(symbols_held_by(program, call))
-    return [f for f in named if is_function(f) and has_body(f) and signature_of(f) == type]
-
-
 def choose_function_values(program: Program) -> set[Operation]:
     """
     An indirect call cannot be told that its callee lends, and frees nothing that it gets. So a
@@ -117,7 +106,7 @@ def choose_function_values(program: Program) -> set[Operation]:
                 if program.summary_of(function).shared_results:
                     users.setdefault(function, []).append(op)
     for op in (call for body in program.bodies() for call in body.calls):
-        either = _alternatives(program, op)
+        either = alternatives(program, op) if any(map(is_buffer, op.result_types)) else []
         if len(either) > 1 and any(program.summary_of(f).shared_results for f in either):
             for function in either:
                 users.setdefault(function, []).append(op)
