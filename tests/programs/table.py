@@ -239,6 +239,7 @@ _FILES = """
     near_updates
     named_functions
     odd_folds
+    odd_regions
     odd_results
     offloaded_calls
     orders

@@ -78,7 +78,8 @@ def arms_of(op: Operation) -> Sequence[Region]:
         if len(running) != 1 or running[0][1] != InvocationBounds(1, 1):
             return ()
         arms.append(running[0][0])
-    return arms
+    # An op that runs one region either way has no condition. It may be a loop that carries a flag.
+    return () if arms[0] is arms[1] else arms
 
 
 def _branch_edges(op: Operation) -> list[Edge]:

@@ -142,7 +142,7 @@ class RangeWalk:
                 ):
                     as_size = isinstance(quantity, AsSize)
                     self._ranges[quantity] = self._counted(counter, self.at(entry), as_size)
-            if block.parent in (arms := arms_of(entry)) and arms[0] is not arms[1]:
+            if block.parent in (arms := arms_of(entry)):
                 self._assume(entry.operands[0], block.parent is arms[0], first)
         elif (branch := trait_of(entry, BranchOperands)) and place.parent is not None:
             only_way = len(self._body.cfgs[place.scope.region].predecessors[block]) == 1
