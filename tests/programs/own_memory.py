@@ -2,7 +2,7 @@
 
 from toy_dialect import RegionOp, RunsOnce
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import DenseArrayBase, SymbolRefAttr
 from xdsl.ir import Attribute, Data, Dialect, ParametrizedAttribute
 from xdsl.irdl import (
     IRDLOperation,
@@ -13,8 +13,10 @@ from xdsl.irdl import (
     result_def,
     traits_def,
     var_operand_def,
+    var_region_def,
     var_result_def,
 )
+from xdsl.traits import InvocationBounds, RegionBranchOpTrait, RegionSuccessor
 
 from xdsl_bufopt import (
     Allocation,
@@ -23,6 +25,7 @@ from xdsl_bufopt import (
     DirectCall,
     FreedBy,
     OperandEffects,
+    RegionOperands,
     StartsWork,
     Ticket,
     WaitsForWork,
@@ -195,6 +198,35 @@ class AwaitOp(IRDLOperation):
     traits = traits_def(AwaitsFetch())
 
 
+class RunsInOrder(RegionBranchOpTrait):
+    @classmethod
+    def successor_regions(cls, op, point):
+        targets = [*op.in_order(), op]
+        left = -1 if point.is_parent() else targets.index(point.terminator.parent_region())
+        return [RegionSuccessor(targets[left + 1])]
+
+    @classmethod
+    def successor_inputs(cls, op, successor):
+        return ()
+
+    @classmethod
+    def region_invocation_bounds(cls, op, operands):
+        return [InvocationBounds(1, 1)] * len(op.regions)
+
+
+@irdl_op_definition
+class PhasesOp(IRDLOperation):
+    """Runs each region once, in the order that `order` gives."""
+
+    name = "own.phases"
+    order = prop_def(DenseArrayBase)
+    phases = var_region_def("single_block")
+    traits = traits_def(RunsInOrder(), RegionOperands(), OperandEffects())
+
+    def in_order(self):
+        return [self.phases[n] for n in self.order.get_values()]
+
+
 OWN = Dialect(
     "own",
     [
@@ -210,6 +242,7 @@ OWN = Dialect(
         PopOp,
         FetchOp,
         AwaitOp,
+        PhasesOp,
     ],
     [EntryAttr, EntriesAttr],
 )

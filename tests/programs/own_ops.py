@@ -22,6 +22,7 @@ from programs.own_memory import (
     FreeOp,
     GuardedCallOp,
     JoinOp,
+    PhasesOp,
     PopOp,
     PushOp,
     SignalOp,
@@ -82,6 +83,12 @@ class OwnOps(InterpreterFunctions):
         machine = machine_of(interpreter)
         for _ in machine.in_parallel(op, [range(2)]):
             machine.region(op.body)
+        return ()
+
+    @impl(PhasesOp)
+    def phases(self, interpreter, op, args):
+        for region in op.in_order():
+            machine_of(interpreter).region(region)
         return ()
 
     @impl(SendOp)

@@ -6,11 +6,12 @@ Regions and cycles of branches form one tree of scopes, so a pass treats both ki
 
 from __future__ import annotations
 
+from collections.abc import Container
 from enum import Enum, auto
 from typing import Self
 
 from xdsl.ir import Block, Operation, Region
-from xdsl.traits import InvocationBounds
+from xdsl.traits import InvocationBounds, RegionBranchPoint
 
 from xdsl_bufopt.analysis.control.cfg import Cfg
 from xdsl_bufopt.analysis.control.edges import region_flow
@@ -97,10 +98,28 @@ def region_scopes(op: Operation, parent: Scope) -> list[Scope]:
         for region in op.regions
     }
     cyclic = on_cycles(following, following.__getitem__) if any(following.values()) else ()
+    sure: Container[Region | None] = following
+    if len(following) > 1 and _goes_back(following):
+        # Positions do not say which region runs before which, so all count as one loop. Any but
+        # the first may come after an op that stops the program.
+        entries = flow.successor_regions(op, RegionBranchPoint.PARENT)
+        cyclic, sure = following, [entry.region for entry in entries if len(entries) == 1]
     return [
-        Scope(parent, op, region, _runs(op, times, region in cyclic), surely_runs=times.lower > 0)
+        Scope(
+            parent,
+            op,
+            region,
+            _runs(op, times, region in cyclic),
+            surely_runs=times.lower > 0 and region in sure,
+        )
         for region, times in zip(op.regions, bounds)
     ]
+
+
+def _goes_back(following: dict[Region, list[Region]]) -> bool:
+    """Whether a region may lead to one that stands before it."""
+    place = {region: n for n, region in enumerate(following)}
+    return any(place[to] < place[region] for region, onward in following.items() for to in onward)
 
 
 def block_scopes(cfg: Cfg, outermost: Scope) -> dict[Block, Scope]:
