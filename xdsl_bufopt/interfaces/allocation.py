@@ -11,6 +11,7 @@ from xdsl.traits import OpTrait
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import Index
 
+BY_HAND = "bufferization.manual_deallocation"
 OFFSET = "bufopt.offset"
 """On an allocation: the address that planning has given it."""
 ARENA = "bufopt.arena"
@@ -59,7 +60,7 @@ class ConditionalFrees(OpTrait, ABC):
 
 def is_freed_by_hand(op: Operation) -> bool:
     """Whether the input asks that the op's buffer be left to the program."""
-    return "bufferization.manual_deallocation" in op.attributes
+    return BY_HAND in op.attributes
 
 
 def is_heap_allocation(op: Operation | Block) -> bool:

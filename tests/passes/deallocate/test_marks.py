@@ -1,4 +1,4 @@
-"""What LLVM is told of an argument. The checker does not act on it, so these read the output."""
+"""Marks on which the checker does not act, so these tests read the output."""
 
 import pytest
 from programs.properties import Line, parse, transform
@@ -83,3 +83,27 @@ def test_the_argument_that_a_declaration_returns_is_freed_once(pipeline, is_on_c
     }}"""
     before, after = _transformed(pipeline, text).split("memref.load")
     assert "dealloc" not in before and after.count("dealloc") == 1 and "dealloc %a" in after
+
+
+MANUAL = "{bufferization.manual_deallocation}"
+
+
+@pytest.mark.parametrize("pipeline", [FREE, f"convert-bufferization-to-memref,{FREE}"])
+@pytest.mark.parametrize(
+    ("ops", "frees"),
+    [
+        (f"%m = bufferization.clone %a {MANUAL} : {T} to {T}", 0),
+        (f"%old = memref.alloc() : {T}\n%m = memref.realloc %old {MANUAL} : {T} to {T}", 1),
+        (f"%m = memref.alloc() : {T}\nbufferization.dealloc (%m : {T}) if (%c) {MANUAL}", 1),
+    ],
+)
+def test_a_lowered_op_still_leaves_its_buffer_to_the_program(pipeline, ops, frees):
+    text = f"""
+    func.func private @release({T})
+    func.func @main(%a: {T}, %c: i1) {{
+      {ops}
+      scf.if %c {{ }} else {{ func.call @release(%m) : ({T}) -> () }}
+      return
+    }}"""
+    before, after = _transformed(pipeline, text).split("func.call")
+    assert "dealloc " not in after and before.count("dealloc ") == frees

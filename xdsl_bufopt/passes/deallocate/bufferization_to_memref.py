@@ -12,6 +12,7 @@ from xdsl_bufopt.analysis.names import Names
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_deallocations
+from xdsl_bufopt.passes.deallocate.marks import pass_on_manual_mark
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps, can_allocate
 from xdsl_bufopt.support.errors import BufoptError
@@ -29,8 +30,9 @@ def convert_bufferization_to_memref(module: Operation, *, uses_tables: bool = Tr
                 at=clone,
             )
     for clone in clones:
-        ops.point = InsertPoint.before(clone)
+        ops.point, earlier = InsertPoint.before(clone), len(ops.made)
         copy = ops.duplicate(clone.operands[0], layouts.type_of(clone.results[0]))
+        pass_on_manual_mark(clone, ops.made[earlier:])
         Rewriter.replace_op(clone, [], [copy])
     lower_deallocations(module, ops, uses_tables=uses_tables)
     ops.remove_needless()

@@ -21,6 +21,7 @@ from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of
 from xdsl_bufopt.passes.deallocate.addresses import NO_ADDRESS, is_view_of_buffer, unshift_addresses
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
+from xdsl_bufopt.passes.deallocate.marks import pass_on_manual_mark
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
@@ -103,6 +104,7 @@ class _Lowering:
             frees, results = self._by_pairs()
         else:
             frees, results = self._by_table()
+        earlier = len(ops.made)
         for buffer, flag in zip(owned, frees):
             if flag is True:
                 ops.insert(memref.DeallocOp.get(buffer))
@@ -110,6 +112,7 @@ class _Lowering:
                 ops.insert(
                     scf.IfOp(flag, [], [memref.DeallocOp.get(buffer), scf.YieldOp()], Region())
                 )
+        pass_on_manual_mark(self._op, ops.made[earlier:])
         for result, flag in zip(self._op.results, results):
             if result.first_use is not None:
                 result.replace_all_uses_with(self._flags.value(flag))

@@ -1,19 +1,35 @@
 """
-Takes off the marks of arguments that deallocation has made untrue, since LLVM acts on them.
+Keeps the marks of the input true. LLVM acts on those of arguments, so these have to go:
 
     func.func @f(%a: memref<4xf32> {llvm.returned})   // the result is now a copy, or has a flag
     func.func @f(%a: memref<4xf32> {llvm.readnone})   // a copy reads it, here or in a callee
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.interfaces.allocation import (
+    BY_HAND,
+    Deallocation,
+    is_freed_by_hand,
+    is_heap_allocation,
+)
 from xdsl_bufopt.interfaces.functions import NOT_READ, RETURNED, attributes_at, has_body
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.function_edits import set_attributes
+
+
+def pass_on_manual_mark(lowered: Operation, made: Iterable[Operation]) -> None:
+    """Without it, deallocation would free a buffer that the program frees out of its sight."""
+    for outer in made if is_freed_by_hand(lowered) else ():
+        for op in nested_ops(outer):
+            if is_heap_allocation(op) or has(op, Deallocation):
+                op.attributes[BY_HAND] = lowered.attributes[BY_HAND]
 
 
 def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> None:

@@ -9,6 +9,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.compat.memref.ops import ReallocOp
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
+from xdsl_bufopt.passes.deallocate.marks import pass_on_manual_mark
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 
@@ -27,6 +28,7 @@ def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
             kept = _least(ops, ops.size(old, 0), ops.size(new, 0))
             ops.copy(_first_elements(ops, old, kept), _first_elements(ops, new, kept))
         frees.append(ops.insert(memref.DeallocOp.get(old)))
+        pass_on_manual_mark(op, [alloc, frees[-1]])
         Rewriter.replace_op(op, [], [new])
     return frees
 
