@@ -28,6 +28,14 @@ RETURNED = "llvm.returned"
 """On an argument: it is the function's result, so LLVM requires that there is one."""
 NOT_READ = ("llvm.readnone", "llvm.writeonly")
 """On an argument: the function does not read it, so LLVM may drop what a caller stores there."""
+NOT_WRITTEN = ("llvm.readnone", "llvm.readonly")
+"""On an argument: the function does not write it, so LLVM may reuse what a caller loaded before."""
+NOT_CAPTURED = "llvm.nocapture"
+"""On an argument: the function neither keeps nor returns it."""
+UNSHARED = "llvm.noalias"
+"""On a result: it is a new buffer, which nothing else refers to."""
+NO_MEMORY = "llvm.readnone"
+"""On a function: it touches no memory that a caller sees, so LLVM may move, merge or drop calls."""
 
 
 class DirectCall(OpTrait, ABC):

@@ -11,7 +11,8 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
 `shared_outputs` finds the parallel loops whose body needs a copy, and `settings` holds the options.
-Last, `alignments` gives the new buffers the alignment that their users state.
+Last, `marks` takes off what LLVM is told and no longer holds, and `alignments` gives the new
+buffers the alignment that their users state.
 
 Two steps run before all that, to spare copies: `empty_tensors` changes where tensors are computed,
 and `early_reads` reads an old element before the update.

@@ -14,6 +14,7 @@ from xdsl_bufopt.passes.bufferize.early_copies import (
     functions_with_pending_tensors,
 )
 from xdsl_bufopt.passes.bufferize.landings import Landings, writes_at_risk
+from xdsl_bufopt.passes.bufferize.marks import marked_signatures, remove_tensor_marks
 from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
 from xdsl_bufopt.passes.bufferize.reports import explain_copies
 from xdsl_bufopt.passes.bufferize.rewrite_body import BodyRewriter
@@ -26,7 +27,9 @@ from xdsl_bufopt.rewriting.explanation import Explanation
 def bufferize(analysis: TensorAnalysis, target: Target, explain: bool) -> list[Operation]:
     """Returns the ops that it has made. The analysis is used up."""
     check_copies(analysis, target)
+    marked = marked_signatures(analysis.program, analysis.converted)
     made = _rewrite(analysis, target, explain).made
+    remove_tensor_marks(analysis.program, marked)
     raise_alignments(analysis.program, made)
     return made
 

@@ -7,7 +7,6 @@ Keeps the marks of the input true. LLVM acts on those of arguments, so these hav
 
 from collections.abc import Collection, Iterable
 
-from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate
@@ -19,9 +18,9 @@ from xdsl_bufopt.interfaces.allocation import (
     is_freed_by_hand,
     is_heap_allocation,
 )
-from xdsl_bufopt.interfaces.functions import NOT_READ, RETURNED, attributes_at, has_body
+from xdsl_bufopt.interfaces.functions import NOT_READ, RETURNED
 from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.rewriting.function_edits import set_attributes
+from xdsl_bufopt.rewriting.marks import remove_marks
 
 
 def pass_on_manual_mark(lowered: Operation, made: Iterable[Operation]) -> None:
@@ -42,20 +41,4 @@ def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> Non
             return (index, Fate.READ) in program.summary_of(function).fates
         return mark == RETURNED and function in changed
 
-    edits: dict[Operation, list[DictionaryAttr]] = {}
-    for body in program.bodies():
-        for op in (body.root, *body.calls):
-            function = op if op is body.root else program.callee(op)
-            if function is None or not has_body(function):
-                continue
-            old = attributes_at(op, "arg_attrs", 0)
-            new = [
-                DictionaryAttr({k: v for k, v in e.data.items() if not is_untrue(k, function, n)})
-                for n, e in enumerate(old)
-            ]
-            if new != old:
-                edits[op] = new
-    if edits:
-        with program.editing():
-            for op, entries in edits.items():
-                set_attributes(op, "arg_attrs", entries)
+    remove_marks(program, "arg_attrs", is_untrue)

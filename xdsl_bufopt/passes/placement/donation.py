@@ -28,6 +28,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import (
+    NOT_WRITTEN,
     argument_attribute,
     has_body,
     is_function,
@@ -64,7 +65,9 @@ def _marked(function: Operation) -> list[int]:
     def is_donated(index: int) -> bool:
         mark = argument_attribute(function, index, "bufferization.writable")
         access = argument_attribute(function, index, "bufferization.access")
-        is_spared = access in (StringAttr("read"), StringAttr("none"))
+        is_spared = access in (StringAttr("read"), StringAttr("none")) or any(
+            argument_attribute(function, index, name) is not None for name in NOT_WRITTEN
+        )
         return isinstance(mark, IntegerAttr) and bool(mark.value.data) and not is_spared
 
     arguments = parameters_of(function)
