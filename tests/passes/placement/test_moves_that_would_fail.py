@@ -400,3 +400,18 @@ func.func @main(%p: i1, %x: i32) -> i32 {
 
 def test_a_first_buffer_that_a_callee_has_freed_is_no_spare():
     hold(Line(None, "bufopt"), FREED_START)
+
+
+def test_no_buffer_leaves_a_loop_that_never_runs():
+    text = """
+    func.func @main(%in: BUF) {
+      CONSTANTS %freed = memref.alloc() : BUF
+      memref.dealloc %freed : BUF
+      scf.for %i = %c0 to %c0 step %c1 {
+        %unfreed = memref.alloc() : BUF
+        memref.copy %in, %unfreed : BUF to BUF
+      }
+      return
+    }"""
+    output = keeps_meaning("buffer-loop-hoisting", text)
+    assert output.index("scf.for") < output.index("%unfreed")

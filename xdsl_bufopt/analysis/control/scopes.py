@@ -41,7 +41,17 @@ class Runs(Enum):
 class Scope(TreeNode):
     """A region, or a cycle of branches in one."""
 
-    __slots__ = ("deferred", "header", "unordered", "loop", "op", "region", "runs", "surely_runs")
+    __slots__ = (
+        "deferred",
+        "header",
+        "unordered",
+        "loop",
+        "op",
+        "region",
+        "runs",
+        "surely_runs",
+        "never_runs",
+    )
 
     def __init__(
         self,
@@ -51,6 +61,7 @@ class Scope(TreeNode):
         runs: Runs,
         *,
         surely_runs: bool,
+        never_runs: bool = False,
         header: Block | None = None,
     ) -> None:
         super().__init__(parent)
@@ -58,6 +69,7 @@ class Scope(TreeNode):
         self.region = region
         self.runs = runs
         self.surely_runs = surely_runs
+        self.never_runs = never_runs
         self.header = header
         """The first block, if this is a cycle."""
         self.loop: Scope | None = self if runs.may_repeat else parent and parent.loop
@@ -111,6 +123,7 @@ def region_scopes(op: Operation, parent: Scope) -> list[Scope]:
             region,
             _runs(op, times, region in cyclic),
             surely_runs=times.lower > 0 and region in sure,
+            never_runs=times.upper == 0,
         )
         for region, times in zip(op.regions, bounds)
     ]

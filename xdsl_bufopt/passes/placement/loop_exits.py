@@ -109,6 +109,8 @@ class LoopHoistPlanner:
         return self.takes_scratch and is_plain_allocation(op) and is_small(op.results[0])
 
     def _scope_holds(self, op: Operation, scope: Scope) -> str | None:
+        if scope.never_runs:
+            return f"its region of {scope} never runs"
         if scope.runs is Runs.AT_MOST_ONCE and not self._is_scratch(op):
             return f"it is under the condition of {scope}"
         if scope.unordered is scope:
