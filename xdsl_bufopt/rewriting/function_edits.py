@@ -8,7 +8,13 @@ from xdsl.irdl import IRDLOperation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
 from xdsl_bufopt.analysis.references import with_references
-from xdsl_bufopt.interfaces.functions import RETURNED, FunctionReturn, attributes_at, signature_of
+from xdsl_bufopt.interfaces.functions import (
+    NO_MEMORY,
+    RETURNED,
+    FunctionReturn,
+    attributes_at,
+    signature_of,
+)
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.symbols import name_of_symbol
 from xdsl_bufopt.rewriting.web_edits import remove_values
@@ -69,6 +75,9 @@ def add_inputs(
     old = attributes_at(function, "arg_attrs", len(type.inputs))
     set_attributes(function, "arg_attrs", [*old, *attributes])
     set_signature(function, [*type.inputs, *types], type.outputs.data)
+    if types:
+        # Each new argument is a buffer that the function writes.
+        function.attributes.pop(NO_MEMORY, None)
 
 
 def extend_attributes(op: Operation, name: str, count: int) -> None:

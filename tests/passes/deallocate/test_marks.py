@@ -107,3 +107,30 @@ def test_a_lowered_op_still_leaves_its_buffer_to_the_program(pipeline, ops, free
     }}"""
     before, after = _transformed(pipeline, text).split("func.call")
     assert "dealloc " not in after and before.count("dealloc ") == frees
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "is_kept"),
+    [
+        (FREE, False),
+        ("bufopt{out-params}", False),
+        ("buffer-results-to-out-params{modify-public-functions}", False),
+        ("buffer-hoisting", True),
+    ],
+)
+def test_a_function_that_comes_to_copy_touches_memory(pipeline, is_kept):
+    text = f"""
+    func.func @same(%a: {T}) -> {T} attributes {{llvm.readnone}} {{
+      return %a : {T}
+    }}
+    func.func @size(%a: {T}, %i: index) -> index attributes {{llvm.readnone}} {{
+      %r = func.call @same(%a) : ({T}) -> {T}
+      %n = memref.dim %r, %i : {T}
+      return %n : index
+    }}
+    func.func @pure(%i: index) -> index attributes {{llvm.readnone}} {{
+      return %i : index
+    }}"""
+    same, rest = _transformed(pipeline, text).split("@size")
+    assert ("llvm.readnone" in same) == is_kept and "llvm.readnone" in rest.split("@pure")[1]
+    assert pipeline != FREE or rest.count("llvm.readnone") == 1

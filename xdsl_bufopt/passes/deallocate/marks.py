@@ -1,5 +1,5 @@
 """
-Keeps the marks of the input true. LLVM acts on those of arguments, so these have to go:
+Keeps the marks of the input true. LLVM acts on those of a function, so these have to go:
 
     func.func @f(%a: memref<4xf32> {llvm.returned})   // the result is now a copy, or has a flag
     func.func @f(%a: memref<4xf32> {llvm.readnone})   // a copy reads it, here or in a callee
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from xdsl.ir import Operation
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.allocation import (
@@ -18,7 +18,7 @@ from xdsl_bufopt.interfaces.allocation import (
     is_freed_by_hand,
     is_heap_allocation,
 )
-from xdsl_bufopt.interfaces.functions import NOT_READ, RETURNED
+from xdsl_bufopt.interfaces.functions import NO_MEMORY, NOT_READ, RETURNED, has_body, is_function
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.marks import remove_marks
 
@@ -42,3 +42,10 @@ def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> Non
         return mark == RETURNED and function in changed
 
     remove_marks(program, "arg_attrs", is_untrue)
+    for function in (body.root for body in program.bodies()):
+        if NO_MEMORY in function.attributes and is_function(function) and has_body(function):
+            summary = program.summary_of(function)
+            # A copy reads what it is given, and two calls no longer return one buffer.
+            reads = any(fate is Fate.READ for _, fate in summary.fates)
+            if reads or any(origin is Origin.HEAP for _, origin in summary.origins):
+                del function.attributes[NO_MEMORY]
