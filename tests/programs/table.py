@@ -248,6 +248,7 @@ _FILES = """
     rare_lowerings
     stepping
     stepping_buffers
+    tiled_stencils
     tiled_stores
     transposes
     undefined_sources

@@ -146,8 +146,8 @@ class BufoptPass(BufferPass):
             # In this order, since a broadcast that nothing starts from any more is only read.
             remake_fills_and_broadcasts(program, self.explain)
             fold_transposes_and_broadcasts(program, self.explain)
-        eliminate_empty_tensors(program)
-        return bufferize(TensorAnalysis(program, settings), target, self.explain)
+        once_empty = eliminate_empty_tensors(program)
+        return bufferize(TensorAnalysis(program, settings, once_empty), target, self.explain)
 
     def _deallocate(self, program: Program, ops: BufferOps, owners: set[SSAValue]) -> None:
         if self.allocate is not None and self.deallocate is None:

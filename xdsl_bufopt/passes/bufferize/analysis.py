@@ -39,9 +39,12 @@ from xdsl_bufopt.support.graphs import components, is_cyclic, reached, settle, s
 
 
 class TensorAnalysis:
-    def __init__(self, program: Program, settings: Settings) -> None:
+    def __init__(
+        self, program: Program, settings: Settings, once_empty: Set[Slot] = frozenset()
+    ) -> None:
         self.program = program
         self.settings = settings
+        self._once_empty = once_empty
         self.decisions: dict[Operation, Decisions] = {}
         """For each body, after those that it calls."""
         self.summaries: dict[Operation, TensorSummary] = {}
@@ -146,7 +149,7 @@ class TensorAnalysis:
             self.program.body(root), settings, self.summary_of, converts, self._keeps
         )
         builder.graph.external, builder.graph.freed = self._external, self._freed
-        builder.graph.imported = self._imported
+        builder.graph.imported, builder.graph.once_empty = self._imported, self._once_empty
         builder.graph.is_called = root in self._called
         self.globals.copy_endangered_loads(builder.graph)
         skips = settings.copy_before_write or body_name(root)[1:] in settings.unanalysed_functions

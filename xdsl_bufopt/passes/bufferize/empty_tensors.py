@@ -46,12 +46,15 @@ from xdsl_bufopt.support.graphs import components, reached
 _MOST_MOVED = 16
 
 
-def eliminate_empty_tensors(program: Program) -> None:
+def eliminate_empty_tensors(program: Program) -> set[Slot]:
+    """Returns the operands that it replaced. Any contents will still do for those."""
     external, freed = set(external_tensors(program)), freed_tensors(program)
     imported, showing = imported_and_heirs(program), set(showing_tensors(program))
+    replaced = set[Slot]()
     program.edit_each(
-        lambda body: _Eliminator(program, body, external, freed, imported, showing).run()
+        lambda body: _Eliminator(program, body, external, freed, imported, showing, replaced).run()
     )
+    return replaced
 
 
 def _updated_operand(result: SSAValue) -> Slot | None:
@@ -137,8 +140,9 @@ class _Eliminator:
         freed: Set[SSAValue],
         imported: Set[SSAValue],
         showing: set[SSAValue],
+        replaced: set[Slot],
     ) -> None:
-        self._program, self._showing = program, showing
+        self._program, self._showing, self._replaced = program, showing, replaced
         self._external, self._freed, self._imported = external, freed, imported
         self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
@@ -185,6 +189,7 @@ class _Eliminator:
         for whole in candidates:
             if whole.type == destination.type and self._hoist([whole, *copy.operands[2:]], user):
                 user.operands[start.position] = self._destination(copy, whole, start)
+                self._replaced.add(start)
                 self._external.update(chain, [user.operands[start.position]] if chain else ())
                 if whole in self._showing:
                     self._note_showing(user.operands[start.position])

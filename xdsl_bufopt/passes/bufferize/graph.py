@@ -128,6 +128,8 @@ class TensorGraph:
     """Those whose buffer the program may free."""
     imported: Set[SSAValue] = frozenset()
     """The `imported_tensors` of the module."""
+    once_empty: Set[Slot] = frozenset()
+    """The operands that stand in for a `tensor.empty`, so that a new buffer needs no copy."""
     is_called: bool = False
     """Whether the module may call the function, and so pass it buffers that overlap."""
 

@@ -68,7 +68,7 @@ def replacement_for(graph: TensorGraph, use: Use) -> Replacement | None:
         return None
     if choice.donors:
         return choice.donors[0].index
-    if not use.needs_contents:
+    if not use.needs_contents or Slot(use.op, use.index) in graph.once_empty:
         return NewBuffer.EMPTY
     origin = use.tensor.origin
     if origin is not None and graph.models[origin.op].fill_value(origin) is not None:
