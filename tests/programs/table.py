@@ -243,6 +243,7 @@ _FILES = """
     odd_results
     offloaded_calls
     orders
+    pass_orders
     placed_first
     pools
     rare_lowerings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects import bufferization
 from xdsl.dialects.builtin import MemRefType, UnitAttr
@@ -31,9 +32,9 @@ from xdsl_bufopt.interfaces.buffers import (
     is_tensor,
     tensor_positions,
 )
-from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import WholeView
-from xdsl_bufopt.interfaces.views import base_of, without_casts
+from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer, is_cast, without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.joins import Joins
@@ -65,6 +66,8 @@ class BodyRewriter:
         self._prepared: dict[Operation, list[SSAValue]] = {}
         self._outputs: dict[SSAValue, SSAValue | None] = {s.value: None for s in plan.kept_outputs}
         """The buffer that the updates go to, for a shared output of which the body sees a copy."""
+        self._old_outputs: dict[Slot, SSAValue] = {}
+        """For a use that may copy all of a shared output, a copy that no iteration writes."""
 
     def run(self) -> None:
         plan, root = self.plan, self.plan.root
@@ -131,7 +134,7 @@ class BodyRewriter:
         if slot in self.plan.kept_outputs and (output := self._outputs[_original(slot.value)]):
             return output
         replacement = self.plan.replaced.pop(slot, None)
-        buffer = self._buffer(slot.value)
+        buffer = self._old_outputs.pop(slot, None) or self._buffer(slot.value)
         if isinstance(replacement, int):
             # The rewrite of a user's op may choose a space that the analysis could not know.
             dying = self._buffer(slot.op.operands[replacement])
@@ -177,6 +180,7 @@ class BodyRewriter:
                     operands[index] = builder.clone(own)
                     stood_for[operands[index]] = own
                 arguments[argument] = self._seen_by_body(argument, operands[index])
+                self._spare_whole_copies(argument, operands[index])
         for result in op.results:
             if result in self._fill_values:
                 self._fill_values[result] = model.fill_value(result)
@@ -208,6 +212,41 @@ class BodyRewriter:
         reason = "its buffer may still be read after the loop has updated it"
         self.explanation.tell(argument, "is copied", reason)
         return self.builder.clone(output)
+
+    def _spare_whole_copies(self, argument: BlockArgument, output: SSAValue) -> None:
+        """Such a copy would read cells that other threads are writing, though it needs none."""
+        slots = [Slot(use.operation, use.index) for use in argument.uses]
+        if slots := [slot for slot in slots if self._may_copy(slot, layouts.type_of(output))]:
+            reason = "an iteration may copy all of it while others update it"
+            self.explanation.tell(argument, "is copied", reason)
+            self._old_outputs.update(dict.fromkeys(slots, self.builder.clone(output)))
+
+    def _may_copy(self, slot: Slot, type: layouts.BufferType) -> bool:
+        """Whether a call or a `to_buffer` may lead to a copy of all of a buffer of this type."""
+        pending = [slot]
+        while pending:
+            op, index = pending.pop()
+            callee, views = self.analysis.program.callee(op), list[SSAValue]()
+            if callee is not None and callee in self.signatures.inputs:
+                if Slot(op, index) in self.plan.promised:
+                    continue
+                wanted = cast(layouts.BufferType, self.signatures.inputs[callee][index])
+                # What has strides in the callee may be copied there, as for a reshape.
+                if has_strides(wanted) or not layouts.can_cast(type, wanted):
+                    return True
+            elif (copy := trait_of(op, BufferCopy)) and copy.source == index:
+                return True
+            elif bridges_tensor_and_buffer(op) and is_buffer((shown := op.results[0]).type):
+                if not layouts.can_cast(type, layouts.type_of(shown)):
+                    return True
+                views = [shown]
+            elif is_buffer(op.operands[index].type):
+                views = [result for result in op.results if is_cast(result)]
+            elif (model := model_of(op)) and not model.writes(op, index):
+                if model.part(op, index) is WholeView.SAME and (view := model.aliases(op, index)):
+                    views = [view]
+            pending += (Slot(use.operation, use.index) for view in views for use in view.uses)
+        return False
 
     def _note_copied_views(
         self, op: Operation, model: Bufferizable, operands: list[SSAValue], made: list[Operation]
