@@ -1,12 +1,25 @@
-"""Takes off what a pass has made untrue of the marks that LLVM acts on."""
+"""
+Takes off the marks that a pass has made untrue, since LLVM acts on them.
 
-from collections.abc import Callable
+    func.func @f(%a: memref<4xf32> {llvm.returned})   // the result is now a copy, or has a flag
+    func.func @f(%a: memref<4xf32> {llvm.readnone})   // a copy reads it, here or in a callee
+"""
+
+from collections.abc import Callable, Collection
 
 from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Operation
 
+from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.interfaces.functions import attributes_at, has_body
+from xdsl_bufopt.interfaces.functions import (
+    NO_MEMORY,
+    NOT_READ,
+    RETURNED,
+    attributes_at,
+    has_body,
+    is_function,
+)
 from xdsl_bufopt.rewriting.function_edits import set_attributes
 
 
@@ -34,3 +47,23 @@ def remove_marks(
         with program.editing():
             for op, entries in edits.items():
                 set_attributes(op, table, entries)
+
+
+def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> None:
+    """The `changed` functions have come to copy a result, or to return a flag."""
+    if not changed:
+        return
+
+    def is_untrue(mark: str, function: Operation, index: int) -> bool:
+        if mark in NOT_READ:
+            return (index, Fate.READ) in program.summary_of(function).fates
+        return mark == RETURNED and function in changed
+
+    remove_marks(program, "arg_attrs", is_untrue)
+    for function in (body.root for body in program.bodies()):
+        if NO_MEMORY in function.attributes and is_function(function) and has_body(function):
+            summary = program.summary_of(function)
+            # A copy reads what it is given, and two calls no longer return one buffer.
+            reads = any(fate is Fate.READ for _, fate in summary.fates)
+            if reads or any(origin is Origin.HEAP for _, origin in summary.origins):
+                del function.attributes[NO_MEMORY]

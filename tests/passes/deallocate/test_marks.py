@@ -134,3 +134,16 @@ def test_a_function_that_comes_to_copy_touches_memory(pipeline, is_kept):
     same, rest = _transformed(pipeline, text).split("@size")
     assert ("llvm.readnone" in same) == is_kept and "llvm.readnone" in rest.split("@pure")[1]
     assert pipeline != FREE or rest.count("llvm.readnone") == 1
+
+
+@pytest.mark.parametrize("mark", ["llvm.readnone", "llvm.writeonly"])
+@pytest.mark.parametrize(
+    "pipeline", ["bufopt{out-params}", "buffer-results-to-out-params{modify-public-functions}"]
+)
+def test_an_argument_that_is_copied_to_an_out_parameter_is_read(pipeline, mark):
+    text = f"""
+    func.func @first(%a: {T} {{{mark}}}, %b: {T} {{{mark}}}) -> {T} {{
+      return %a : {T}
+    }}"""
+    first, second = _transformed(pipeline, text).split("%b:")
+    assert mark not in first and mark in second and "memref.copy" in second

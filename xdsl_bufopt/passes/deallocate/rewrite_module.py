@@ -17,7 +17,6 @@ from xdsl_bufopt.passes.deallocate.calls import CallOwnership
 from xdsl_bufopt.passes.deallocate.known_callees import call_known_functions_directly
 from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
 from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_to_guarded_frees
-from xdsl_bufopt.passes.deallocate.marks import remove_untrue_marks
 from xdsl_bufopt.passes.deallocate.planner import FunctionPlan, Planner
 from xdsl_bufopt.passes.deallocate.reallocations import expand_reallocations
 from xdsl_bufopt.passes.deallocate.rewrite_body import Deallocator
@@ -26,6 +25,7 @@ from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.dead_code import erase_frees, remove_if_dead
 from xdsl_bufopt.rewriting.explanation import Explanation
+from xdsl_bufopt.rewriting.marks import remove_untrue_marks
 from xdsl_bufopt.support.graphs import is_cyclic
 
 

@@ -28,6 +28,7 @@ from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 from xdsl_bufopt.rewriting.dead_code import erase_unused
 from xdsl_bufopt.rewriting.function_edits import add_inputs, add_operands, remove_results
+from xdsl_bufopt.rewriting.marks import remove_untrue_marks
 from xdsl_bufopt.rewriting.web_edits import appended
 
 RESULT_ATTRIBUTE = "bufferize.result"
@@ -52,8 +53,10 @@ def results_to_out_params(
     )
     for function, reason in plan.refusals.items() if explain else ():
         print(f"{body_name(function)} keeps its results: {reason}", file=sys.stderr)
+    copying = {f for f, conversion in plan.conversions.items() if any(conversion.copies.values())}
     with program.editing():
         _convert(plan, ops, add_result_attr)
+    remove_untrue_marks(program, copying)
 
 
 def _convert(plan: OutParamPlan, ops: BufferOps, add_result_attr: bool) -> None:
