@@ -222,11 +222,14 @@ class BodyRewriter:
             self._old_outputs.update(dict.fromkeys(slots, self.builder.clone(output)))
 
     def _may_copy(self, slot: Slot, type: layouts.BufferType) -> bool:
-        """Whether a call or a `to_buffer` may lead to a copy of all of a buffer of this type."""
+        """Whether the use may lead to a copy of all of a buffer of this type."""
         pending = [slot]
         while pending:
             op, index = pending.pop()
             callee, views = self.analysis.program.callee(op), list[SSAValue]()
+            # It is a later run that decides how such an op gets its buffer.
+            if is_tensor(op.operands[index].type) and self.analysis.settings.leaves_out(op):
+                return True
             if callee is not None and callee in self.signatures.inputs:
                 if Slot(op, index) in self.plan.promised:
                     continue
@@ -335,8 +338,9 @@ class BodyRewriter:
             if self.joins.is_fed_by(slot):
                 self.joins.pass_on(slot, self._operand(slot))
             elif slot.value not in self.plan.staying:
+                buffer = self._old_outputs.pop(slot, None) or self._buffer(slot.value)
                 view = bufferization.ToTensorOp.create(
-                    operands=[self._buffer(slot.value)], result_types=[slot.value.type]
+                    operands=[buffer], result_types=[slot.value.type]
                 )
                 op.operands[index] = self.builder.insert(view).tensor
 
