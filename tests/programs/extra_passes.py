@@ -1,5 +1,6 @@
 """What no pipeline's text can ask for, as passes that the table can name."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from xdsl.dialects import memref
@@ -9,7 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker
 from xdsl.traits import HasCanonicalizationPatternsTrait
 
-from xdsl_bufopt import BufoptPass
+from xdsl_bufopt import BufoptError, BufoptPass, VerifyDominancePass
 from xdsl_bufopt.passes.cleanup import CanonicalizePass, CsePass
 
 
@@ -66,6 +67,23 @@ class BufoptCse(CsePass):
     name = "bufopt-cse"
 
 
+@dataclass(frozen=True)
+class ListedPasses(ModulePass):
+    """Runs the pipeline that the module names, and goes on after a pass that refuses it."""
+
+    name = "listed-passes"
+
+    def apply(self, ctx, op):
+        # That file lists the passes of this one.
+        from programs.properties import pipeline
+
+        for step in pipeline(op.attributes["test.passes"].data).passes:
+            with suppress(BufoptError):
+                step.apply(ctx, op)
+            op.verify()
+            VerifyDominancePass().apply(ctx, op)
+
+
 EXTRA_PASSES = {
     # As in `bufopt-opt`. Under their own names they would hide xDSL's from the other tests.
     "bufopt-canonicalize": lambda: BufoptCanonicalize,
@@ -73,4 +91,5 @@ EXTRA_PASSES = {
     BufoptOnStack.name: lambda: BufoptOnStack,
     BufoptWithHooks.name: lambda: BufoptWithHooks,
     CanonicalizeExecuteRegion.name: lambda: CanonicalizeExecuteRegion,
+    ListedPasses.name: lambda: ListedPasses,
 }

@@ -1,7 +1,12 @@
 """Passes on the output of other passes."""
 
-from programs.borders import shared_output_program
-from programs.properties import Line
+from xdsl.dialects.builtin import StringAttr
+
+from programs import buffer_program, tensor_program
+from programs.borders import given_buffer_program, shared_output_program, shifting_program
+from programs.properties import Line, parse
+from programs.tiles import tile_program
+from xdsl_bufopt.universe import PASSES
 
 _ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries}"
 _PLAIN = "memref<2x2xi32>"
@@ -56,9 +61,46 @@ func.func @main(%d: {tensor} {{bufferization.buffer_layout = {given}}}, %x: i32)
 }}"""
 
 
+_GENERATORS = [
+    buffer_program,
+    tensor_program,
+    converted_output_program,
+    given_buffer_program,
+    shared_output_program,
+    shifting_program,
+    tile_program,
+]
+# Not `arena=none`, whose addresses hold only if it comes last.
+_STEPS = [
+    *PASSES,
+    _ONE_SHOT,
+    "buffer-deallocation-pipeline{private-function-dynamic-ownership}",
+    "buffer-results-to-out-params{hoist-static-allocs hoist-dynamic-allocs}",
+    "bufopt-canonicalize",
+    "bufopt-cse",
+    "bufopt{minimize-peak promote-to-stack}",
+    "bufopt{out-params}",
+    "plan-static-memory{arena=argument}",
+    "plan-static-memory{arena=global}",
+]
+
+
+def any_order_program(rng):
+    """Another generator's program, which lists random passes for `listed-passes` to run."""
+    module, steps = parse(text := rng.choice(_GENERATORS)(rng)), []
+    if "tensor<" in text:
+        dialects = rng.sample(["arith", "func", "linalg", "scf", "tensor"], rng.randrange(1, 4))
+        steps += [_only(",".join(dialects)), rng.choice(_STEPS), rng.choice([_ONE_SHOT, "bufopt"])]
+    steps += [rng.choice(_STEPS) for _ in range(rng.randrange(2, 6))]
+    module.attributes["test.passes"] = StringAttr(",".join(steps))
+    return str(module)
+
+
 LINES = [
+    Line(any_order_program, "listed-passes"),
     Line(converted_output_program, _ONE_SHOT),
     Line(converted_output_program, "bufopt", no_leaks=True),
+    Line(converted_output_program, f"{_only('scf,tensor')},{_ONE_SHOT}"),
     Line(shared_output_program, f"{_only('tensor')},{_ONE_SHOT}"),
     Line(
         shared_output_program,
