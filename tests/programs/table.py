@@ -242,6 +242,7 @@ _FILES = """
     odd_regions
     odd_results
     offloaded_calls
+    optional_layers
     orders
     pass_orders
     placed_first

@@ -10,6 +10,7 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 `parts` (what is still to be read), and `decisions` (the rule). `conflicts` and `reports` say why a
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
+`branches` finds the results of conditionals that need not share a class with what they yield.
 `shared_outputs` finds the parallel loops whose body needs a copy, and `settings` holds the options.
 Last, `marks` takes off what LLVM is told and no longer holds, and `alignments` gives the new
 buffers the alignment that their users state.

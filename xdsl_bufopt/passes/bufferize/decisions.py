@@ -20,6 +20,7 @@ from xdsl_bufopt.analysis.buffers.sizes import static_bytes
 from xdsl_bufopt.interfaces.bufferization import ResultStorage
 from xdsl_bufopt.interfaces.functions import is_private
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.bufferize.branches import given_up_by_branches
 from xdsl_bufopt.passes.bufferize.graph import (
     Choice,
     Kind,
@@ -108,9 +109,11 @@ class Decisions:
             self._classes[tensor] = _Class(
                 live, held, open_choices=waiting, is_read_later=is_read_later
             )
+        given_up = given_up_by_branches(graph)
         for tensor in graph.tensors:
             for sink in tensor.sinks:
-                self._merge(tensor, sink)
+                if (tensor, sink) not in given_up:
+                    self._merge(tensor, sink)
         for choice in graph.choices if ties_iterations else ():
             source, target = choice.use.tensor, choice.use.target
             # No write is in place yet, so this cannot clash.
