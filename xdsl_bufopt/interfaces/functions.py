@@ -34,8 +34,12 @@ NOT_CAPTURED = "llvm.nocapture"
 """On an argument: the function neither keeps nor returns it."""
 UNSHARED = "llvm.noalias"
 """On a result: it is a new buffer, which nothing else refers to."""
-NO_MEMORY = "llvm.readnone"
-"""On a function: it touches no memory that a caller sees, so LLVM may move, merge or drop calls."""
+STATED_EFFECTS = ("llvm.readnone", "memory_effects")
+"""On a function or a call: what memory it touches, by which LLVM moves, merges or drops calls."""
+PASSTHROUGH = "passthrough"
+"""On a function: a list of LLVM's own attributes, each a name or a name and a value."""
+PASSED_EFFECTS = ("memory", "nofree", "speculatable")
+"""The names in that list which state effects."""
 
 
 class DirectCall(OpTrait, ABC):

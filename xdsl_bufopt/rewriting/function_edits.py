@@ -1,16 +1,19 @@
 """Changes the signature of a function, with its returns and its calls to match."""
 
 from collections.abc import Collection, Sequence
+from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.symbol_table import get_name_if_symbol
 
 from xdsl_bufopt.analysis.references import with_references
 from xdsl_bufopt.interfaces.functions import (
-    NO_MEMORY,
+    PASSED_EFFECTS,
+    PASSTHROUGH,
     RETURNED,
+    STATED_EFFECTS,
     FunctionReturn,
     attributes_at,
     signature_of,
@@ -67,6 +70,30 @@ def set_attributes(op: Operation, name: str, entries: Sequence[DictionaryAttr]) 
         table.pop(name, None)
 
 
+def states_effects(op: Operation) -> bool:
+    """Whether a function or a call may tell LLVM what it does to memory."""
+    return any(name in op.attributes for name in (*STATED_EFFECTS, PASSTHROUGH))
+
+
+def remove_stated_effects(op: Operation) -> None:
+    for name in STATED_EFFECTS:
+        op.attributes.pop(name, None)
+    passed = _listed(op.attributes.get(PASSTHROUGH))
+    if rest := [entry for entry in passed if not _is_effect(entry)]:
+        op.attributes[PASSTHROUGH] = ArrayAttr(rest)
+    elif passed:
+        del op.attributes[PASSTHROUGH]
+
+
+def _listed(value: Attribute | None) -> Sequence[Attribute]:
+    return cast(ArrayAttr[Attribute], value).data if isinstance(value, ArrayAttr) else ()
+
+
+def _is_effect(entry: Attribute) -> bool:
+    name, *_ = _listed(entry) or [entry]
+    return isinstance(name, StringAttr) and name.data in PASSED_EFFECTS
+
+
 def add_inputs(
     function: Operation, types: Sequence[Attribute], attributes: Sequence[DictionaryAttr]
 ) -> None:
@@ -77,7 +104,7 @@ def add_inputs(
     set_signature(function, [*type.inputs, *types], type.outputs.data)
     if types:
         # Each new argument is a buffer that the function writes.
-        function.attributes.pop(NO_MEMORY, None)
+        remove_stated_effects(function)
 
 
 def extend_attributes(op: Operation, name: str, count: int) -> None:
@@ -89,6 +116,8 @@ def extend_attributes(op: Operation, name: str, count: int) -> None:
 def add_operands(call: Operation, values: Sequence[SSAValue]) -> None:
     extend_attributes(call, "arg_attrs", len(values))
     call.operands = [*call.operands, *values]
+    if values:
+        remove_stated_effects(call)
 
 
 def _unmark_arguments(op: Operation, mark: str) -> None:

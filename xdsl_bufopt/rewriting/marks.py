@@ -13,14 +13,17 @@ from xdsl.ir import Operation
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.functions import (
-    NO_MEMORY,
     NOT_READ,
     RETURNED,
     attributes_at,
     has_body,
     is_function,
 )
-from xdsl_bufopt.rewriting.function_edits import set_attributes
+from xdsl_bufopt.rewriting.function_edits import (
+    remove_stated_effects,
+    set_attributes,
+    states_effects,
+)
 
 
 def remove_marks(
@@ -49,6 +52,15 @@ def remove_marks(
                 set_attributes(op, table, entries)
 
 
+def remove_effects(program: Program, is_untrue: Callable[[Operation], bool]) -> None:
+    """What the functions with a body, and all calls, state. `is_untrue` gets the function."""
+    for body in program.bodies():
+        for op in filter(states_effects, (body.root, *body.calls)):
+            function = op if op is body.root else program.callee(op)
+            if function is not None and is_untrue(function):
+                remove_stated_effects(op)
+
+
 def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> None:
     """The `changed` functions have come to copy a result, or to return a flag."""
     if not changed:
@@ -60,10 +72,13 @@ def remove_untrue_marks(program: Program, changed: Collection[Operation]) -> Non
         return mark == RETURNED and function in changed
 
     remove_marks(program, "arg_attrs", is_untrue)
-    for function in (body.root for body in program.bodies()):
-        if NO_MEMORY in function.attributes and is_function(function) and has_body(function):
-            summary = program.summary_of(function)
-            # A copy reads what it is given, and two calls no longer return one buffer.
-            reads = any(fate is Fate.READ for _, fate in summary.fates)
-            if reads or any(origin is Origin.HEAP for _, origin in summary.origins):
-                del function.attributes[NO_MEMORY]
+
+    def touches_memory(function: Operation) -> bool:
+        if not is_function(function) or not has_body(function):
+            return False
+        summary = program.summary_of(function)
+        # A copy reads what it is given, and two calls no longer return one buffer.
+        reads = any(fate is Fate.READ for _, fate in summary.fates)
+        return reads or any(origin is Origin.HEAP for _, origin in summary.origins)
+
+    remove_effects(program, touches_memory)

@@ -14,7 +14,6 @@ from xdsl_bufopt.analysis.buffers.aliases import Fate
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.functions import (
-    NO_MEMORY,
     NOT_CAPTURED,
     NOT_READ,
     NOT_WRITTEN,
@@ -23,7 +22,8 @@ from xdsl_bufopt.interfaces.functions import (
     attributes_at,
     signature_of,
 )
-from xdsl_bufopt.rewriting.marks import remove_marks
+from xdsl_bufopt.rewriting.function_edits import remove_stated_effects, states_effects
+from xdsl_bufopt.rewriting.marks import remove_effects, remove_marks
 
 _MARKS = {*NOT_READ, *NOT_WRITTEN, NOT_CAPTURED, RETURNED, UNSHARED}
 
@@ -40,7 +40,7 @@ def marked_signatures(
 
 def _has_marks(op: Operation) -> bool:
     entries = (*attributes_at(op, "arg_attrs", 0), *attributes_at(op, "res_attrs", 0))
-    return NO_MEMORY in op.attributes or any(k in _MARKS for e in entries for k in e.data)
+    return states_effects(op) or any(k in _MARKS for e in entries for k in e.data)
 
 
 def remove_tensor_marks(program: Program, types: Mapping[Operation, FunctionType]) -> None:
@@ -70,5 +70,7 @@ def remove_tensor_marks(program: Program, types: Mapping[Operation, FunctionType
 
     remove_marks(program, "arg_attrs", of_argument)
     remove_marks(program, "res_attrs", of_result)
+    remove_effects(program, types.__contains__)
+    # Some may have no body.
     for function in types:
-        function.attributes.pop(NO_MEMORY, None)
+        remove_stated_effects(function)
