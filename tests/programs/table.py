@@ -244,6 +244,7 @@ _FILES = """
     offloaded_calls
     optional_layers
     orders
+    output_views
     pass_orders
     placed_first
     pools

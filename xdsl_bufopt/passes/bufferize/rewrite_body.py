@@ -42,6 +42,7 @@ from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan, has_stride
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.web_edits import remove_values, retyped
+from xdsl_bufopt.support.graphs import reached
 
 
 class BodyRewriter:
@@ -66,8 +67,10 @@ class BodyRewriter:
         self._prepared: dict[Operation, list[SSAValue]] = {}
         self._outputs: dict[SSAValue, SSAValue | None] = {s.value: None for s in plan.kept_outputs}
         """The buffer that the updates go to, for a shared output of which the body sees a copy."""
-        self._old_outputs: dict[Slot, SSAValue] = {}
-        """For a use that may copy all of a shared output, a copy that no iteration writes."""
+        self._copying: set[Slot] = set()
+        """The uses that may copy all of a shared output."""
+        self._old_outputs: dict[SSAValue, SSAValue | None] = {}
+        """For that output and its views on the way to them, a copy that no iteration writes."""
 
     def run(self) -> None:
         plan, root = self.plan, self.plan.root
@@ -129,12 +132,16 @@ class BodyRewriter:
         builder.point = point
         return view.memref
 
+    def _source(self, slot: Slot) -> SSAValue:
+        old = self._old_outputs[_original(slot.value)] if slot in self._copying else None
+        return old or self._buffer(slot.value)
+
     def _operand(self, slot: Slot) -> SSAValue:
         """The buffer that the operand gets: its tensor's, a dying input's, or a new one."""
         if slot in self.plan.kept_outputs and (output := self._outputs[_original(slot.value)]):
             return output
         replacement = self.plan.replaced.pop(slot, None)
-        buffer = self._old_outputs.pop(slot, None) or self._buffer(slot.value)
+        buffer = self._source(slot)
         if isinstance(replacement, int):
             # The rewrite of a user's op may choose a space that the analysis could not know.
             dying = self._buffer(slot.op.operands[replacement])
@@ -187,6 +194,7 @@ class BodyRewriter:
         # What a terminator wraps can simply run before it.
         if anchor.next_op is not None:
             builder.point = InsertPoint.before(op)
+        self._view_old_outputs(op, model, operands)
         first_made = len(builder.made)
         results = [stood_for.get(new, new) for new in model.rewrite(op, operands, builder)]
         for plain, own in stood_for.items():
@@ -214,12 +222,49 @@ class BodyRewriter:
         return self.builder.clone(output)
 
     def _spare_whole_copies(self, argument: BlockArgument, output: SSAValue) -> None:
-        """Such a copy would read cells that other threads are writing, though it needs none."""
-        slots = [Slot(use.operation, use.index) for use in argument.uses]
-        if slots := [slot for slot in slots if self._may_copy(slot, layouts.type_of(output))]:
+        """
+        Such a copy would read cells that other threads are writing, though it needs none. All other
+        uses keep the output's own buffer, on which the decisions rely.
+        """
+        type, sources = layouts.type_of(output), dict[SSAValue, list[SSAValue]]()
+
+        def views(value: SSAValue) -> list[SSAValue]:
+            found = [view for slot in _slots(value) for view in self._whole_views(slot)]
+            for view in found:
+                sources.setdefault(view, []).append(value)
+            return found
+
+        uses = (slot for value in reached([argument], views) for slot in _slots(value))
+        if slots := [slot for slot in uses if self._may_copy(slot, type)]:
             reason = "an iteration may copy all of it while others update it"
             self.explanation.tell(argument, "is copied", reason)
-            self._old_outputs.update(dict.fromkeys(slots, self.builder.clone(output)))
+            self._copying.update(slots)
+            on_the_way = reached((slot.value for slot in slots), lambda v: sources.get(v, ()))
+            self._old_outputs.update(dict.fromkeys(on_the_way))
+            self._old_outputs[argument] = self.builder.clone(output)
+
+    def _whole_views(self, slot: Slot) -> list[SSAValue]:
+        """The results that may be the operand as it is."""
+        op, index = slot
+        views: list[SSAValue] = []
+        if (summary := self.analysis.summary_of(op)) is not None:
+            if index not in summary.written | summary.written_later:
+                views = [op.results[n] for given, n in sorted(summary.equal) if given == index]
+        elif (model := model_of(op)) and not model.writes(op, index) and not op.regions:
+            if model.part(op, index) is WholeView.SAME and (view := model.aliases(op, index)):
+                views = [view]
+        return [view for view in views if view not in self.plan.staying]
+
+    def _view_old_outputs(
+        self, op: Operation, model: Bufferizable, operands: list[SSAValue]
+    ) -> None:
+        """Takes the same view of the copy of a shared output as the op does of the output."""
+        for result in op.results if self._old_outputs else ():
+            if result in self._old_outputs:
+                olds = (self._old_outputs.get(_original(value)) for value in op.operands)
+                given = [old or own for old, own in zip(olds, operands)]
+                view = model.rewrite(op, given, self.builder)[result.index]
+                self._old_outputs[result] = self._shaped_like(result, view)
 
     def _may_copy(self, slot: Slot, type: layouts.BufferType) -> bool:
         """Whether the use may lead to a copy of all of a buffer of this type."""
@@ -245,10 +290,7 @@ class BodyRewriter:
                 views = [shown]
             elif is_buffer(op.operands[index].type):
                 views = [result for result in op.results if is_cast(result)]
-            elif (model := model_of(op)) and not model.writes(op, index):
-                if model.part(op, index) is WholeView.SAME and (view := model.aliases(op, index)):
-                    views = [view]
-            pending += (Slot(use.operation, use.index) for view in views for use in view.uses)
+            pending += (use for view in views for use in _slots(view))
         return False
 
     def _note_copied_views(
@@ -294,17 +336,21 @@ class BodyRewriter:
             if value.first_use is None and isinstance(value, OpResult) and not value.op.parent:
                 self.buffers.pop(value, None)
 
+    def _shaped_like(self, value: SSAValue, buffer: SSAValue) -> SSAValue:
+        if getattr(buffer.type, "shape", None) == getattr(value.type, "shape", None):
+            return buffer
+        type = layouts.reshaped_like(layouts.type_of(buffer), value.type)
+        return self.builder.convert(buffer, type)
+
     def _define(self, value: SSAValue, buffer: SSAValue) -> None:
-        if getattr(buffer.type, "shape", None) != getattr(value.type, "shape", None):
-            type = layouts.reshaped_like(layouts.type_of(buffer), value.type)
-            buffer = self.builder.convert(buffer, type)
-        self.buffers[value] = buffer
+        buffer = self.buffers[value] = self._shaped_like(value, buffer)
         if buffer.name_hint is None and isinstance(buffer, OpResult):
             buffer.name_hint = value.name_hint
 
     def _call(self, op: Operation, callee: Operation) -> None:
         builder, own = self.builder, self._operands(op)
         inputs, outputs = self.signatures.inputs[callee], self.signatures.outputs[callee]
+        given = [_original(value) for value in op.operands]
         op.operands = passed = [
             builder.convert_operand(Slot(op, index), value, type)
             for index, (value, type) in enumerate(zip(own, inputs))
@@ -312,7 +358,13 @@ class BodyRewriter:
         builder.point = InsertPoint.after(op)
         self._take_updates(op, passed, own)
         equal = {result: argument for argument, result in self.analysis.summaries[callee].equal}
+        for argument in equal.values():
+            # What comes back unchanged is the shared output itself, even if the callee saw a copy.
+            if (slot := Slot(op, argument)) in self._copying and self._whole_views(slot):
+                own[argument] = self._buffer(given[argument])
         for index, result in enumerate(op.results):
+            if result in self._old_outputs and (old := self._old_outputs[given[equal[index]]]):
+                self._old_outputs[result] = self._shaped_like(result, old)
             if is_tensor(result.type):
                 buffer = retyped(result, outputs[index])
                 self._define(result, own[equal[index]] if index in equal else buffer)
@@ -338,11 +390,14 @@ class BodyRewriter:
             if self.joins.is_fed_by(slot):
                 self.joins.pass_on(slot, self._operand(slot))
             elif slot.value not in self.plan.staying:
-                buffer = self._old_outputs.pop(slot, None) or self._buffer(slot.value)
                 view = bufferization.ToTensorOp.create(
-                    operands=[buffer], result_types=[slot.value.type]
+                    operands=[self._source(slot)], result_types=[slot.value.type]
                 )
                 op.operands[index] = self.builder.insert(view).tensor
+
+
+def _slots(value: SSAValue) -> list[Slot]:
+    return [Slot(use.operation, use.index) for use in value.uses]
 
 
 def _original(value: SSAValue) -> SSAValue:
