@@ -3,9 +3,14 @@
 from programs.properties import Line
 
 _WHOLE, _INNER, _TILE = "tensor<8xi32>", "tensor<6xi32>", "tensor<2xi32>"
+# An update beside the stencil, whose new buffer does need the old contents.
+_COPIED = f"""%x = tensor.extract %new[%c0] : {_WHOLE}
+      %changed = tensor.insert %x into %new[%c1] : {_WHOLE}
+      %both = linalg.add ins(%new, %changed : {_WHOLE}, {_WHOLE})
+        outs(%u : {_WHOLE}) -> {_WHOLE}"""
 
 
-def tiled_stencil(parallel, start, source="%t", tiles=3):
+def tiled_stencil(parallel, start, source="%t", tiles=3, after=""):
     """The tiles go to `start`, which is `%empty` or `%old`. Fewer than three leave a part of it."""
     tile = f"""
         %at = affine.apply affine_map<(d) -> (d * 2)>(%i)
@@ -32,13 +37,15 @@ def tiled_stencil(parallel, start, source="%t", tiles=3):
       %inner = {loop}
       }}
       %new = tensor.insert_slice %inner into %t[1] [6] [1] : {_INNER} into {_WHOLE}
-      return %new : {_WHOLE}
+      {after}
+      return {"%both" if after else "%new"} : {_WHOLE}
     }}"""
 
 
 def tiled_stencil_program(rng):
     start, tiles = rng.choice([("%empty", 3), ("%old", 2)])
-    return tiled_stencil(rng.random() < 0.5, start, rng.choice(["%t", "%t", "%u"]), tiles)
+    parallel, source = rng.random() < 0.5, rng.choice(["%t", "%t", "%u"])
+    return tiled_stencil(parallel, start, source, tiles, rng.choice(["", _COPIED]))
 
 
 LINES = [Line(tiled_stencil_program, "bufopt", no_leaks=True)]
