@@ -228,6 +228,7 @@ _FILES = """
     fixed_types
     folded_reductions
     guarded_moves
+    joined_outputs
     landings
     lasting_reads
     layers

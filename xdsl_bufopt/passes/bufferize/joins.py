@@ -22,11 +22,16 @@ class Joins:
         self._buffers = buffers
         self._webs = {value: web for web in plan.webs for value in web.receivers}
         self._given: dict[Slot, SSAValue | None] = {s: None for w in plan.webs for s in w.slots}
+        self._choices = {slot for web in plan.webs if not web.back_slots for slot in web.slots}
         self._types: dict[Web, layouts.BufferType | None] = {}
         """`None` for a web that is dropped."""
 
     def is_fed_by(self, slot: Slot) -> bool:
         return slot in self._given
+
+    def is_chosen_from(self, slot: Slot) -> bool:
+        """Whether the slot feeds a join that is no loop."""
+        return slot in self._choices
 
     def pass_on(self, slot: Slot, buffer: SSAValue) -> None:
         self._given[slot] = buffer

@@ -21,6 +21,7 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.analysis.control.webs import Slot
+from xdsl_bufopt.analysis.tensors.heirs import operand_heirs
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
 from xdsl_bufopt.dialects.models import model_of
@@ -28,6 +29,7 @@ from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
 from xdsl_bufopt.interfaces.buffers import (
     BufferCopy,
     StoresScalar,
+    candidates_of,
     is_buffer,
     is_tensor,
     tensor_positions,
@@ -267,31 +269,87 @@ class BodyRewriter:
                 self._old_outputs[result] = self._shaped_like(result, view)
 
     def _may_copy(self, slot: Slot, type: layouts.BufferType) -> bool:
-        """Whether the use may lead to a copy of all of a buffer of this type."""
-        pending = [slot]
+        """Whether the use may lead to a copy of all of a buffer of this type, and can be spared."""
+        # The uses of its whole views answer for themselves.
+        pending, seen = [(slot, type)], set(self._whole_views(slot))
         while pending:
-            op, index = pending.pop()
-            callee, views = self.analysis.program.callee(op), list[SSAValue]()
-            # It is a later run that decides how such an op gets its buffer.
-            if is_tensor(op.operands[index].type) and self.analysis.settings.leaves_out(op):
-                return True
-            if callee is not None and callee in self.signatures.inputs:
-                if Slot(op, index) in self.plan.promised:
-                    continue
-                wanted = cast(layouts.BufferType, self.signatures.inputs[callee][index])
-                # What has strides in the callee may be copied there, as for a reshape.
-                if has_strides(wanted) or not layouts.can_cast(type, wanted):
-                    return True
-            elif (copy := trait_of(op, BufferCopy)) and copy.source == index:
-                return True
-            elif bridges_tensor_and_buffer(op) and is_buffer((shown := op.results[0]).type):
-                if not layouts.can_cast(type, layouts.type_of(shown)):
-                    return True
-                views = [shown]
-            elif is_buffer(op.operands[index].type):
-                views = [result for result in op.results if is_cast(result)]
-            pending += (use for view in views for use in _slots(view))
+            use, given = pending.pop()
+            if (views := self._uncopied_views(use, given)) is None:
+                is_direct = use == slot and not self._is_chosen_from(slot)
+                return is_direct or bridges_tensor_and_buffer(slot.op) or self._is_only_read(slot)
+            for view, shown in views:
+                if view not in seen:
+                    seen.add(view)
+                    pending += ((each, shown) for each in _slots(view))
         return False
+
+    def _is_chosen_from(self, slot: Slot) -> bool:
+        return self.joins.is_chosen_from(slot) or any(map(candidates_of, slot.op.results))
+
+    def _is_only_read(self, start: Slot) -> bool:
+        """Whether no write and no loop gets the operand's buffer, so that a copy serves as well."""
+        program, plan = self.analysis.program, self.plan
+
+        def onward(slot: Slot) -> list[Slot]:
+            if slot in plan.replaced:
+                return []
+            heirs = slot.op.results if program.callee(slot.op) else operand_heirs(program, *slot)
+            return [use for heir in heirs if heir and is_tensor(heir.type) for use in _slots(heir)]
+
+        def needs_buffer(slot: Slot) -> bool:
+            op, index = slot
+            if any(plan.replaced.get(Slot(op, n)) == index for n in range(len(op.operands))):
+                return True
+            if slot in plan.replaced:
+                return False
+            if self.joins.is_fed_by(slot):
+                return not self.joins.is_chosen_from(slot)
+            return slot in plan.written or bool((model := model_of(op)) and model.writes(op, index))
+
+        return not any(map(needs_buffer, reached([start], onward)))
+
+    def _uncopied_views(
+        self, slot: Slot, type: layouts.BufferType
+    ) -> list[tuple[SSAValue, layouts.BufferType]] | None:
+        """The results that show all of the operand, with their types. `None` for a copy."""
+        op, index = slot
+        # It is a later run that decides how such an op gets its buffer.
+        if is_tensor(slot.value.type) and self.analysis.settings.leaves_out(op):
+            return None
+        # The type of a join is not known yet, and it may be in another memory space.
+        if self._is_chosen_from(slot):
+            return None
+        if (callee := self.analysis.program.callee(op)) and callee in self.signatures.inputs:
+            if slot in self.plan.promised:
+                return []
+            wanted = cast(layouts.BufferType, self.signatures.inputs[callee][index])
+            # What has strides in the callee may be copied there, as for a reshape.
+            if has_strides(wanted) or not layouts.can_cast(type, wanted):
+                return None
+            summary = self.analysis.summaries[callee]
+            outputs = cast(Sequence[layouts.BufferType], self.signatures.outputs[callee])
+            return [
+                (result, type if (index, n) in summary.equal else outputs[n])
+                for n, result in enumerate(op.results)
+                if (index, n) in summary.returned and n not in summary.partial
+                if is_tensor(result.type)
+            ]
+        if (copy := trait_of(op, BufferCopy)) and copy.source == index:
+            return None
+        if bridges_tensor_and_buffer(op) and op.results:
+            if not is_buffer((shown := op.results[0]).type):
+                return [(shown, type)]
+            wanted = layouts.type_of(shown)
+            return [(shown, wanted)] if layouts.can_cast(type, wanted) else None
+        if is_buffer(slot.value.type):
+            return [(result, layouts.type_of(result)) for result in op.results if is_cast(result)]
+        model = model_of(op)
+        if not model or model.writes(op, index) or not (view := model.aliases(op, index)):
+            return []
+        if (part := model.part(op, index)) is WholeView.RESHAPED:
+            plain = layouts.identity_type(view.type, type.memory_space)
+            return None if has_strides(type) else [(view, plain)]
+        return [(view, layouts.reshaped_like(type, view.type))] if part is WholeView.SAME else []
 
     def _note_copied_views(
         self, op: Operation, model: Bufferizable, operands: list[SSAValue], made: list[Operation]
