@@ -11,9 +11,9 @@ function is decided by `graph` and `graph_builder` (the choices), `reads` with `
 copy was made. `plan` is the outcome, which `rewrite_module` and `rewrite_body` carry out with
 `builder`, `joins`, `overlaps`, `signatures` and `targets`. `globals` handles tensors in globals.
 `branches` finds the results of conditionals that need not share a class with what they yield.
-`shared_outputs` finds the parallel loops whose body needs a copy, and `settings` holds the options.
-Last, `marks` takes off what LLVM is told and no longer holds, and `alignments` gives the new
-buffers the alignment that their users state.
+`shared_outputs` and `whole_copies` find the parallel loops whose body needs a copy, and `settings`
+holds the options. Last, `marks` takes off what LLVM is told and no longer holds, and `alignments`
+gives the new buffers the alignment that their users state.
 
 Two steps run before all that, to spare copies: `empty_tensors` changes where tensors are computed,
 and `early_reads` reads an old element before the update.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
 
 from xdsl.dialects import bufferization
 from xdsl.dialects.builtin import MemRefType, UnitAttr
@@ -21,7 +20,6 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_bufopt.analysis.buffers.equivalence import is_same_memory
 from xdsl_bufopt.analysis.control.webs import Slot
-from xdsl_bufopt.analysis.tensors.heirs import operand_heirs
 from xdsl_bufopt.dialects import layouts
 from xdsl_bufopt.dialects.common.building import fill
 from xdsl_bufopt.dialects.models import model_of
@@ -29,22 +27,21 @@ from xdsl_bufopt.interfaces.bufferization import Bufferizable, anchor_of
 from xdsl_bufopt.interfaces.buffers import (
     BufferCopy,
     StoresScalar,
-    candidates_of,
     is_buffer,
     is_tensor,
     tensor_positions,
 )
-from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import WholeView
-from xdsl_bufopt.interfaces.views import base_of, bridges_tensor_and_buffer, is_cast, without_casts
+from xdsl_bufopt.interfaces.views import base_of, without_casts
 from xdsl_bufopt.passes.bufferize.analysis import TensorAnalysis
 from xdsl_bufopt.passes.bufferize.builder import TensorBuilder
 from xdsl_bufopt.passes.bufferize.joins import Joins
 from xdsl_bufopt.passes.bufferize.plan import NewBuffer, RewritePlan, has_strides
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
+from xdsl_bufopt.passes.bufferize.whole_copies import WholeCopies
 from xdsl_bufopt.rewriting.explanation import Explanation
 from xdsl_bufopt.rewriting.web_edits import remove_values, retyped
-from xdsl_bufopt.support.graphs import reached
 
 
 class BodyRewriter:
@@ -69,6 +66,7 @@ class BodyRewriter:
         self._prepared: dict[Operation, list[SSAValue]] = {}
         self._outputs: dict[SSAValue, SSAValue | None] = {s.value: None for s in plan.kept_outputs}
         """The buffer that the updates go to, for a shared output of which the body sees a copy."""
+        self._whole_copies = WholeCopies(analysis, plan, signatures, self.joins)
         self._copying: set[Slot] = set()
         """The uses that may copy all of a shared output."""
         self._old_outputs: dict[SSAValue, SSAValue | None] = {}
@@ -224,38 +222,14 @@ class BodyRewriter:
         return self.builder.clone(output)
 
     def _spare_whole_copies(self, argument: BlockArgument, output: SSAValue) -> None:
-        """
-        Such a copy would read cells that other threads are writing, though it needs none. All other
-        uses keep the output's own buffer, on which the decisions rely.
-        """
-        type, sources = layouts.type_of(output), dict[SSAValue, list[SSAValue]]()
-
-        def views(value: SSAValue) -> list[SSAValue]:
-            found = [view for slot in _slots(value) for view in self._whole_views(slot)]
-            for view in found:
-                sources.setdefault(view, []).append(value)
-            return found
-
-        uses = (slot for value in reached([argument], views) for slot in _slots(value))
-        if slots := [slot for slot in uses if self._may_copy(slot, type)]:
+        """All other uses keep the output's own buffer, on which the decisions rely."""
+        slots, on_the_way = self._whole_copies.find(argument, layouts.type_of(output))
+        if slots:
             reason = "an iteration may copy all of it while others update it"
             self.explanation.tell(argument, "is copied", reason)
             self._copying.update(slots)
-            on_the_way = reached((slot.value for slot in slots), lambda v: sources.get(v, ()))
             self._old_outputs.update(dict.fromkeys(on_the_way))
             self._old_outputs[argument] = self.builder.clone(output)
-
-    def _whole_views(self, slot: Slot) -> list[SSAValue]:
-        """The results that may be the operand as it is."""
-        op, index = slot
-        views: list[SSAValue] = []
-        if (summary := self.analysis.summary_of(op)) is not None:
-            if index not in summary.written | summary.written_later:
-                views = [op.results[n] for given, n in sorted(summary.equal) if given == index]
-        elif (model := model_of(op)) and not model.writes(op, index) and not op.regions:
-            if model.part(op, index) is WholeView.SAME and (view := model.aliases(op, index)):
-                views = [view]
-        return [view for view in views if view not in self.plan.staying]
 
     def _view_old_outputs(
         self, op: Operation, model: Bufferizable, operands: list[SSAValue]
@@ -267,89 +241,6 @@ class BodyRewriter:
                 given = [old or own for old, own in zip(olds, operands)]
                 view = model.rewrite(op, given, self.builder)[result.index]
                 self._old_outputs[result] = self._shaped_like(result, view)
-
-    def _may_copy(self, slot: Slot, type: layouts.BufferType) -> bool:
-        """Whether the use may lead to a copy of all of a buffer of this type, and can be spared."""
-        # The uses of its whole views answer for themselves.
-        pending, seen = [(slot, type)], set(self._whole_views(slot))
-        while pending:
-            use, given = pending.pop()
-            if (views := self._uncopied_views(use, given)) is None:
-                is_direct = use == slot and not self._is_chosen_from(slot)
-                return is_direct or bridges_tensor_and_buffer(slot.op) or self._is_only_read(slot)
-            for view, shown in views:
-                if view not in seen:
-                    seen.add(view)
-                    pending += ((each, shown) for each in _slots(view))
-        return False
-
-    def _is_chosen_from(self, slot: Slot) -> bool:
-        return self.joins.is_chosen_from(slot) or any(map(candidates_of, slot.op.results))
-
-    def _is_only_read(self, start: Slot) -> bool:
-        """Whether no write and no loop gets the operand's buffer, so that a copy serves as well."""
-        program, plan = self.analysis.program, self.plan
-
-        def onward(slot: Slot) -> list[Slot]:
-            if slot in plan.replaced:
-                return []
-            heirs = slot.op.results if program.callee(slot.op) else operand_heirs(program, *slot)
-            return [use for heir in heirs if heir and is_tensor(heir.type) for use in _slots(heir)]
-
-        def needs_buffer(slot: Slot) -> bool:
-            op, index = slot
-            if any(plan.replaced.get(Slot(op, n)) == index for n in range(len(op.operands))):
-                return True
-            if slot in plan.replaced:
-                return False
-            if self.joins.is_fed_by(slot):
-                return not self.joins.is_chosen_from(slot)
-            return slot in plan.written or bool((model := model_of(op)) and model.writes(op, index))
-
-        return not any(map(needs_buffer, reached([start], onward)))
-
-    def _uncopied_views(
-        self, slot: Slot, type: layouts.BufferType
-    ) -> list[tuple[SSAValue, layouts.BufferType]] | None:
-        """The results that show all of the operand, with their types. `None` for a copy."""
-        op, index = slot
-        # It is a later run that decides how such an op gets its buffer.
-        if is_tensor(slot.value.type) and self.analysis.settings.leaves_out(op):
-            return None
-        # The type of a join is not known yet, and it may be in another memory space.
-        if self._is_chosen_from(slot):
-            return None
-        if (callee := self.analysis.program.callee(op)) and callee in self.signatures.inputs:
-            if slot in self.plan.promised:
-                return []
-            wanted = cast(layouts.BufferType, self.signatures.inputs[callee][index])
-            # What has strides in the callee may be copied there, as for a reshape.
-            if has_strides(wanted) or not layouts.can_cast(type, wanted):
-                return None
-            summary = self.analysis.summaries[callee]
-            outputs = cast(Sequence[layouts.BufferType], self.signatures.outputs[callee])
-            return [
-                (result, type if (index, n) in summary.equal else outputs[n])
-                for n, result in enumerate(op.results)
-                if (index, n) in summary.returned and n not in summary.partial
-                if is_tensor(result.type)
-            ]
-        if (copy := trait_of(op, BufferCopy)) and copy.source == index:
-            return None
-        if bridges_tensor_and_buffer(op) and op.results:
-            if not is_buffer((shown := op.results[0]).type):
-                return [(shown, type)]
-            wanted = layouts.type_of(shown)
-            return [(shown, wanted)] if layouts.can_cast(type, wanted) else None
-        if is_buffer(slot.value.type):
-            return [(result, layouts.type_of(result)) for result in op.results if is_cast(result)]
-        model = model_of(op)
-        if not model or model.writes(op, index) or not (view := model.aliases(op, index)):
-            return []
-        if (part := model.part(op, index)) is WholeView.RESHAPED:
-            plain = layouts.identity_type(view.type, type.memory_space)
-            return None if has_strides(type) else [(view, plain)]
-        return [(view, layouts.reshaped_like(type, view.type))] if part is WholeView.SAME else []
 
     def _note_copied_views(
         self, op: Operation, model: Bufferizable, operands: list[SSAValue], made: list[Operation]
@@ -418,7 +309,7 @@ class BodyRewriter:
         equal = {result: argument for argument, result in self.analysis.summaries[callee].equal}
         for argument in equal.values():
             # What comes back unchanged is the shared output itself, even if the callee saw a copy.
-            if (slot := Slot(op, argument)) in self._copying and self._whole_views(slot):
+            if (slot := Slot(op, argument)) in self._copying and self._whole_copies.views_of(slot):
                 own[argument] = self._buffer(given[argument])
         for index, result in enumerate(op.results):
             if result in self._old_outputs and (old := self._old_outputs[given[equal[index]]]):
@@ -452,10 +343,6 @@ class BodyRewriter:
                     operands=[self._source(slot)], result_types=[slot.value.type]
                 )
                 op.operands[index] = self.builder.insert(view).tensor
-
-
-def _slots(value: SSAValue) -> list[Slot]:
-    return [Slot(use.operation, use.index) for use in value.uses]
 
 
 def _original(value: SSAValue) -> SSAValue:
