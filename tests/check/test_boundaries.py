@@ -25,6 +25,23 @@ def test_a_declaration_agrees_with_its_bufferized_form(access):
     assert check_program(text, pipeline="bufopt", no_leaks=True)
 
 
+def test_a_declaration_returns_the_argument_that_is_marked_so():
+    text = f"""
+    func.func private @g({M} {{llvm.returned}}) -> {M}
+    func.func @f(%i: index) -> f32 {{
+      %c0 = arith.constant 0 : index
+      %a = memref.alloc() : {M}
+      %r = func.call @g(%a) : ({M}) -> {M}
+      EARLY
+      %x = memref.load %r[%c0] : {M}
+      LATE
+      return %x : f32
+    }}"""
+    right = text.replace("EARLY", "").replace("LATE", FREE)
+    assert check_program(right, right, no_leaks=True)
+    differs(right, text.replace("EARLY", FREE).replace("LATE", ""), "after free")
+
+
 def test_a_declaration_overwrites_what_it_may():
     text = """
     func.func private @g(TYPE MARK)

@@ -250,6 +250,7 @@ _FILES = """
     placed_first
     pools
     rare_lowerings
+    returned_arguments
     stepping
     stepping_buffers
     tiled_stencils

@@ -30,6 +30,7 @@ from xdsl_bufopt.check.values import (
     known,
 )
 from xdsl_bufopt.check.work import Token
+from xdsl_bufopt.interfaces.functions import RETURNED
 from xdsl_bufopt.interfaces.work import KEEPS, WAITS
 
 _DYNAMIC_GEP_INDEX = -(2**31)
@@ -88,6 +89,13 @@ def call_declaration(machine: Machine, function: Any, args: Values) -> Values:
         machine.schedule.start(
             lambda: use(f"the work of {name}", later, later), labels=[(KEEPS, None)]
         )
+    for each, mark in zip(arguments, marks):
+        if RETURNED in mark and list(types) == [function.function_type.inputs.data[each.position]]:
+            if isinstance(value := args[each.position], Dense) and "write" in each.access:
+                # What its buffer would now hold.
+                label = f"argument {each.position}"
+                return (_made_up(call, label, value.shape, element_of(types[0]), 100),)
+            return (value,)
     shapes = [arg.shape for arg in args if isinstance(arg, Buffer | Dense)]
     return tuple(_result(machine, call, n, type, shapes) for n, type in enumerate(types))
 
