@@ -225,6 +225,7 @@ _FILES = """
     early_allocations
     empty_buffers
     exposed_constants
+    extent_products
     fixed_types
     folded_reductions
     guarded_moves

@@ -10,10 +10,12 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes, stated_alignment
 from xdsl_bufopt.analysis.control.body import Body, Place
 from xdsl_bufopt.analysis.control.stops import Stops
+from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.interfaces.allocation import is_stack_allocation
 from xdsl_bufopt.interfaces.buffers import YieldsExtent
 from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.control_flow import EntryCondition
+from xdsl_bufopt.interfaces.extents import asked_extent
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 
 MOST_SPECULATED_HEAP_BYTES = 1 << 30
@@ -47,7 +49,9 @@ class Speculation:
         size = allocated_bytes(self.allocation.results[0], unknown_extent=1) or 0
         self.too_large = max(size, stated_alignment(self.allocation)) > most
         sizes = [] if self.at_bound else list(self.allocation.operands)
-        self.risky_sizes = [s for s in sizes if not _is_harmless(s, on_stack)]
+        # The extent of a heap buffer can be too much for the stack.
+        trusts_extents = not on_stack and _fit_in_one_buffer(list(filter(_is_extent, sizes)))
+        self.risky_sizes = [s for s in sizes if not _is_harmless(s, trusts_extents)]
         self._position = self.body.position[self.allocation]
         """That of the op before which the allocation now stands."""
         self.floor = 0
@@ -109,8 +113,19 @@ class Speculation:
         return Guard(op, condition, list(op.successors).index(place.block))
 
 
-def _is_harmless(size: SSAValue, on_stack: bool) -> bool:
+def _is_harmless(size: SSAValue, trusts_extents: bool) -> bool:
     if (known := integer_of(size)) is not None:
         return known >= 0
-    # The extent of a heap buffer can be too much for the stack.
-    return not on_stack and isinstance(size.owner, Operation) and has(size.owner, YieldsExtent)
+    return trusts_extents and _is_extent(size)
+
+
+def _is_extent(size: SSAValue) -> bool:
+    return isinstance(size.owner, Operation) and has(size.owner, YieldsExtent)
+
+
+def _fit_in_one_buffer(sizes: list[SSAValue]) -> bool:
+    """Any other product of extents, such as `n` by `n`, may be far larger than all that exists."""
+    if len(sizes) < 2:
+        return True
+    extents = {extent for size in sizes if (extent := asked_extent(defining_op(size)))}
+    return len(extents) == len(sizes) and len({extent.value for extent in extents}) == 1
