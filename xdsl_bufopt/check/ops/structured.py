@@ -20,7 +20,7 @@ from xdsl_bufopt.check.faults import CannotRun, FaultKind, Trap, name_of, undefi
 from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops.arithmetic import LANEWISE
 from xdsl_bufopt.check.races import Access
-from xdsl_bufopt.check.values import SHAPED_TYPES, Dense, check_indices, element_of
+from xdsl_bufopt.check.values import BUFFER_TYPES, SHAPED_TYPES, Dense, check_indices, element_of
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.interfaces.structured import Structured
 
@@ -64,7 +64,8 @@ def run_structured(machine: Machine, op: Any, args: Values) -> Values:
             operands[n] = args[n].copy()
     if 0 not in nest.extents:
         for n, operand in enumerate(args):
-            if isinstance(operand, Buffer) and (n in read or n in inits):
+            # An undefined buffer is no `Buffer`, so only its type tells.
+            if isinstance(op.operands[n].type, BUFFER_TYPES) and (n in read or n in inits):
                 machine.check(operand, Access.WRITE if n in inits else Access.READ)
         (_run_in_lanes if _fits_lanes(nest, args) else _run_in_order)(machine, nest, operands)
     if op.name == "linalg.copy" and isinstance(args[-1], Buffer):
