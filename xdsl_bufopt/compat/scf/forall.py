@@ -63,6 +63,12 @@ class InParallelOp(IRDLOperation):
     def __init__(self, ops: Sequence[Operation] = ()) -> None:
         super().__init__(regions=[Region(Block(ops))])
 
+    def verify_(self) -> None:
+        for op in self.region.block.ops:
+            if op.name == "tensor.parallel_insert_slice" and len(op.operands) > 1:
+                if op.operands[1].owner is not self.parent:
+                    raise VerifyException("may only insert into a shared output of its loop")
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         region = parser.parse_region(())
