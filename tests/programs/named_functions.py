@@ -52,8 +52,8 @@ def named_function_program(rng):
 
 
 def fallback_program(rng):
-    """A user's call may run another function instead, which does the same in its own way."""
-    body = rng.choice(list(CALLEES.values()))
+    """A user's call may run another function instead, which need not treat its buffers alike."""
+    body, other = rng.choices(list(CALLEES.values()), k=2)
     scratch = """%t = memref.alloc() : {B}
         linalg.add ins(%m, %m : {B}, {B}) outs(%t : {B})
         linalg.sub ins(%t, %m : {B}, {B}) outs(%m : {B})
@@ -62,12 +62,14 @@ def fallback_program(rng):
     fallback = rng.choice(["@f", "@g", "@g", "@inner::@f"])
     for _ in range(rng.randrange(3)):
         fallback = rng.choice(_HOLDERS).format(fallback)
-    inner = _function("nested @f", body)
+    inner = _function("nested @f", other)
     call = f'"own.guarded_call"(%p, %a, %x) <{{callee = @f, fallback = {fallback}}}>'
     return "\n".join(
         [
             _function(f"{rng.choice(['private', 'public'])} @f", scratch * rng.randrange(2) + body),
-            _function(f"{rng.choice(['private', 'public'])} @g", scratch * rng.randrange(2) + body),
+            _function(
+                f"{rng.choice(['private', 'public'])} @g", scratch * rng.randrange(2) + other
+            ),
             f"module @inner {{\n{inner}\n}}",
             _function("@main", _on_a_copy(call, then)),
         ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from contextlib import contextmanager
+from functools import reduce
 from weakref import ref
 
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -14,6 +15,7 @@ from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
 from xdsl_bufopt.analysis.buffers.hidden_work import kinds_left_by_named, note_hidden_work
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
+from xdsl_bufopt.analysis.callers import alternatives
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
 from xdsl_bufopt.analysis.control.ranges import Range
 from xdsl_bufopt.analysis.control.safety import may_stop
@@ -118,7 +120,17 @@ class Program:
         callee = self.callee(call)
         if callee is None or not has_body(callee):
             return declared_summary(call, callee)
-        return self._summaries[callee]
+        return reduce(Summary.joined, (self._summaries[f] for f in self._run_by(call)))
+
+    def _run_by(self, call: Operation) -> list[Operation]:
+        """Its callee if that has a body, and then any second function that it may run instead."""
+        if (callee := self.callee(call)) is None or not has_body(callee):
+            return []
+        held = [*call.properties.values(), *call.attributes.values()]
+        # Nearly every call has nothing but its callee's name, and this is asked often.
+        if len(held) == 1 and isinstance(held[0], SymbolRefAttr):
+            return [callee]
+        return [callee, *(other for other in alternatives(self, call) if other is not callee)]
 
     def summary_of(self, function: Operation) -> Summary:
         """For a function with a body."""
@@ -160,7 +172,7 @@ class Program:
         of_body: Callable[[Body], bool],
         of_recursion: bool = False,
     ) -> bool:
-        if (callee := self.callee(op)) is None or not has_body(callee):
+        if not (callees := self._run_by(op)):
             return of_op(op)
         if starts_or_waits(op) and of_op(op):
             return True
@@ -173,10 +185,10 @@ class Program:
             ops = (body := self.body(function)).ops
             return of_body(body) or any(self._here_or_in_callees(o, of_op, of_body) for o in ops)
 
-        for group in () if callee in known else components([callee], unjudged_callees):
+        for group in components([f for f in callees if f not in known], unjudged_callees):
             known.update(dict.fromkeys(group, of_recursion))
             known.update(dict.fromkeys(group, any(map(holds, group))))
-        return known[callee]
+        return any(known[callee] for callee in callees)
 
     def _writes_foreign_buffer(self, body: Body) -> bool:
         aliases = self.aliases(body)
@@ -197,8 +209,7 @@ class Program:
         return on_cycles(self._all_roots(), self.defined_callees)
 
     def defined_callees(self, function: Operation) -> list[Operation]:
-        callees = map(self.callee, self.body(function).calls)
-        return [callee for callee in callees if callee is not None and has_body(callee)]
+        return [callee for call in self.body(function).calls for callee in self._run_by(call)]
 
     def _unsummarised_callees(self, function: Operation) -> Iterable[Operation]:
         return [c for c in self.defined_callees(function) if c not in self._summaries]

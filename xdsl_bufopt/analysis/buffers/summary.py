@@ -1,7 +1,7 @@
 """What a function does with buffers, as its callers see it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from operator import or_
 
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -40,6 +40,10 @@ class Summary:
     """Whether it waits for all such work."""
     unawaited: frozenset[str] = frozenset()
     """The kinds of counted work that may be pending when it has returned."""
+
+    def joined(self, other: "Summary") -> "Summary":
+        """What either of two functions with a body may do."""
+        return Summary(*(getattr(self, f.name) | getattr(other, f.name) for f in fields(self)))
 
     @property
     def shared_results(self) -> set[int]:
