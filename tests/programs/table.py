@@ -252,6 +252,7 @@ _FILES = """
     pools
     rare_lowerings
     returned_arguments
+    returned_tensors
     stepping
     stepping_buffers
     tiled_stencils

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.control.webs import Slot, Web
-from xdsl_bufopt.interfaces.buffers import selection_of
+from xdsl_bufopt.interfaces.buffers import is_buffer, selection_of
 from xdsl_bufopt.passes.deallocate.handles import NOTHING, Handles, Passage
 from xdsl_bufopt.passes.deallocate.liveness import HandleLiveness
 from xdsl_bufopt.support.bits import NO_BITS, Bits
@@ -42,7 +42,10 @@ class OwnershipPlan:
     def __init__(
         self, handles: Handles, fresh: Mapping[SSAValue, Owns], independent: set[Operation]
     ) -> None:
-        """The results of the `independent` ops borrow nothing from their operands."""
+        """
+        The buffers that the `independent` ops return borrow nothing from their operands. A tensor
+        still may, since no callee copies one for its caller.
+        """
         self.handles = handles
         self._independent = independent
         self.borrowed: dict[SSAValue, Bits] = {
@@ -107,7 +110,9 @@ class OwnershipPlan:
         handles, predecessors = self.handles, self.handles.aliases.predecessors
         has_grown = False
         for op in handles.body.ops:
-            for result in op.results if op not in self._independent else ():
+            for result in op.results:
+                if op in self._independent and is_buffer(result.type):
+                    continue
                 if result in predecessors and result not in handles.webs.of_value:
                     for source in predecessors[result]:
                         owners = self.borrowed.get(source, NO_BITS)
