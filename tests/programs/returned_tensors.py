@@ -18,9 +18,11 @@ def returned_tensor_program(rng):
         w.emit(f"return {w.to_tensor('%m', type, size, '')} : {all}")
     with w.function(f"private @same(%t: {all}) -> {all}"):
         w.emit(f"return %t : {all}")
-    with w.function(f"private @both(%y: i32) -> ({all}, {type})"):
-        buffer = filled()
-        w.emit(f"return {w.to_tensor(buffer, type, size, '')}, {buffer} : {all}, {type}")
+    with w.function(f"private @both(%c: i1, %y: i32) -> ({all}, {type})"):
+        buffer = given = filled()
+        if w.chance(60):
+            given = w.let(f"arith.select %c, {buffer}, {filled()} : {type}")
+        w.emit(f"return {w.to_tensor(buffer, type, size, '')}, {given} : {all}, {type}")
     with w.function(f"@main({HEAD}) -> i32"):
         other = w.to_tensor(filled(), type, size, "")
         way = rng.choice(["wrap", "same", "both"])
@@ -29,7 +31,7 @@ def returned_tensor_program(rng):
         elif way == "same":
             value = w.let(f"func.call @same({other}) : ({all}) -> {all}")
         else:
-            w.emit(f"%shown, %given = func.call @both(%y) : (i32) -> ({all}, {type})")
+            w.emit(f"%shown, %given = func.call @both(%c, %y) : (i1, i32) -> ({all}, {type})")
             value = "%shown"
         early = w.read(other, size) if way != "same" else "%x"
         w.finish([early, w.read(value, size)])

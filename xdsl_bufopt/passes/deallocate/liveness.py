@@ -13,6 +13,7 @@ from xdsl.traits import IsTerminator
 
 from xdsl_bufopt.analysis.control.cfg import successors
 from xdsl_bufopt.analysis.control.edges import edges_from, exits, states_all_edges
+from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.passes.deallocate.handles import Handles, Passage
 from xdsl_bufopt.support.bits import NO_BITS, Bits
 
@@ -144,7 +145,18 @@ class HandleLiveness:
         if not op.successors:
             passed = self._of(slot.value for passage in passages for slot in passage.slots)
             self.stranded |= before - after - passed
+            for passage in passages:
+                if passage.is_return:
+                    self.stranded |= self._behind_tensors(passage)
         return before
+
+    def _behind_tensors(self, passage: Passage) -> Bits:
+        """What a returned tensor may point into, unless the caller surely gets that buffer too."""
+        shown = self._of(value for value in passage.op.operands if is_tensor(value.type))
+        for slot in passage.slots if shown else ():
+            if (handle := self._handles.of(slot.value)) is not None:
+                shown -= Bits.only(handle)
+        return shown
 
     def _enter(self, op: Operation, after: Bits, offered: Bits) -> None:
         cfgs = self._handles.body.cfgs
