@@ -223,6 +223,7 @@ _FILES = """
     destination_scenes
     destinations
     early_allocations
+    edited_blocks
     empty_buffers
     exposed_constants
     extent_products

@@ -29,6 +29,7 @@ class Stops:
     def _may_stop(self, op: Operation) -> bool:
         """A branch that goes back closes a cycle, which may never end."""
         position = self._body.position
-        firsts = (block.first_op for block in op.successors)
-        goes_back = any(first and position[first] <= position[op] for first in firsts)
+        # A pass may have put new ops at the start of a block by now, but not at its end.
+        lasts = (block.last_op for block in op.successors)
+        goes_back = any(last and position[last] <= position[op] for last in lasts)
         return goes_back or self._program.may_stop(op)
