@@ -237,6 +237,7 @@ _FILES = """
     lent_views
     loop_symbols
     lowering_edges
+    manual_growth
     near_helpers
     near_steps
     near_updates

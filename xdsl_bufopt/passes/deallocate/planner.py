@@ -19,7 +19,7 @@ from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.control.webs import Slot, Webs
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import defining_op
-from xdsl_bufopt.interfaces.allocation import Allocation
+from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.buffers import is_buffer
 from xdsl_bufopt.interfaces.functions import DirectCall, is_function, signature_of
 from xdsl_bufopt.interfaces.lookup import has
@@ -58,7 +58,9 @@ class Planner:
         frees, aliases = custody.redundant_frees(), custody.aliases
         given = _belonging_to_others(body, aliases) if cautious else ()
         ours = (op for op in body.ops if op in cautious and op.operands[0] in given)
-        return frees + [op for op in ours if not aliases.origin(op.operands[0], Origin.HEAP)]
+        # Nobody would make up for the free of a buffer that is left to the program.
+        unmarked = (op for op in ours if not is_freed_by_hand(op))
+        return frees + [op for op in unmarked if not aliases.origin(op.operands[0], Origin.HEAP)]
 
     @cached_property
     def unfinished(self) -> Unfinished:
