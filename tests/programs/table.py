@@ -242,6 +242,7 @@ _FILES = """
     near_steps
     near_updates
     named_functions
+    nested_work
     odd_folds
     odd_regions
     odd_results

@@ -151,7 +151,7 @@ class WaitFinder:
         def carry(edge: Edge, buffers: Buffers) -> Buffers:
             return self._cross(edge, Work((), buffers)).buffers
 
-        return Pipelines(self._body, self._starts, self._awaited, carry)
+        return Pipelines(self._body, self._aliases, self._starts, self._awaited, carry)
 
     def _settle(self, work: Work) -> None:
         """Follows the work by the names of its tickets, and if that fails, by their values."""

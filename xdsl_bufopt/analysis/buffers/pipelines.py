@@ -15,10 +15,12 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import cast
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
+from xdsl_bufopt.analysis.buffers.aliases import Aliases
+from xdsl_bufopt.analysis.buffers.equivalence import are_distinct, come_from_distinct
 from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
 from xdsl_bufopt.analysis.buffers.work_pieces import (
     MOST_PIECES,
@@ -49,19 +51,21 @@ class Pipelines:
     def __init__(
         self,
         body: Body,
+        aliases: Aliases,
         starts: Mapping[Operation, Work],
         waits: Mapping[Operation, Iterable[Ticket]],
         carry: Callable[[Edge, Buffers], Buffers],
     ) -> None:
         """`carry` gives the values that stand for some buffers beyond an edge."""
         self._body, self._starts, self._waits, self._carry = body, starts, waits, carry
+        self._aliases = aliases
         self._awaited_kinds = {ticket.kind for tickets in waits.values() for ticket in tickets}
         self._asserts = [n for n, op in enumerate(body.ops) if has(op, Asserts)]
-        self._events = Events(body, self._kinds_at)
+        self._events = Events(body, lambda op: [t.kind for t in self._tickets_at(op)])
 
-    def _kinds_at(self, op: Operation) -> list[str]:
+    def _tickets_at(self, op: Operation) -> list[Ticket]:
         started = self._starts[op].pieces[0] if op in self._starts else ()
-        return [ticket.kind for ticket in (*self._waits.get(op, ()), *started)]
+        return [*self._waits.get(op, ()), *started]
 
     def ends(self, start: Operation) -> list[tuple[Operation, Buffers]] | None:
         """The waits that end the work, each with its buffers there, if every path has one."""
@@ -94,6 +98,9 @@ class Pipelines:
             if op is None or len(steps) > MOST_STEPS or len(pieces) > MOST_PIECES:
                 return False
             op = self._events.first_from(op, kinds)
+            if self._uses_other_tags(op, pieces, kinds):
+                steps.append((op.next_op, path, pieces, buffers))
+                continue
             if not (pieces := _after_wait(path, pieces, _meant(path, self._waits.get(op, ())))):
                 ends.append((op, buffers))
                 continue
@@ -117,6 +124,25 @@ class Pipelines:
             else:
                 return False
         return True
+
+    def _uses_other_tags(self, op: Operation, pieces: Sequence[Piece], kinds: set[str]) -> bool:
+        """Such an op is stepped over, since the paths through a loop have no end."""
+        if op.next_op is None or (events := self._events.within(op, kinds)) is None:
+            return False
+        ours = {_tag_of(ticket) for piece in pieces for ticket in piece}
+        theirs = {_tag_of(ticket) for event in events for ticket in self._tickets_at(event)}
+        return all(
+            a and b and come_from_distinct(self._aliases, a, b) for a in ours for b in theirs
+        )
+
+
+def _tag_of(ticket: Ticket) -> SSAValue | None:
+    """The buffer that the ticket names first, or the one of which that is a part."""
+    item = ticket.key[0] if ticket.key else None
+    while isinstance(item, Part):
+        item = item.whole
+    value = item.value if isinstance(item, Instance) else item
+    return cast(SSAValue, value) if isinstance(value, SSAValue) and is_buffer(value.type) else None
 
 
 def _meant(path: Path, tickets: Iterable[Ticket]) -> frozenset[Ticket]:

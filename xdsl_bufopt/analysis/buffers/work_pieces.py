@@ -50,3 +50,15 @@ class Events:
             if (index := bisect_left(positions, start)) < len(positions):
                 found = min(found, positions[index])
         return body.leading_to(body.ops[found], body.place_of(op))
+
+    def within(self, op: Operation, concerns: Iterable[Hashable]) -> list[Operation] | None:
+        """The events that an op before its block's last is or holds. `None` if they are many."""
+        body, found = self._body, list[int]()
+        assert op.next_op is not None
+        for concern in concerns:
+            positions = self._positions.get(concern, [])
+            start, stop = (bisect_left(positions, body.position[each]) for each in (op, op.next_op))
+            if stop - start > MOST_STEPS:
+                return None
+            found += positions[start:stop]
+        return [body.ops[position] for position in found]
