@@ -7,7 +7,7 @@ from itertools import product
 
 from programs.buffer_ops import buffer_program
 from programs.control_flow import DIGEST
-from programs.rare_tensor_ops import _RareOps
+from programs.rare_tensor_ops import ROW, _RareOps
 from programs.tensors import tensor
 from programs.writer import commas
 
@@ -20,6 +20,10 @@ NOT_LOWERED = re.compile(
 
 
 class _Scalars(_RareOps):
+    def library_argument(self, scope):
+        """Any other tensor may become a view, which an external function cannot be given."""
+        return self._from_elements(scope, ROW)
+
     def observe(self, scope, value):
         self.used.add(value.name)
         for position in product(*map(range, value.shape)):

@@ -300,8 +300,11 @@ class _RareOps(TensorOps):
             new = self.update(scope, old) if self.chance(60) else self.like(scope, slot)
             self.emit(f"ml_program.global_store @state = {typed([new])}")
 
+    def library_argument(self, scope):
+        return self.like(scope, ROW)
+
     def library_call(self, scope):
-        source, name = self.like(scope, ROW), self.fresh("@library")
+        source, name = self.library_argument(scope), self.fresh("@library")
         mark = self.rng.choice(
             [
                 "",
