@@ -14,6 +14,7 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.rewriting.options import check_choices, option_types, read_options
 from xdsl_bufopt.rewriting.refused_constants import mend_constants, refused_constants
+from xdsl_bufopt.support.collector import young_collections_only
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class BufferPass(ModulePass):
         names = (n for n in given if n in options and not isinstance(getattr(self, n), Attribute))
         return ArgSpec(self.name, {name: given[name] for name in names})
 
+    @young_collections_only()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         dialects.complete(ops := nested_ops(op))
         # An op that came with such a constant is left for the verifier to report.

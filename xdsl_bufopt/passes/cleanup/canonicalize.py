@@ -23,6 +23,7 @@ from xdsl_bufopt.passes.cleanup.sweep import Rule, Sweep
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.refused_constants import mend_constants
+from xdsl_bufopt.support.collector import young_collections_only
 from xdsl_bufopt.support.errors import BufoptError, OptionError
 
 RULES: dict[str, Rule] = {
@@ -72,6 +73,7 @@ class CanonicalizePass(BufferPass):
     def run(self, module: ModuleOp) -> None:
         self.apply(Context(), module)
 
+    @young_collections_only()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         dialects.complete(nested_ops(op))
         patterns, limits = OwnPatterns(ctx, self._is_enabled), Limits(op)
