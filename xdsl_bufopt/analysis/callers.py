@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
 from xdsl.ir import Operation
 
 from xdsl_bufopt.analysis.references import references_in
@@ -44,9 +44,13 @@ def symbols_held_by(program: Program, op: Operation) -> list[Operation]:
     Those that the op names, unless it is a plain call. A call is not plain if it returns before its
     callee does, or names a second function, to which it may give the same operands.
     """
-    named = list(symbols_named_by(program, op))
+    if not (held := (*op.properties.values(), *op.attributes.values())):
+        return []
     if (callee := program.callee(op)) is None:
-        return named
+        return list(symbols_named_by(program, op))
+    # Nearly every call has nothing but its callee's name.
+    is_bare = len(held) == 1 and isinstance(held[0], SymbolRefAttr)
+    named = [] if is_bare else list(symbols_named_by(program, op))
     if callee in named:
         named.remove(callee)
     is_plain = not is_asynchronous(op) and not any(map(is_function, named))

@@ -126,10 +126,6 @@ class Program:
         """Its callee if that has a body, and then any second function that it may run instead."""
         if (callee := self.callee(call)) is None or not has_body(callee):
             return []
-        held = [*call.properties.values(), *call.attributes.values()]
-        # Nearly every call has nothing but its callee's name, and this is asked often.
-        if len(held) == 1 and isinstance(held[0], SymbolRefAttr):
-            return [callee]
         return [callee, *(other for other in alternatives(self, call) if other is not callee)]
 
     def summary_of(self, function: Operation) -> Summary:
