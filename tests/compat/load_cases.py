@@ -12,9 +12,11 @@ from unittest.mock import patch
 
 from repair_cases import holding, round_trip
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Dialect
+from xdsl.dialects.builtin import Builtin, ModuleOp
+from xdsl.dialects.cf import Cf
+from xdsl.dialects.func import Func, FuncOp
+from xdsl.ir import Dialect, RegionBlocks
+from xdsl.parser import Parser
 from xdsl.traits import SymbolOpInterface, SymbolTable
 from xdsl.utils.exceptions import AlreadyRegisteredConstructException
 from xdsl.xdsl_opt_main import xDSLOptMain
@@ -41,6 +43,18 @@ def indexed_symbols():
     ) as asked:
         found = [SymbolTable.lookup_symbol(module, name) for name in names]
     return found == list(module.ops) and asked.call_count <= 2 * len(names)
+
+
+def counted_blocks():
+    branches = "".join(f"cf.br ^b{k}\n^b{k}:\n" for k in range(50))
+    context = Context()
+    for dialect in (Builtin, Cf, Func):
+        context.load_dialect(dialect)
+    module = Parser(context, f"func.func @f() {{\n{branches}func.return\n}}").parse_module()
+    walk = RegionBlocks.__iter__
+    with patch.object(RegionBlocks, "__iter__", autospec=True, side_effect=walk) as walked:
+        module.verify()
+    return walked.call_count < 20
 
 
 def rewritten(name, data):
@@ -80,7 +94,14 @@ def shared_names():
 
 CASES = {
     case.__name__: case
-    for case in (large_splats, indexed_symbols, whole_output, bytecode_files, shared_names)
+    for case in (
+        large_splats,
+        indexed_symbols,
+        counted_blocks,
+        whole_output,
+        bytecode_files,
+        shared_names,
+    )
 }
 
 if __name__ == "__main__":

@@ -62,7 +62,8 @@ def test_plain_xdsl_lacks_every_added_op():
 
 def test_the_list_of_private_names_is_complete():
     used, own = set(), set()
-    for file in [*(PACKAGE / "compat").rglob("*.py"), *(PACKAGE / "dialects").rglob("*.py")]:
+    folders = (PACKAGE / name for name in ("compat", "dialects", "interfaces"))
+    for file in (file for folder in folders for file in folder.rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Attribute):
                 (own if isinstance(node.ctx, ast.Store) else used).add(node.attr)

@@ -57,6 +57,7 @@ PATCHES = {
         Patch("core.generic_form:generic_form", "Parser Printer"),
         Patch("core.symbols:indexed_symbols", "SymbolTable"),
         Patch("core.symbols:outer_symbols", "SymbolTable"),
+        Patch("core.blocks:counted_blocks", "Region RegionBlocks"),
         Patch("core.offers:shared_names", "Context"),
         Patch("core.driver:whole_output", "xDSLOptMain"),
         Patch("core.driver:bytecode_files", "xDSLOptMain"),

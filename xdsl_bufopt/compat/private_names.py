@@ -27,6 +27,8 @@ PRIVATE_NAMES = {
     "MLIRLexer": ("_unescaped_characters_regex", "_whitespace_regex"),
     "Printer": ("_populate_block_name", "_ssa_values"),
     "DenseIntOrFPElementsAttr": ("_print_dense_list",),
+    "OpTraits": ("_traits",),
+    "RegionBlocks": ("_region",),
     "Dialect": ("_interfaces",),
     "OpAsmDialectInterface": ("_blob_storage",),
     "Context": (
@@ -44,6 +46,7 @@ def check_private_names() -> None:
     from xdsl.context import Context
     from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
     from xdsl.dialects.builtin import Builtin, DenseIntOrFPElementsAttr
+    from xdsl.ir import OpTraits, Region
     from xdsl.parser import Parser
     from xdsl.parser.affine_parser import AffineParser
     from xdsl.printer import Printer
@@ -51,6 +54,7 @@ def check_private_names() -> None:
 
     # Fields exist only on instances.
     instances = (Parser(Context(), ""), Printer(), Builtin, Context(), OpAsmDialectInterface())
+    instances += (OpTraits(tuple), Region().blocks)
     owners = {type(instance).__name__: instance for instance in instances}
     owners |= {cls.__name__: cls for cls in (AffineParser, MLIRLexer, DenseIntOrFPElementsAttr)}
     for owner, names in PRIVATE_NAMES.items():

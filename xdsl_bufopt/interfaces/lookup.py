@@ -1,5 +1,7 @@
 """Constant-time trait lookup. xDSL's own scans every trait of the op with `isinstance`."""
 
+# pyright: reportPrivateUsage=false
+
 from typing import Any, TypeVar
 from weakref import finalize
 
@@ -10,13 +12,14 @@ TraitT = TypeVar("TraitT", bound=OpTrait)
 
 # Keyed by the set of traits, which `add_trait` replaces, so an entry never goes stale. It is the
 # set's identity that counts, since to compare the equal sets of two ops would compare each trait.
+# The set is read past its property, which would double the cost. Until it is made, it is `None`.
 _found: dict[int, dict[type[OpTrait], Any]] = {}
 
 
 def trait_of(op: Operation, kind: type[TraitT]) -> TraitT | None:
     """The op's trait of this kind, if it has one."""
     try:
-        return _found[id(op.traits.traits)][kind]
+        return _found[id(op.traits._traits)][kind]
     except KeyError:
         return _look_up(op, kind)
 
@@ -24,7 +27,7 @@ def trait_of(op: Operation, kind: type[TraitT]) -> TraitT | None:
 def has(op: Operation, kind: type[OpTrait]) -> bool:
     # No function is called more often, so this one does not call `trait_of`.
     try:
-        return _found[id(op.traits.traits)][kind] is not None
+        return _found[id(op.traits._traits)][kind] is not None
     except KeyError:
         return _look_up(op, kind) is not None
 
