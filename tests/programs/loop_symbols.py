@@ -32,7 +32,44 @@ def loop_symbol_program(rng):
     return w.module()
 
 
+def tensor_symbol_program(rng):
+    """The regions work on tensors, so the op has effects once it is bufferized."""
+    w, type = Writer(rng), "tensor<4xindex>"
+    with w.function("@main(%c: i1, %x: i32, %m: memref<8xi32>)"):
+        zero, one, two = map(w.constant, range(3))
+        top = w.let(f"arith.select %c, {one}, {two} : index")
+        table = w.let(f"tensor.from_elements {one}, {top}, {zero}, {two} : {type}")
+        with w.region("affine.for %outer = 0 to 3"):
+            kind = rng.choice(["scf.for", "affine.for", "affine.if", "scf.index_switch"])
+            carried = f"iter_args(%carried = {zero}) -> index"
+            heads = {
+                "scf.for": [f"%j = {zero} to {two} step {one} {carried}"],
+                "affine.for": [f"%j = 0 to {top} {carried}"],
+                "affine.if": [f"affine_set<()[s0] : (s0 - 2 >= 0)>()[{top}] -> index", "else"],
+                "scf.index_switch": [f"{top} -> index case 1", "default"],
+            }[kind]
+            for head in [f"%n = {kind} {heads[0]}", *heads[1:]]:
+                with w.region(head):
+                    read, at = table, rng.choice(["%outer", top])
+                    if w.chance(50):
+                        read = w.let(f"tensor.insert %outer into {table}[{top}] : {type}")
+                    value = w.let(f"tensor.extract {read}[{at}] : {type}")
+                    w.emit(f"{kind.partition('.')[0]}.yield {value} : index")
+            bound = w.let(f"arith.addi %n, {one} : index") if w.chance(50) else "%n"
+            store = "affine.store %x, %m[{}] : memref<8xi32>".format
+            uses = [
+                f"affine.for %i = 0 to {bound} {{ {store('%i')} }}",
+                f"affine.if affine_set<()[s0] : (s0 - 2 >= 0)>()[{bound}] {{ {store('7')} }}",
+                store(f"%outer + symbol({bound})"),
+            ]
+            w.emit(rng.choice(uses))
+        w.emit("return")
+    return w.module()
+
+
 LINES = [
+    Line(tensor_symbol_program, "one-shot-bufferize"),
+    Line(tensor_symbol_program, "bufopt", no_leaks=True),
     Line(loop_symbol_program, "bufopt-canonicalize"),
     Line(loop_symbol_program, "fold-index-arithmetic"),
 ]

@@ -3,8 +3,10 @@
 from collections.abc import Hashable, Sequence
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import NoneAttr, StringAttr, SymbolRefAttr, UnitAttr
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.dialects.builtin import AffineSetAttr, NoneAttr, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir.affine import AffineConstraintExpr, AffineConstraintKind, AffineExpr, AffineSet
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.walk import ops_in
@@ -69,6 +71,22 @@ class TensorBuilder(BufferOps):
     def global_buffer(self, name: SymbolRefAttr, type: Attribute) -> SSAValue:
         buffer = self.target.type_for(type, "identity-layout-map")
         return self.insert(memref.GetGlobalOp(name, buffer)).memref
+
+    def make_symbol(self, index: OpResult) -> None:
+        """Has its users take it from an op without operands or effects."""
+        # Only a program that has affine ops pays for the import.
+        from xdsl.dialects import affine
+
+        uses, zero = list(index.uses), AffineExpr.constant(0)
+        always = AffineSet(0, 0, (AffineConstraintExpr(AffineConstraintKind.eq, zero, zero),))
+        symbol = affine.IfOp.create(
+            result_types=[index.type],
+            properties={"condition": AffineSetAttr(always)},
+            regions=[Region(Block([affine.YieldOp.get(index)])) for _ in range(2)],
+        )
+        Rewriter.insert_op(symbol, InsertPoint.after(index.op))
+        for use in uses:
+            use.operation.operands[use.index] = symbol.results[0]
 
     def finish(self) -> None:
         self.remove_needless()

@@ -19,6 +19,7 @@ from xdsl_bufopt.passes.bufferize.plan import RewritePlan, plan_rewrite
 from xdsl_bufopt.passes.bufferize.reports import explain_copies
 from xdsl_bufopt.passes.bufferize.rewrite_body import BodyRewriter
 from xdsl_bufopt.passes.bufferize.signatures import Signatures
+from xdsl_bufopt.passes.bufferize.symbols import keep_symbols
 from xdsl_bufopt.passes.bufferize.targets import Target
 from xdsl_bufopt.rewriting.blocks import erase_unreachable_blocks
 from xdsl_bufopt.rewriting.explanation import Explanation
@@ -62,6 +63,8 @@ def _rewrite(analysis: TensorAnalysis, target: Target, explain: bool) -> TensorB
         for root in list(analysis.decisions):
             has_tensors = bool(analysis.decisions[root].graph.tensors)
             explanation = Explanation(root, explain and has_tensors)
+            if has_tensors:
+                keep_symbols(analysis.decisions[root].graph.body, builder)
             plan = _plan(analysis, root, signatures, explanation)
             BodyRewriter(analysis, plan, signatures, builder, explanation).run()
         builder.finish()
