@@ -167,6 +167,52 @@ def retained_view_program(rng):
     return w.module()
 
 
+def foreign_view_program(rng):
+    """`bufferization.dealloc` retains a view that comes from a callee, a caller or memory."""
+    w, cell = Borders(rng), f"memref<{TYPE}>"
+    type = rng.choice([BYTES, "memref<?xi8>"])
+
+    def view(buffer):
+        shift = w.constant(rng.choice([0, 8, 16]))
+        return w.let(f"memref.view {buffer}[{shift}][] : {type} to {TYPE}")
+
+    def allocate():
+        return w.let(f"memref.alloc({'' if type == BYTES else w.constant(32)}) : {type}")
+
+    def release(whole, kept):
+        freed = [whole, *(allocate() for _ in range(rng.choice([0, 1, 12])))]
+        rng.shuffle(freed)
+        flags = ", ".join([w.let("arith.constant true")] * len(freed))
+        if w.chance(30):
+            freed.append(w.let(f"ub.poison : {type}"))
+            flags += f", {w.let('arith.cmpi ne, %x, %x : i32')}"
+        operands = f"({', '.join(freed)} : {', '.join([type] * len(freed))}) if ({flags})"
+        owned = w.let(f"bufferization.dealloc {operands} retain ({kept} : {TYPE})")
+        read = w.let(f"memref.load {kept}[{w.constant(0)}] : {TYPE}")
+        w.emit(f"scf.if {owned} {{ memref.dealloc {whole} : {type} }}")
+        return w.let(f"arith.addi {read}, {w.let(f'arith.extui {owned} : i1 to i32')} : i32")
+
+    with w.function(f"private @view(%b: {type}) -> {TYPE}"):
+        w.emit(f"return {view('%b')} : {TYPE}")
+    with w.function(f"private @release(%b: {type}, %v: {TYPE}, %x: i32) -> i32"):
+        w.finish([release("%b", "%v")])
+    with w.function(f"@main(%m: {TYPE}, %c: i1, %x: i32) -> i32"):
+        whole, way = allocate(), rng.choice(["callee", "caller", "memory"])
+        if way == "callee":
+            value = w.let(f"func.call @view({whole}) : ({type}) -> {TYPE}")
+        else:
+            value = view(whole)
+        if way == "memory":
+            w.emit(f"%cell = memref.alloca() : {cell}\n memref.store {value}, %cell[] : {cell}")
+            value = w.let(f"memref.load %cell[] : {cell}")
+        _filled(w, value)
+        if w.chance(50):
+            value = w.let(f"arith.select %c, {value}, %m : {TYPE}")
+        call = f"func.call @release({whole}, {value}, %x) : ({type}, {TYPE}, i32) -> i32"
+        w.finish([w.let(call) if way == "caller" else release(whole, value)])
+    return w.module()
+
+
 def stored_growth_program(rng):
     """A buffer that is kept in memory grows there, in `@main` or in a callee."""
     w, type = Borders(rng), memref("?")
@@ -196,6 +242,8 @@ def stored_growth_program(rng):
 
 
 LINES = [
+    Line(foreign_view_program, "bufferization-lower-deallocations", no_leaks=True),
+    Line(foreign_view_program, "bufopt,convert-bufferization-to-memref", no_leaks=True),
     Line(stored_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),

@@ -4,9 +4,10 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp, i1
+from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp, i1, i8
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.hints import isa
 
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.buffers.equivalence import are_distinct
@@ -14,6 +15,7 @@ from xdsl_bufopt.analysis.buffers.unreadable import Undefined
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
+from xdsl_bufopt.compat.buffer_checks import has_identity_layout
 from xdsl_bufopt.compat.bufferization.ops import DeallocOp
 from xdsl_bufopt.interfaces.allocation import Allocation, is_freed_by_hand
 from xdsl_bufopt.interfaces.constants import integer_of
@@ -34,8 +36,38 @@ MOST_OPERANDS_TAKEN_OVER = 32
 def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
     earlier = len(ops.made)
-    _lower(module, found, ops, uses_tables)
+    _lower(module, found, ops, uses_tables, _foreign_views(module, found))
     unshift_addresses(Program(module), ops.made[earlier:], ops)
+
+
+def _foreign_views(module: Operation, found: list[DeallocOp]) -> Container[SSAValue]:
+    """The retained buffers that may have been shifted where their function cannot see it."""
+    bases: dict[SSAValue, SSAValue] = {}
+    asking = {
+        op
+        for op in found
+        if op.retained and any(_is_bytes(base_of(b, is_view_of_buffer, bases)) for b in op.memrefs)
+    }
+    if not asking:
+        return ()
+    program, foreign, has_view = Program(module), set[SSAValue](), False
+    for body in program.bodies():
+        aliases = program.aliases(body)
+        has_view = has_view or any(view in aliases.viewed for view in aliases.shifted)
+        by_callees = aliases.downstream(v for v in aliases.shifted if v not in aliases.viewed)
+        retained = (b for op in asking.intersection(body.ops) for b in op.retained)
+        for base in (base_of(buffer, is_view_of_buffer, bases) for buffer in retained):
+            if base in by_callees or aliases.may_come_from_outside(base):
+                foreign.add(base)
+    # Other modules keep to tests of equality, which are all that `lower-buffers` can lower.
+    return foreign if has_view else ()
+
+
+def _is_bytes(buffer: SSAValue) -> bool:
+    """Whether a `memref.view` may be taken of it, and it has no gaps."""
+    return isa(type := buffer.type, MemRefType) and (
+        type.element_type == i8 and has_identity_layout(type)
+    )
 
 
 def lower_to_guarded_frees(program: Program, ops: BufferOps) -> None:
@@ -61,14 +93,20 @@ def _to_take_over(program: Program, body: Body) -> Iterator[DeallocOp]:
                 yield op
 
 
-def _lower(module: Operation, found: list[DeallocOp], ops: BufferOps, uses_tables: bool) -> None:
+def _lower(
+    module: Operation,
+    found: list[DeallocOp],
+    ops: BufferOps,
+    uses_tables: bool,
+    foreign: Container[SSAValue] = (),
+) -> None:
     dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
     undefined = Undefined(Program(module), also_of_tensors=False)
     compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
     unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
     for op in found:
-        _Lowering(op, ops, bases, unsure).run(uses_tables)
+        _Lowering(op, ops, bases, unsure, foreign).run(uses_tables)
 
 
 class _Lowering:
@@ -78,9 +116,10 @@ class _Lowering:
         ops: BufferOps,
         bases: dict[SSAValue, SSAValue],
         unsure: Container[SSAValue],
+        foreign: Container[SSAValue],
     ) -> None:
         """The `unsure` values may be no buffer at all where their condition fails."""
-        self._unsure = unsure
+        self._unsure, self._foreign = unsure, foreign
         self._op, self._ops, self._flags = op, ops, FlagOps(ops)
         ops.point = InsertPoint.before(op)
         self._addresses: dict[SSAValue, SSAValue] = {}
@@ -181,7 +220,41 @@ class _Lowering:
                 absent = [scf.YieldOp(self._ops.index(NO_ADDRESS))]
                 extraction = scf.IfOp(flag, [IndexType()], present, absent)
             self._addresses[buffer] = self._ops.insert(extraction).results[0]
+            if buffer in self._foreign and buffer in self._retained and buffer not in self._owned:
+                self._addresses[buffer] = self._unshifted(buffer, self._addresses[buffer])
         return self._addresses[buffer]
+
+    def _unshifted(self, view: SSAValue, address: SSAValue) -> SSAValue:
+        """The start of the owned bytes among which the address lies, or else the address."""
+        ops, flags = self._ops, self._flags
+        for buffer, flag in self._owned.items():
+            if _is_bytes(buffer) and not are_distinct(view, buffer):
+                start = self._address(buffer)
+                distance = ops.insert(arith.SubiOp(address, start)).result
+                is_inside = ops.insert(arith.CmpiOp(distance, self._length(buffer), "ult")).result
+                # One that is not owned may be freed already, and its place given to another.
+                counts = flags.value(flags.both(flag, is_inside))
+                address = ops.insert(arith.SelectOp(counts, start, address)).result
+        return address
+
+    def _length(self, buffer: SSAValue) -> SSAValue:
+        ops, flag = self._ops, self._owned[buffer]
+        assert isa(type := buffer.type, MemRefType)
+        if type.has_static_shape():
+            return ops.index(type.element_count())
+        point, guarded = ops.point, Block()
+        if is_unsure := buffer in self._unsure and flag is not True:
+            ops.point = InsertPoint.at_end(guarded)
+        length, *others = (ops.index(ops.size(buffer, n)) for n in range(type.get_num_dims()))
+        for size in others:
+            length = ops.insert(arith.MuliOp(length, size)).result
+        if not is_unsure:
+            return length
+        guarded.add_op(scf.YieldOp(length))
+        ops.point = point
+        absent = [scf.YieldOp(ops.index(0))]
+        choice = scf.IfOp(self._flags.value(flag), [IndexType()], Region(guarded), absent)
+        return ops.insert(choice).results[0]
 
 
 def _is_allocation(buffer: SSAValue) -> bool:
