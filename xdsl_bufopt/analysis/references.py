@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, SymbolRefAttr, UnregisteredAttr
@@ -12,7 +13,7 @@ _REFERENCE = re.compile(rf"{_NAME.pattern}(?:\s*::\s*{_NAME.pattern})*")
 
 
 def references_in(attributes: Iterable[Attribute]) -> Iterator[SymbolRefAttr]:
-    pending: list[Any] = list(attributes)
+    pending: list[Any] = [each for each in attributes if _may_hold_references(type(each))]
     while pending:
         item = pending.pop()
         if isinstance(item, SymbolRefAttr):
@@ -46,12 +47,18 @@ def _parts_of(item: Any) -> tuple[Any, ...]:
         if isinstance(item, Mapping):
             return tuple(item.values())
         return tuple(item) if isinstance(item, tuple | list | frozenset) else ()
-    # The other builtin attributes are common, and hold no references.
-    if "." not in item.name and not isinstance(item, ArrayAttr | DictionaryAttr):
+    if not _may_hold_references(type(item)):
         return ()
     if isinstance(item, Data):
         return (item.data,)
     return item.parameters if isinstance(item, ParametrizedAttribute) else ()
+
+
+@lru_cache(maxsize=256)
+def _may_hold_references(kind: type[Attribute]) -> bool:
+    """The other builtin attributes are common, and hold none."""
+    holders = (SymbolRefAttr, UnregisteredAttr, ArrayAttr, DictionaryAttr)
+    return issubclass(kind, holders) or "." in kind.name
 
 
 def _parsed(reference: re.Match[str]) -> SymbolRefAttr:
