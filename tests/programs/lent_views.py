@@ -213,6 +213,27 @@ def foreign_view_program(rng):
     return w.module()
 
 
+def unviewed_bytes_program(rng):
+    """A callee frees bytes unless it must retain them, and the module's only view is of others."""
+    w = Borders(rng)
+    with w.function(f"private @release(%b: {BYTES}, %kept: {BYTES}) -> i8"):
+        w.emit("%yes = arith.constant true")
+        w.let(f"bufferization.dealloc (%b : {BYTES}) if (%yes) retain (%kept : {BYTES})")
+        w.emit(f"%read = memref.load %kept[{w.constant(0)}] : {BYTES}")
+        w.emit(f"memref.dealloc %kept : {BYTES}\n return %read : i8")
+    with w.function("@main(%x: i8) -> i8"):
+        first = f"[{w.constant(0)}] : {BYTES}"
+        w.emit(f"%other = memref.alloc() : {BYTES}\n %whole = memref.alloc() : {BYTES}")
+        w.emit(f"%view = memref.view %other[{w.constant(0)}][] : {BYTES} to {BYTES}")
+        w.emit(f"memref.store %x, %view{first}\n %y = memref.load %view{first}")
+        w.emit(f"memref.dealloc %other : {BYTES}")
+        kept = "%whole" if w.chance(50) else w.let(f"memref.alloc() : {BYTES}")
+        w.emit(f"memref.store %y, {kept}{first}")
+        w.emit(f"%read = func.call @release(%whole, {kept}) : ({BYTES}, {BYTES}) -> i8")
+        w.emit("return %read : i8")
+    return w.module()
+
+
 def stored_growth_program(rng):
     """A buffer that is kept in memory grows there, in `@main` or in a callee."""
     w, type = Borders(rng), memref("?")
@@ -244,6 +265,7 @@ def stored_growth_program(rng):
 LINES = [
     Line(foreign_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(foreign_view_program, "bufopt,convert-bufferization-to-memref", no_leaks=True),
+    Line(unviewed_bytes_program, "lower-buffers", no_leaks=True),
     Line(stored_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),

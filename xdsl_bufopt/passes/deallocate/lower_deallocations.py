@@ -34,9 +34,10 @@ MOST_OPERANDS_TAKEN_OVER = 32
 
 
 def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
+    """Without `uses_tables`, addresses are only tested for equality, as `lower-buffers` needs."""
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
     earlier = len(ops.made)
-    _lower(module, found, ops, uses_tables, _foreign_views(module, found))
+    _lower(module, found, ops, uses_tables, _foreign_views(module, found) if uses_tables else ())
     unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
@@ -59,7 +60,7 @@ def _foreign_views(module: Operation, found: list[DeallocOp]) -> Container[SSAVa
         for base in (base_of(buffer, is_view_of_buffer, bases) for buffer in retained):
             if base in by_callees or aliases.may_come_from_outside(base):
                 foreign.add(base)
-    # Other modules keep to tests of equality, which are all that `lower-buffers` can lower.
+    # Other modules keep to tests of equality, which `lower-buffers` can still lower afterwards.
     return foreign if has_view else ()
 
 
