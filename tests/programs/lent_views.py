@@ -186,7 +186,11 @@ def foreign_view_program(rng):
         if w.chance(30):
             freed.append(w.let(f"ub.poison : {type}"))
             flags += f", {w.let('arith.cmpi ne, %x, %x : i32')}"
-        operands = f"({', '.join(freed)} : {', '.join([type] * len(freed))}) if ({flags})"
+        types = [type] * len(freed)
+        if w.chance(40):
+            freed, types = [*freed, kept], [*types, TYPE]
+            flags += f", {w.let('arith.cmpi ne, %x, %x : i32')}"
+        operands = f"({', '.join(freed)} : {', '.join(types)}) if ({flags})"
         owned = w.let(f"bufferization.dealloc {operands} retain ({kept} : {TYPE})")
         read = w.let(f"memref.load {kept}[{w.constant(0)}] : {TYPE}")
         w.emit(f"scf.if {owned} {{ memref.dealloc {whole} : {type} }}")
@@ -218,7 +222,9 @@ def unviewed_bytes_program(rng):
     w = Borders(rng)
     with w.function(f"private @release(%b: {BYTES}, %kept: {BYTES}) -> i8"):
         w.emit("%yes = arith.constant true")
-        w.let(f"bufferization.dealloc (%b : {BYTES}) if (%yes) retain (%kept : {BYTES})")
+        both = f"(%b, %kept : {BYTES}, {BYTES}) if (%yes, %yes)"
+        operands = both if w.chance(50) else f"(%b : {BYTES}) if (%yes)"
+        w.let(f"bufferization.dealloc {operands} retain (%kept : {BYTES})")
         w.emit(f"%read = memref.load %kept[{w.constant(0)}] : {BYTES}")
         w.emit(f"memref.dealloc %kept : {BYTES}\n return %read : i8")
     with w.function("@main(%x: i8) -> i8"):
@@ -266,6 +272,7 @@ LINES = [
     Line(foreign_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(foreign_view_program, "bufopt,convert-bufferization-to-memref", no_leaks=True),
     Line(unviewed_bytes_program, "lower-buffers", no_leaks=True),
+    Line(unviewed_bytes_program, "convert-bufferization-to-memref,lower-buffers", no_leaks=True),
     Line(stored_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),

@@ -11,7 +11,8 @@ function from `handles`, `liveness` and `plan`, with `free_ops` for the op that 
 and `lenders` for results of calls. `rewrite_body`, `boundaries` and `flags` carry the plan out.
 `known_callees`, `callee_frees`, `sparing_callees` and `reallocations` prepare the input.
 `addresses` mends the comparisons that would meet an undefined buffer or a shifted view, and `marks`
-passes on attributes. `lower_deallocations` and `bufferization_to_memref` are passes of their own.
+passes on attributes. `lower_deallocations` and `bufferization_to_memref` are passes of their own,
+and `foreign_views` tells them where equal addresses are not enough.
 """
 
 from xdsl_bufopt.passes.deallocate.bufferization_to_memref import convert_bufferization_to_memref

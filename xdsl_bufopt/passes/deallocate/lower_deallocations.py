@@ -23,6 +23,7 @@ from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import base_of
 from xdsl_bufopt.passes.deallocate.addresses import NO_ADDRESS, is_view_of_buffer, unshift_addresses
 from xdsl_bufopt.passes.deallocate.flags import Flag, FlagOps
+from xdsl_bufopt.passes.deallocate.foreign_views import ForeignViews
 from xdsl_bufopt.passes.deallocate.marks import pass_on_manual_mark
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
@@ -31,6 +32,8 @@ MOST_COMPARISONS = 64
 """An op that needs more searches a table of addresses, which keeps its code linear in size."""
 MOST_OPERANDS_TAKEN_OVER = 32
 """A buffer whose address is in a table has escaped, so deallocation compares pair by pair."""
+
+_Retained = tuple[Operation, SSAValue]
 
 
 def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
@@ -41,27 +44,18 @@ def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool 
     unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
-def _foreign_views(module: Operation, found: list[DeallocOp]) -> Container[SSAValue]:
+def _foreign_views(module: Operation, found: list[DeallocOp]) -> Container[_Retained]:
     """The retained buffers that may have been shifted where their function cannot see it."""
     bases: dict[SSAValue, SSAValue] = {}
-    asking = {
-        op
-        for op in found
-        if op.retained and any(_is_bytes(base_of(b, is_view_of_buffer, bases)) for b in op.memrefs)
-    }
-    if not asking:
-        return ()
-    program, foreign, has_view = Program(module), set[SSAValue](), False
-    for body in program.bodies():
-        aliases = program.aliases(body)
-        has_view = has_view or any(view in aliases.viewed for view in aliases.shifted)
-        by_callees = aliases.downstream(v for v in aliases.shifted if v not in aliases.viewed)
-        retained = (b for op in asking.intersection(body.ops) for b in op.retained)
-        for base in (base_of(buffer, is_view_of_buffer, bases) for buffer in retained):
-            if base in by_callees or aliases.may_come_from_outside(base):
-                foreign.add(base)
-    # Other modules keep to tests of equality, which `lower-buffers` can still lower afterwards.
-    return foreign if has_view else ()
+    views, foreign = ForeignViews(module), set[_Retained]()
+    for op in found:
+        listed = {base_of(buffer, is_view_of_buffer, bases) for buffer in op.memrefs}
+        for buffer in op.retained if any(map(_is_bytes, listed)) else ():
+            base = base_of(buffer, is_view_of_buffer, bases)
+            # The others keep to tests of equality, which `lower-buffers` can lower afterwards.
+            if base in views.taken_here or base not in listed and base in views.from_outside:
+                foreign.add((op, base))
+    return foreign
 
 
 def _is_bytes(buffer: SSAValue) -> bool:
@@ -99,7 +93,7 @@ def _lower(
     found: list[DeallocOp],
     ops: BufferOps,
     uses_tables: bool,
-    foreign: Container[SSAValue] = (),
+    foreign: Container[_Retained] = (),
 ) -> None:
     dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
@@ -117,13 +111,14 @@ class _Lowering:
         ops: BufferOps,
         bases: dict[SSAValue, SSAValue],
         unsure: Container[SSAValue],
-        foreign: Container[SSAValue],
+        foreign: Container[_Retained],
     ) -> None:
         """The `unsure` values may be no buffer at all where their condition fails."""
         self._unsure, self._foreign = unsure, foreign
         self._op, self._ops, self._flags = op, ops, FlagOps(ops)
         ops.point = InsertPoint.before(op)
         self._addresses: dict[SSAValue, SSAValue] = {}
+        self._starts: dict[SSAValue, SSAValue] = {}
         self._retained = [base_of(buffer, is_view_of_buffer, bases) for buffer in op.retained]
         self._owned: dict[SSAValue, Flag] = {}
         for buffer, condition in zip(op.memrefs, op.conditions):
@@ -212,7 +207,14 @@ class _Lowering:
         return ops.insert(scf.ForOp(*bounds, [self._flags.value(False)], body)).results[0]
 
     def _address(self, buffer: SSAValue) -> SSAValue:
+        """What is compared for the buffer."""
         if buffer not in self._addresses:
+            is_foreign = (self._op, buffer) in self._foreign
+            self._addresses[buffer] = self._unshifted(buffer) if is_foreign else self._start(buffer)
+        return self._addresses[buffer]
+
+    def _start(self, buffer: SSAValue) -> SSAValue:
+        if buffer not in self._starts:
             extraction = memref.ExtractAlignedPointerAsIndexOp.get(buffer)
             flag = self._owned.get(buffer, True) if buffer in self._unsure else True
             if not isinstance(flag, bool) and buffer not in self._retained:
@@ -220,17 +222,15 @@ class _Lowering:
                 present = [extraction, scf.YieldOp(extraction)]
                 absent = [scf.YieldOp(self._ops.index(NO_ADDRESS))]
                 extraction = scf.IfOp(flag, [IndexType()], present, absent)
-            self._addresses[buffer] = self._ops.insert(extraction).results[0]
-            if buffer in self._foreign and buffer in self._retained and buffer not in self._owned:
-                self._addresses[buffer] = self._unshifted(buffer, self._addresses[buffer])
-        return self._addresses[buffer]
+            self._starts[buffer] = self._ops.insert(extraction).results[0]
+        return self._starts[buffer]
 
-    def _unshifted(self, view: SSAValue, address: SSAValue) -> SSAValue:
-        """The start of the owned bytes among which the address lies, or else the address."""
-        ops, flags = self._ops, self._flags
+    def _unshifted(self, view: SSAValue) -> SSAValue:
+        """The start of the owned bytes among which the view starts, or else its own."""
+        ops, flags, address = self._ops, self._flags, self._start(view)
         for buffer, flag in self._owned.items():
-            if _is_bytes(buffer) and not are_distinct(view, buffer):
-                start = self._address(buffer)
+            if buffer is not view and _is_bytes(buffer) and not are_distinct(view, buffer):
+                start = self._start(buffer)
                 distance = ops.insert(arith.SubiOp(address, start)).result
                 is_inside = ops.insert(arith.CmpiOp(distance, self._length(buffer), "ult")).result
                 # One that is not owned may be freed already, and its place given to another.
