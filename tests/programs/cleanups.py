@@ -90,6 +90,18 @@ def float_program(rng):
     return f.text(f"%c: i1, %x: {type}")
 
 
+def complex_program(rng):
+    f, part = _Function(rng), rng.choice(["f32", "f64"])
+    type = f"complex<{part}>"
+    extremes = "1.0e30 0x7F800000" if part == "f32" else "1.0e200 1.0e-200 0x7FF0000000000000"
+    numbers = f"0.0 -0.0 1.0 -2.0 1.1 1.3 1.7 1.9 {extremes}".split()
+    for _ in range(12):
+        pairs = (", ".join(f"{rng.choice(numbers)} : {part}" for _ in "ri") for _ in "ab")
+        a, b = (f.add(f"complex.constant [{pair}] : {type}") for pair in pairs)
+        f.give(f.add(f"complex.{rng.choice(['add', 'sub', 'mul', 'div'])} {a}, {b} : {type}"), type)
+    return f.text("")
+
+
 def control_program(rng):
     f = _Function(rng)
     one, last = f.constant(1, "i8"), "%x"
@@ -186,6 +198,7 @@ def view_program(rng):
 LINES = [
     Line(integer_program, CLEAN),
     Line(float_program, CLEAN),
+    Line(complex_program, CLEAN),
     Line(control_program, CLEAN),
     Line(view_program, CLEAN, no_leaks=True),
     Line(buffer_program, CLEAN),

@@ -209,6 +209,16 @@ def test_other_dialects_keep_their_patterns_and_folders():
     assert names(cleaned(CANON, function(product, "complex<f32>"))) == ""
 
 
+@pytest.mark.parametrize(("part", "left"), [("f64", ""), ("f80", "add"), ("f128", "add")])
+def test_a_complex_sum_is_folded_only_if_a_double_holds_it(part, left):
+    """The checker cannot compute with the wider types."""
+    type = f"complex<{part}>"
+    text = f"""%a = complex.constant [1.0 : {part}, 1.0 : {part}] : {type}
+      %b = complex.constant [1.0e-18 : {part}, 1.0 : {part}] : {type}
+      %r = complex.add %a, %b : {type}"""
+    assert names(cleaned(CANON, function(text, type))) == left
+
+
 @pytest.mark.parametrize(("output", "casts"), [("%o", 1), ("%p", 0)])
 def test_a_map_drops_its_casts_only_if_the_shapes_stay_equal(output, casts):
     text = f"""func.func @main(%m: {ROW}, %n: {ROW}, %o: memref<?xi32>) {{

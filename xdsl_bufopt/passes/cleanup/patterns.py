@@ -13,6 +13,7 @@ from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.cleanup.limits import Limits, is_core
+from xdsl_bufopt.passes.cleanup.scalars import is_misfolded
 
 # What `compat` attaches only wraps patterns of xDSL's.
 _REPLACED = ("xdsl.", "xdsl_bufopt.compat.")
@@ -59,4 +60,4 @@ class OwnPatterns(RewritePattern):
 
 
 def _folds(op: Operation) -> bool:
-    return has(op, HasFolder) and not has(op, ConstantLike) and not is_core(op)
+    return has(op, HasFolder) and not (has(op, ConstantLike) or is_core(op) or is_misfolded(op))

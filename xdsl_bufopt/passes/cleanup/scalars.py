@@ -2,10 +2,12 @@
 
 import operator
 from collections.abc import Callable
+from itertools import product
 from math import copysign, isfinite
 
-from xdsl.dialects.builtin import FloatAttr, f16, f32, f64, i1
+from xdsl.dialects.builtin import ArrayAttr, FloatAttr, f16, f32, f64, i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.utils.hints import isa
 
 from xdsl_bufopt.interfaces.buffers import selection_of
 from xdsl_bufopt.interfaces.constants import constant_of, integer_of
@@ -101,6 +103,24 @@ def fold_floats(op: Operation, sweep: Sweep) -> bool:
     return commutes and _is_same_float(left, neutral) and replace(op, op.operands[1:])
 
 
+def is_misfolded(op: Operation) -> bool:
+    """
+    Whether xDSL's folder may give another number than the op. It computes on complex numbers in
+    doubles and rounds only at the end, and its quotient is wrong for large, small and zero parts.
+    """
+    if op.dialect_name() != "complex":
+        return False
+    pairs = [_parts_of(value) for value in op.operands]
+    if op.name not in ("complex.add", "complex.sub", "complex.mul") or not all(pairs):
+        return True
+    for left, right in product(*pairs) if op.name == "complex.mul" else ():
+        a, b = left.value.data, right.value.data
+        rounded = _rounded(operator.mul, a, b, left.type)
+        if rounded is None or rounded.value.data != a * b:
+            return True
+    return False
+
+
 def fold_selection(op: Operation, sweep: Sweep) -> bool:
     if not op.results or not (selection := selection_of(op.results[0])):
         return False
@@ -164,13 +184,20 @@ def _float_of(value: SSAValue) -> float | None:
     return known.value.data if isinstance(known, FloatAttr) and isfinite(known.value.data) else None
 
 
+def _parts_of(value: SSAValue) -> list[FloatAttr]:
+    """Those of a finite complex constant of one of `_FLOAT_TYPES`, or else none."""
+    known = constant_of(value)
+    parts = list(known.data) if isa(known, ArrayAttr[FloatAttr]) else []
+    return parts if all(p.type in _FLOAT_TYPES and isfinite(p.value.data) for p in parts) else []
+
+
 def _is_same_float(number: float | None, other: float) -> bool:
     return number is not None and number == other and copysign(1, number) == copysign(1, other)
 
 
 def _rounded(
     function: Callable[[float, float], float], left: float, right: float, type: Attribute
-) -> Attribute | None:
+) -> FloatAttr | None:
     known = next(each for each in _FLOAT_TYPES if each == type)
     try:
         (number,) = known.unpack(known.pack((function(left, right),)), 1)
