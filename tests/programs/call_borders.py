@@ -28,6 +28,25 @@ def late_read_program(rng):
     return w.module()
 
 
+def read_before_free_program(rng):
+    """A tensor is read, and a callee frees it before the one arm that needs what was read."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, part = tensor(size), size - 1
+    with w.function(f"private @free(%t: {type})"):
+        w.emit(f"bufferization.dealloc_tensor %t : {type}")
+        w.emit("return")
+    with w.function(f"private @forward(%t: {type})"):
+        w.emit(f"func.call @free(%t) : ({type}) -> ()")
+        w.emit("return")
+    with w.function(f"@main({HEAD}) -> i32"):
+        own = w.computed(size, "bufferization.alloc_tensor()")
+        old = w.read(own, size) if w.chance(50) else w.read(w.slice(own, part, size), part)
+        w.emit(f"func.call @{rng.choice(['free', 'forward'])}({own}) : ({type}) -> ()")
+        arms = f"{{ scf.yield {old} : i32 }} else {{ scf.yield %x : i32 }}"
+        w.finish([w.let(f"scf.if %c -> i32 {arms}")])
+    return w.module()
+
+
 def guarded_cast_program(rng):
     """A callee asserts the size of a buffer, and returns it cast to that size."""
     w, size, open = Borders(rng), rng.randrange(2, 5), memref("?")

@@ -50,6 +50,8 @@ class Program:
         self._roots: list[Operation] | None = None
         self.imported_heirs: Set[SSAValue] | None = None
         """Kept here for `imported_and_heirs`."""
+        self.freed_heirs: Set[SSAValue] | None = None
+        """Kept here for `freed_and_heirs`."""
 
     def bodies(self) -> Iterator[Body]:
         return map(self.body, self._all_roots())

@@ -18,6 +18,7 @@ from xdsl_bufopt.analysis.control.safety import impure_ops
 from xdsl_bufopt.analysis.control.scopes import Runs
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.freed import freed_and_heirs
 from xdsl_bufopt.analysis.tensors.imported import imported_and_heirs
 from xdsl_bufopt.interfaces.buffers import is_tensor
 from xdsl_bufopt.interfaces.lookup import has
@@ -30,9 +31,13 @@ def sink_into_regions(
 ) -> None:
     if len(body.scopes) == len(body.root.regions):
         return
-    has_tensors = any(is_tensor(type) for op in body.ops for type in op.operand_types)
-    imported = imported_and_heirs(program) if has_tensors else frozenset[SSAValue]()
-    impure, pinned = impure_ops(body, program.aliases(body), imported), affine_symbols(body)
+    used = [value for op in body.ops for value in op.operands]
+    shared: set[SSAValue] = set()
+    if any(is_tensor(value.type) for value in used):
+        # Another function may change or free the buffers of these.
+        imported, freed = imported_and_heirs(program), freed_and_heirs(program)
+        shared = {value for value in used if value in imported or value in freed}
+    impure, pinned = impure_ops(body, program.aliases(body), shared), affine_symbols(body)
     for op in reversed(body.ops):
         if op.successors or not (path := _regions_around_all_uses(op)):
             continue

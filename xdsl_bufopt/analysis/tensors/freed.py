@@ -5,7 +5,7 @@ from collections.abc import Set
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.program import Program
-from xdsl_bufopt.analysis.tensors.heirs import tensor_givers, tensor_slots
+from xdsl_bufopt.analysis.tensors.heirs import local_heirs, tensor_givers, tensor_slots
 from xdsl_bufopt.interfaces.bufferization import Bufferizable, Retention
 from xdsl_bufopt.interfaces.lookup import trait_of
 from xdsl_bufopt.support.graphs import reached
@@ -28,3 +28,11 @@ def freed_tensors(program: Program) -> Set[SSAValue]:
                 for result, returned in zip(call.results, end.operands):
                     givers.setdefault(result, []).append(returned)
     return reached(freed, lambda value: givers.get(value, ())).keys()
+
+
+def freed_and_heirs(program: Program) -> Set[SSAValue]:
+    """The `freed_tensors`, and those of the same functions that may get their buffers."""
+    if program.freed_heirs is None:
+        found = reached(freed_tensors(program), lambda value: local_heirs(program, value))
+        program.freed_heirs = found.keys()
+    return program.freed_heirs
