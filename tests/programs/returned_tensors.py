@@ -38,7 +38,50 @@ def returned_tensor_program(rng):
     return w.module()
 
 
+def relayed_tensor_program(rng):
+    """A function that has no `to_buffer` itself passes its tensor to one, whose buffer is kept."""
+    w, size = Borders(rng), rng.randrange(2, 5)
+    type, all = memref(size), tensor(size)
+    table = f"memref<{type}>"
+    keeper = f"({all}, {table}) -> ()"
+
+    def filled(number):
+        buffer = w.let(f"memref.alloc() : {type}")
+        w.emit(f"linalg.fill ins({number} : i32) outs({buffer} : {type})")
+        return buffer
+
+    def shown():
+        return w.let(f"bufferization.to_buffer %t read_only : {all} to {type}")
+
+    with w.function(f"private @show(%t: {all}) -> {type}"):
+        w.emit(f"return {shown()} : {type}")
+    with w.function(f"private @keep(%t: {all}, %table: {table})"):
+        w.emit(f"memref.store {shown()}, %table[] : {table}")
+        w.emit("return")
+    with w.function(f"private @relay(%t: {all}, %table: {table})"):
+        if w.chance(70):
+            buffer = w.let(f"func.call @show(%t) : ({all}) -> {type}")
+            w.emit(f"memref.store {buffer}, %table[] : {table}")
+        else:
+            w.emit(f"func.call @keep(%t, %table) : {keeper}")
+        w.emit("return")
+    with w.function(f"@main({HEAD}) -> i32"):
+        w.emit(f"%table = memref.alloca() : {table}")
+        w.emit(f"func.call @relay({w.to_tensor(filled('%x'), type, size, '')}, %table) : {keeper}")
+        early = w.read(w.to_tensor(filled("%y"), type, size, ""), size)
+        kept = w.let(f"memref.load %table[] : {table}")
+        w.finish([early, w.read(w.to_tensor(kept, type, size, ""), size)])
+    return w.module()
+
+
+# The checker's `to_buffer` copies, so the harm shows only once the tensors are buffers.
+_BUFFERIZE = (
+    "one-shot-bufferize{bufferize-function-boundaries"
+    " function-boundary-type-conversion=identity-layout-map}"
+)
 LINES = [
+    Line(relayed_tensor_program, f"buffer-deallocation-pipeline,{_BUFFERIZE}"),
+    Line(relayed_tensor_program, f"plan-static-memory,{_BUFFERIZE}"),
     Line(returned_tensor_program, "buffer-deallocation-pipeline"),
     Line(returned_tensor_program, "one-shot-bufferize,buffer-deallocation-pipeline"),
 ]

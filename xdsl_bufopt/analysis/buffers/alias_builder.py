@@ -31,7 +31,7 @@ from xdsl_bufopt.interfaces.buffers import (
     is_tensor,
 )
 from xdsl_bufopt.interfaces.effects import own_effects
-from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, takes_a_function
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.views import (
     PromisesDistinct,
@@ -93,6 +93,9 @@ class _Builder:
         """Whether it matters here which buffer is behind a tensor, or may so to a caller."""
         body = self.body
         if any(map(bridges_tensor_and_buffer, body.ops)):
+            return True
+        entry = next(iter(body.places), None)
+        if entry and any(map(is_tensor, entry.arg_types)) and any(map(_may_unwrap, body.ops)):
             return True
         for op in body.calls:
             summary = self.summary_of_call(op)
@@ -365,6 +368,13 @@ class _Builder:
         self._use(loose, op, Fate.READ, Fate.WRITTEN, Fate.ESCAPES)
         self._flow_any(loose if holds_buffers else buffers, results)
         self._hand_over_tensors(op, operands, results)
+
+
+def _may_unwrap(op: Operation) -> bool:
+    """Whether the op may get at the buffer behind a tensor, which no summary need show."""
+    if not any(is_tensor(value.type) for value in op.operands):
+        return False
+    return takes_a_function(op) or any(is_buffer(value.type) for value in op.results)
 
 
 def _may_hold_address(type: Attribute) -> bool:
