@@ -9,9 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufopt.analysis.callers import functions_given_by
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.heirs import has_unknown_flow, local_heirs
-from xdsl_bufopt.dialects.models import model_of
-from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of, takes_a_function
+from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.interfaces.buffers import is_tensor
+from xdsl_bufopt.interfaces.functions import has_body, parameters_of, takes_a_function
 from xdsl_bufopt.interfaces.globals import AccessesGlobal
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import bridges_tensor_and_buffer
@@ -26,8 +26,7 @@ def imported_tensors(program: Program) -> Set[SSAValue]:
     program's.
     """
     ops = [op for body in program.bodies() for op in body.ops]
-    unseen = [r for op in ops for r in op.results if is_tensor(r.type) and _may_wrap(program, op)]
-    if not (starts := [*_made_from_buffers(ops), *unseen]):
+    if not (starts := _made_from_buffers(program, ops)):
         return set()
     crossings = _crossings(program, ops)
 
@@ -37,6 +36,7 @@ def imported_tensors(program: Program) -> Set[SSAValue]:
             yield from local_heirs(program, value)
 
     found = (heir for value in reached(starts, heirs) for heir in crossings.get(value, ()))
+    unseen = (value for value in starts if has_unknown_flow(defining_op(value)))
     return {value for value in (*found, *unseen) if value is not None}
 
 
@@ -50,31 +50,28 @@ def imported_and_heirs(program: Program) -> Set[SSAValue]:
 
 def showing_tensors(program: Program) -> Set[SSAValue]:
     """All that may stand for a buffer of the program's, whichever function has made them."""
-    starts = _made_from_buffers(op for body in program.bodies() for op in body.ops)
+    starts = _made_from_buffers(program, (op for body in program.bodies() for op in body.ops))
     local = reached(starts, lambda value: local_heirs(program, value))
     return local.keys() | imported_and_heirs(program)
 
 
-def _made_from_buffers(ops: Iterable[Operation]) -> list[SSAValue]:
-    return [r for op in ops for r in op.results if is_tensor(r.type) and _shows_buffer(op)]
-
-
-def _shows_buffer(op: Operation) -> bool:
-    if has(op, AccessesGlobal):
-        return True
-    is_open = bridges_tensor_and_buffer(op) or model_of(op) is None and not has(op, DirectCall)
-    return is_open and any(is_buffer(operand.type) for operand in op.operands)
+def _made_from_buffers(program: Program, ops: Iterable[Operation]) -> list[SSAValue]:
+    return [r for op in ops for r in op.results if is_tensor(r.type) and _may_wrap(program, op)]
 
 
 def _may_wrap(program: Program, op: Operation) -> bool:
     """
-    Whether nothing says what the op returns, and a buffer may reach it: as an operand, inside an
-    operand of an unknown type, or through a region.
+    Whether a tensor that the op returns may stand for a buffer. If nothing says what it returns,
+    one may reach it as an operand, inside an operand of an unknown type, or through a region.
     """
+    if has(op, AccessesGlobal):
+        return True
     callee = program.callee(op)
     is_opaque = has_unknown_flow(op) if callee is None else not has_body(callee)
+    if not is_opaque and not bridges_tensor_and_buffer(op):
+        return False
     given = (t for t in op.operand_types if not is_tensor(t) and not isinstance(t, _NUMBERS))
-    return is_opaque and bool(op.regions or next(given, None) is not None)
+    return bool(op.regions) or next(given, None) is not None
 
 
 def _crossings(
