@@ -46,3 +46,19 @@ def test_a_read_stays_above_a_store(source, pipeline):
 @pytest.mark.parametrize("pipeline", ["fold-transposes-and-broadcasts", "control-flow-sink"])
 def test_a_tensor_made_of_numbers_is_read_later(pipeline):
     assert not is_read_before_the_store('%s = "some.op"(%x) : (i32) -> $T', pipeline)
+
+
+def test_a_buffer_keeps_its_place_while_a_declaration_may_show_it():
+    text = """
+    func.func private @wrap($M) -> tensor<4xi32>
+    func.func @main(%i: index, %x: i32) -> i32 {
+      %shown = memref.alloc() : $M
+      %t = func.call @wrap(%shown) : ($M) -> tensor<4xi32>
+      %other = memref.alloc() : $M
+      memref.store %x, %other[%i] : $M
+      %y = tensor.extract %t[%i] : tensor<4xi32>
+      return %y : i32
+    }"""
+    module = parse(text.replace("$M", "memref<4xi32>"))
+    transform(Line(None, "plan-static-memory"), module)
+    assert "memref<32xi8>" in str(module)

@@ -103,6 +103,7 @@ class _Builder:
             values = [
                 *(op.operands[n] for n in given),
                 *(op.results[n] for n, _ in summary.origins),
+                *(op.results if summary.is_declared and given else ()),
             ]
             if any(is_tensor(value.type) for value in values):
                 return True
@@ -324,6 +325,9 @@ class _Builder:
         for first, second in sorted(summary.shared):
             self._flow(op.results[first], op.results[second])
         self._hand_over_tensors(op, list(op.operands), list(op.results))
+        if summary.is_declared and self.follows_tensors:
+            buffers = (value for value in op.operands if is_buffer(value.type))
+            self._flow_any(buffers, [value for value in op.results if is_tensor(value.type)])
         if summary.is_declared and (pointers := [r for r in op.results if is_pointer(r.type)]):
             for buffer in self._tracked(op.operands):
                 self._follow_address(op, buffer, pointers)
