@@ -1,4 +1,4 @@
-"""Programs that manage a buffer by hand, and have a callee reallocate it."""
+"""Programs that manage a buffer themselves, and have a callee reallocate it."""
 
 from programs.properties import Line
 
@@ -40,7 +40,52 @@ func.func @main(%c: i1, %x: i32) -> i32 {{
 }}"""
 
 
+def grown_or_replaced_program(rng):
+    """A callee reallocates its argument on one path, and frees it on the other."""
+    call = f"func.call @{{}}({{}}, %n, %c) : ({_TYPE}, index, i1) -> {_TYPE}".format
+    grow = f"memref.realloc %m(%n) : {_TYPE} to {_TYPE}"
+    head = f"(%m: {_TYPE}, %n: index, %c: i1) -> {_TYPE}"
+    arms = [
+        f"""%grown = {rng.choice([grow, call("grow", "%m")])}
+    scf.yield %grown : {_TYPE}""",
+        f"""%c0 = arith.constant 0 : index
+    %fresh = memref.alloc(%n) : {_TYPE}
+    %first = memref.load %m[%c0] : {_TYPE}
+    memref.store %first, %fresh[%c0] : {_TYPE}
+    memref.dealloc %m : {_TYPE}
+    scf.yield %fresh : {_TYPE}""",
+    ]
+    rng.shuffle(arms)
+    rounds = rng.randrange(1, 3)
+    calls = "\n  ".join(f"%a{n + 1} = {call('renew', f'%a{n}')}" for n in range(rounds))
+    return f"""
+func.func private @grow{head} {{
+  %new = {grow}
+  return %new : {_TYPE}
+}}
+func.func private @renew{head} {{
+  %new = scf.if %c -> {_TYPE} {{
+    {arms[0]}
+  }} else {{
+    {arms[1]}
+  }}
+  return %new : {_TYPE}
+}}
+func.func @main(%c: i1, %x: i32) -> i32 {{
+  %c0 = arith.constant 0 : index
+  %n = arith.constant {rng.randrange(1, 5)} : index
+  %a0 = memref.alloc(%n) : {_TYPE}
+  linalg.fill ins(%x : i32) outs(%a0 : {_TYPE})
+  {calls}
+  %v = memref.load %a{rounds}[%c0] : {_TYPE}
+  memref.dealloc %a{rounds} : {_TYPE}
+  return %v : i32
+}}"""
+
+
 LINES = [
+    Line(grown_or_replaced_program, "buffer-deallocation-pipeline", no_leaks=True),
+    Line(grown_or_replaced_program, "bufopt", no_leaks=True),
     Line(manual_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(manual_growth_program, "bufopt", no_leaks=True),
 ]

@@ -22,6 +22,7 @@ from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import (
     Allocation,
     Deallocation,
+    Reallocation,
     is_standard_free,
 )
 from xdsl_bufopt.interfaces.functions import has_body, is_parameter, is_private
@@ -37,7 +38,7 @@ _Positions = frozenset[int]
 
 
 class _Frees(NamedTuple):
-    """All that may free one argument of a function."""
+    """All that may free one argument of a function, but for reallocations, which cease to."""
 
     plain: list[Operation]
     passed_on: list[tuple[Operation, int]]
@@ -78,8 +79,9 @@ class _Plan:
                 if has(op, Deallocation) and is_standard_free(type(op)):
                     found.plain.append(op)
                 elif positions := self._freed_positions(op):
-                    found.passed_on.extend((op, n) for n in positions if op.operands[n] is view)
-                else:
+                    given = (n for n in positions if op.operands[n] is view)
+                    found.passed_on.extend((op, n) for n in given if self._has_frees(op, n))
+                elif not has(op, Reallocation):
                     return None
         return found
 
@@ -89,6 +91,9 @@ class _Plan:
             return []
         freed = sorted(n for n, fate in self.program.summary(call).fates if fate is Fate.FREED)
         return freed if all((callee, n) in self.frees for n in freed) else []
+
+    def _has_frees(self, call: Operation, position: int) -> bool:
+        return any(self.frees[self.callees[call], position])
 
     def spared_by(self, body: Body) -> dict[Operation, _Positions]:
         """For some calls, the arguments that the callee is to leave to this function."""
@@ -100,6 +105,7 @@ class _Plan:
             call: frozenset(
                 n
                 for n in freed
+                if self._has_frees(call, n)
                 if call.operands[n] not in custody.reasons and not self._cannot_leak(call, n)
             )
             for call, freed in freeing.items()
