@@ -241,3 +241,59 @@ def test_only_nans_with_the_same_bits_are_merged(spec, type, first, second):
       func.return %a, %b, %c : {types}
     }}"""
     assert "func.return %a, %b, %a :" in str(cleaned(spec, text))
+
+
+TEMP = "!stencil.temp<[0,8]xi32>"
+
+
+def stencil(operands, body, results=1, kept="%r#0"):
+    """The checker cannot run a stencil. Its arguments are `%p0`, `%p1` and so on."""
+    arguments = ", ".join(f"%p{n} = %{name} : i32" for n, name in enumerate(operands))
+    text = f"""func.func @main(%a: i32, %b: i32, %other: {TEMP}) -> {TEMP} {{
+      %r:{results} = stencil.apply({arguments}) -> ({", ".join([TEMP] * results)}) {{ {body} }}
+      func.return {kept} : {TEMP} }}"""
+    module = cleaned(CANON, text)
+    parse(str(module)).verify()
+    return module
+
+
+@pytest.mark.parametrize("operands", ["aabb", "abab", "abba", "aaab"])
+@pytest.mark.parametrize("chosen", range(4))
+def test_a_stencil_keeps_its_repeated_operands_apart(operands, chosen):
+    module = stencil(operands, f"stencil.return %p{chosen} : i32")
+    (apply,) = (op for op in module.walk() if op.name == "stencil.apply")
+    assert [value.name_hint for value in apply.operands] == [operands[chosen]]
+
+
+def test_a_stencil_merges_repeated_operands():
+    module = stencil("aba", "%s = arith.subi %p0, %p2 : i32  stencil.return %s : i32")
+    assert "subi" not in names(module)
+
+
+def test_a_loop_in_a_stencil_that_may_never_end_stays():
+    body = """%c = arith.trunci %p0 : i32 to i1
+      scf.while : () -> () { scf.condition(%c) } do { scf.yield }
+      stencil.return %p1 : i32"""
+    assert "while" in names(stencil("aa", body))
+
+
+@pytest.mark.parametrize(
+    ("returned", "left"),
+    [("%p0, %p1 : i32, i32", 1), ("%p0, %p0, %p1, %p1 unroll <[2]> : i32, i32, i32, i32", 2)],
+)
+def test_a_stencil_drops_a_result_unless_it_is_unrolled(returned, left):
+    module = stencil("ab", f"stencil.return {returned}", results=2, kept="%r#1")
+    assert [len(op.results) for op in module.walk() if op.name == "stencil.apply"] == [left]
+
+
+def test_a_stencil_may_be_unused():
+    stencil("a", "stencil.return %p0 : i32", kept="%other")
+
+
+def test_a_stencil_keeps_its_destination():
+    text = """func.func @main(%a: i32, %b: i32, %o: !stencil.field<[0,8]xi32>) {
+      stencil.apply(%p = %a : i32, %q = %b : i32) outs (%o : !stencil.field<[0,8]xi32>) {
+        stencil.return %p : i32
+      } to <[0], [8]>
+      func.return }"""
+    assert "outs (%o" in str(cleaned(CANON, text))

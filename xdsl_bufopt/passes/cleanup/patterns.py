@@ -14,6 +14,7 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.passes.cleanup.limits import Limits, is_core
 from xdsl_bufopt.passes.cleanup.scalars import is_misfolded
+from xdsl_bufopt.passes.cleanup.stencils import is_misapplied
 
 # What `compat` attaches only wraps patterns of xDSL's.
 _REPLACED = ("xdsl.", "xdsl_bufopt.compat.")
@@ -43,7 +44,7 @@ class OwnPatterns(RewritePattern):
             if not any(value.owner is op for value in folded[0]):
                 rewriter.replace(op, folded[1], folded[0])
         for pattern in self._patterns_of(op):
-            if not rewriter.has_done_action:
+            if not rewriter.has_done_action and not is_misapplied(pattern, op):
                 pattern.match_and_rewrite(op, rewriter)
         self._allowance -= rewriter.has_done_action
 
