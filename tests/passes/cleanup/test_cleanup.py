@@ -297,3 +297,56 @@ def test_a_stencil_keeps_its_destination():
       } to <[0], [8]>
       func.return }"""
     assert "outs (%o" in str(cleaned(CANON, text))
+
+
+REG = "!riscv.reg"
+
+
+def registers(body):
+    """The checker cannot run RISC-V."""
+    return cleaned(CANON, f"func.func @main(%x: {REG}) -> {REG} {{ {body} return %r : {REG} }}")
+
+
+@pytest.mark.parametrize(
+    ("width", "number", "op", "folds"),
+    [
+        (32, 2**20, "add", True),
+        (32, 2**20, "mul", False),
+        (64, 3, "mul", True),
+        (64, 2**30, "add", False),
+        (64, 2**16, "mul", False),
+        (64, 2**12, "mul", False),
+    ],
+)
+def test_riscv_constants_do_not_wrap_before_their_width(width, number, op, folds):
+    module = registers(f"""%a = rv{width}.li {number} : {REG}
+      %b = riscv.{op} %a, %a : ({REG}, {REG}) -> {REG}
+      %r = riscv.{op} %b, %b : ({REG}, {REG}) -> {REG}""")
+    assert (names(module) == "li") == folds
+
+
+@pytest.mark.parametrize(
+    ("op", "number", "left"),
+    [
+        ("add", -2048, "addi"),
+        ("add", 2048, "li add"),
+        ("sub", 2048, "addi"),
+        ("sub", -2048, "li sub"),
+    ],
+)
+def test_a_riscv_constant_becomes_an_immediate_only_if_it_fits(op, number, left):
+    body = f"%a = rv32.li {number} : {REG}  %r = riscv.{op} %x, %a : ({REG}, {REG}) -> {REG}"
+    assert names(registers(body)) == left
+
+
+@pytest.mark.parametrize(("offset", "left"), [(47, "lw"), (48, "addi lw")])
+def test_riscv_offsets_are_added_only_if_the_sum_fits(offset, left):
+    body = f"""%a = riscv.addi %x, 2000 : ({REG}) -> {REG}
+      %r = riscv.lw %a, {offset} : ({REG}) -> {REG}"""
+    assert names(registers(body)) == left
+
+
+@pytest.mark.parametrize("op", ["and", "xor"])
+def test_riscv_takes_two_zeros(op):
+    registers(f"""%a = rv32.li 0 : {REG}  %b = rv32.li 0 : {REG}
+      %r = riscv.{op} %a, %b : ({REG}, {REG}) -> {REG}""")

@@ -7,8 +7,8 @@ the rules in this folder, and every other op its own patterns.
 
 Read `limits.py` for what may be touched, then `cse.py` and `canonicalize.py`. The rules are in
 `scalars.py`, `shapes.py`, `casts.py` and `control.py`, and `sweep.py` holds what they share.
-`patterns.py` runs an op's own patterns, unless `stencils.py` knows them to be wrong. `constants.py`
-merges constants, and `dead.py` removes what is unused.
+`patterns.py` runs an op's own patterns, unless `riscv.py` or `stencils.py` knows them to be wrong.
+`constants.py` merges constants, and `dead.py` removes what is unused.
 """
 
 from xdsl_bufopt.passes.cleanup.canonicalize import CanonicalizePass

@@ -12,9 +12,9 @@ from xdsl.traits import ConstantLike, HasCanonicalizationPatternsTrait, HasFolde
 from xdsl_bufopt import dialects
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.lookup import has
+from xdsl_bufopt.passes.cleanup import riscv, stencils
 from xdsl_bufopt.passes.cleanup.limits import Limits, is_core
 from xdsl_bufopt.passes.cleanup.scalars import is_misfolded
-from xdsl_bufopt.passes.cleanup.stencils import is_misapplied
 
 # What `compat` attaches only wraps patterns of xDSL's.
 _REPLACED = ("xdsl.", "xdsl_bufopt.compat.")
@@ -26,12 +26,15 @@ class OwnPatterns(RewritePattern):
         self._patterns: dict[type[Operation], list[RewritePattern]] = {}
         self._sealed: set[Operation] = set()
         self._allowance = 0.0
+        self._is_64_bit = False
 
     def run(self, module: ModuleOp, limits: Limits, allowance: float) -> bool:
         """Makes at most so many rewrites."""
         self._sealed, self._allowance = limits.sealed, allowance
         if not any(self._patterns_of(op) or _folds(op) for op in nested_ops(module)):
             return False
+        # A rewrite may replace the last op that shows the width.
+        self._is_64_bit |= any(op.dialect_name() == "rv64" for op in nested_ops(module))
         if changed := PatternRewriteWalker(self).rewrite_module(module):
             dialects.complete(nested_ops(module))
         return changed
@@ -44,9 +47,13 @@ class OwnPatterns(RewritePattern):
             if not any(value.owner is op for value in folded[0]):
                 rewriter.replace(op, folded[1], folded[0])
         for pattern in self._patterns_of(op):
-            if not rewriter.has_done_action and not is_misapplied(pattern, op):
+            if not rewriter.has_done_action and not self._is_misapplied(pattern, op):
                 pattern.match_and_rewrite(op, rewriter)
         self._allowance -= rewriter.has_done_action
+
+    def _is_misapplied(self, pattern: RewritePattern, op: Operation) -> bool:
+        breaks_riscv = riscv.is_misapplied(pattern, op, self._is_64_bit)
+        return breaks_riscv or stencils.is_misapplied(pattern, op)
 
     def _patterns_of(self, op: Operation) -> list[RewritePattern]:
         if (kind := type(op)) not in self._patterns:
