@@ -40,13 +40,13 @@ def tensor_symbol_program(rng):
         top = w.let(f"arith.select %c, {one}, {two} : index")
         table = w.let(f"tensor.from_elements {one}, {top}, {zero}, {two} : {type}")
         with w.region("affine.for %outer = 0 to 3"):
-            kind = rng.choice(["scf.for", "affine.for", "affine.if", "scf.index_switch"])
+            # MLIR never takes the result of an `scf.index_switch` for a symbol here.
+            kind = rng.choice(["scf.for", "affine.for", "affine.if"])
             carried = f"iter_args(%carried = {zero}) -> index"
             heads = {
                 "scf.for": [f"%j = {zero} to {two} step {one} {carried}"],
                 "affine.for": [f"%j = 0 to {top} {carried}"],
                 "affine.if": [f"affine_set<()[s0] : (s0 - 2 >= 0)>()[{top}] -> index", "else"],
-                "scf.index_switch": [f"{top} -> index case 1", "default"],
             }[kind]
             for head in [f"%n = {kind} {heads[0]}", *heads[1:]]:
                 with w.region(head):
