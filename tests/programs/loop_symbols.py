@@ -67,7 +67,34 @@ def tensor_symbol_program(rng):
     return w.module()
 
 
+def fed_symbol_program(rng):
+    """Only a region of the op uses a value that may trap, and so must be computed outside it."""
+    w = Writer(rng)
+    with w.function("@main(%c: i1, %x: i32, %m: memref<8xi32>)"):
+        one, two = w.constant(1), w.constant(2)
+        top = w.let(f"arith.select %c, {one}, {two} : index")
+        with w.region("affine.for %outer = 0 to 3"):
+            name = rng.choice(["addi", "divui", "divsi", "ceildivsi"])
+            value = w.let(f"arith.{name} {rng.choice(['%outer', two])}, {top} : index")
+            head = f"affine.if affine_set<()[s0] : (s0 - 2 >= 0)>()[{top}] -> index"
+            depth = rng.choice([1, 2])
+            with w.region(f"%n = {head}"):
+                if depth == 2:
+                    with w.region(f"%inner = {head}"):
+                        w.emit(f"affine.yield {value} : index")
+                    with w.region("else"):
+                        w.emit(f"affine.yield {two} : index")
+                w.emit(f"affine.yield {'%inner' if depth == 2 else value} : index")
+            with w.region("else"):
+                w.emit(f"affine.yield {one} : index")
+            bound = w.let(f"arith.addi %n, {one} : index") if w.chance(50) else "%n"
+            w.emit(f"affine.store %x, %m[%outer + symbol({bound})] : memref<8xi32>")
+        w.emit("return")
+    return w.module()
+
+
 LINES = [
+    Line(fed_symbol_program, "control-flow-sink"),
     Line(tensor_symbol_program, "one-shot-bufferize"),
     Line(tensor_symbol_program, "bufopt", no_leaks=True),
     Line(loop_symbol_program, "bufopt-canonicalize"),

@@ -5,6 +5,7 @@ Ops are taken last first, so the users of an op have found their places before i
 and one sweep sinks a whole chain.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from xdsl.ir import Operation, Region, SSAValue
@@ -12,7 +13,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import HasParent
 
-from xdsl_bufopt.analysis.control.affine_symbols import affine_symbols
+from xdsl_bufopt.analysis.control.affine_symbols import affine_symbols, symbols_from_regions
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.safety import impure_ops
 from xdsl_bufopt.analysis.control.scopes import Runs
@@ -38,10 +39,11 @@ def sink_into_regions(
         imported, freed = imported_and_heirs(program), freed_and_heirs(program)
         shared = {value for value in used if value in imported or value in freed}
     impure, pinned = impure_ops(body, program.aliases(body), shared), affine_symbols(body)
+    closed = set(symbols_from_regions(body))
     for op in reversed(body.ops):
         if op.successors or not (path := _regions_around_all_uses(op)):
             continue
-        entered, held = _enter(body, op, path)
+        entered, held = _enter(body, op, path, closed)
         if op in impure:
             entered, held = None, f"{op_name(impure[op])} may touch memory or have other effects"
         elif op in pinned:
@@ -79,7 +81,9 @@ def _regions_around_all_uses(op: Operation) -> list[Region]:
     return around[first_shared:][::-1]
 
 
-def _enter(body: Body, op: Operation, path: list[Region]) -> tuple[Region | None, str]:
+def _enter(
+    body: Body, op: Operation, path: list[Region], closed: Set[Operation]
+) -> tuple[Region | None, str]:
     """The deepest region of the path that the op may enter, and what keeps it there."""
     entered: Region | None = None
     outer = body.place_of(op).scope
@@ -90,6 +94,9 @@ def _enter(body: Body, op: Operation, path: list[Region]) -> tuple[Region | None
             return entered, f"it is not known how {scope} runs"
         if scope.runs.may_repeat:
             return entered, f"it would be repeated by {scope}"
+        # MLIR takes its result for a symbol only if all in it is speculatable, as no division is.
+        if scope.op in closed:
+            return entered, f"{scope} gives an affine symbol"
         around = body.place_of(scope.op).scope
         if around.is_tangled or not around.contains(outer):
             return entered, f"it would be repeated by {around}"

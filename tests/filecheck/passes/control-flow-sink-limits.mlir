@@ -63,3 +63,18 @@ func.func @tangled(%c: i1, %x: i8, %out: memref<i8>) {
 ^done:
   return
 }
+
+// With the division inside it, MLIR would not take the result for a symbol.
+// WHY: %part in @feeds_a_symbol stays: {{.*}}affine.if{{.*}} gives an affine symbol
+func.func @feeds_a_symbol(%a: index, %b: index, %x: i8, %out: memref<64xi8>) {
+  affine.for %i = 0 to 4 {
+    %part = arith.divui %a, %b : index
+    %n = affine.if affine_set<()[s0] : (s0 >= 0)>()[%a] -> index {
+      affine.yield %part : index
+    } else {
+      affine.yield %b : index
+    }
+    affine.store %x, %out[%i + symbol(%n)] : memref<64xi8>
+  }
+  return
+}
