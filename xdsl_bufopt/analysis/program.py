@@ -93,10 +93,13 @@ class Program:
 
     def edit_each(self, edit: Callable[[Body], object]) -> None:
         """For an edit that decides as it goes. It returns whether it has changed the body."""
+        has_changed = False
         for body in self.bodies():
             if edit(body):
                 _empty(self._drop([body.root]))
-        self._forget_what_spans_bodies()
+                has_changed = True
+        if has_changed:
+            self._forget_what_spans_bodies()
 
     def _drop(self, roots: list[Operation]) -> list[ref[object]]:
         """The references are weak, so that what an edit does not need is freed before it."""
@@ -110,6 +113,7 @@ class Program:
     def note_added(self, function: Operation) -> None:
         """For one that `edit_each` adds. Its calls would else pass for those of a declaration."""
         self._symbols.note_added(function)
+        self._forget_what_spans_bodies()
 
     def callee(self, call: Operation) -> Operation | None:
         """The function that the op calls, with or without a body."""
