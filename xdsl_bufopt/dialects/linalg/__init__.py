@@ -109,13 +109,11 @@ class StructuredEffects(BufferEffects):
             return ()
         inits = structured.inits(op)
         arguments = tuple(structured.body_arguments(op))
+        unread = [n for n in inits if not ((argument := arguments[n]) and argument.first_use)]
         # Plain xDSL gives its pooling op a body that ignores the accumulator.
-        accumulates = isinstance(op, NamedOperation) and not all(structured.parallel_dims(op))
-        reads = [
-            EffectInstance(MemoryEffectKind.READ, buffer)
-            for n, buffer in buffers
-            if accumulates or n not in inits or ((argument := arguments[n]) and argument.first_use)
-        ]
+        if unread and isinstance(op, NamedOperation) and not all(structured.parallel_dims(op)):
+            unread = []
+        reads = [EffectInstance(MemoryEffectKind.READ, b) for n, b in buffers if n not in unread]
         writes = [
             EffectInstance(MemoryEffectKind.WRITE, value) for n, value in buffers if n in inits
         ]
