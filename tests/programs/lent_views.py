@@ -217,6 +217,51 @@ def foreign_view_program(rng):
     return w.module()
 
 
+def listed_view_program(rng):
+    """`bufferization.dealloc` lists a view from elsewhere, and lists or retains its bytes."""
+    w, cell = Borders(rng), f"memref<{TYPE}>"
+    type = rng.choice([BYTES, "memref<?xi8>"])
+    head = f"{type}, {TYPE}, i1"
+
+    def view(buffer):
+        shift = w.constant(rng.choice([0, 8, 16]))
+        return w.let(f"memref.view {buffer}[{shift}][] : {type} to {TYPE}")
+
+    def allocate():
+        return w.let(f"memref.alloc({'' if type == BYTES else w.constant(32)}) : {type}")
+
+    def release(whole, part):
+        yes, is_retained = w.let("arith.constant true"), w.chance(50)
+        listed = [(allocate(), type, yes) for _ in range(rng.choice([0, 1, 12]))]
+        listed += [(part, TYPE, "%c"), *([] if is_retained else [(whole, type, yes)])]
+        rng.shuffle(listed)
+        names, types, flags = (", ".join(column) for column in zip(*listed))
+        op = f"bufferization.dealloc ({names} : {types}) if ({flags})"
+        if not is_retained:
+            w.emit(op)
+            return yes
+        owned = w.let(f"{op} retain ({whole} : {type})")
+        w.emit(f"memref.dealloc {whole} : {type}")
+        return owned
+
+    with w.function(f"private @view(%b: {type}) -> {TYPE}"):
+        w.emit(f"return {view('%b')} : {TYPE}")
+    with w.function(f"private @release(%b: {type}, %v: {TYPE}, %c: i1) -> i1"):
+        w.emit(f"return {release('%b', '%v')} : i1")
+    with w.function("@main(%c: i1) -> i1"):
+        whole, way = allocate(), rng.choice(["callee", "caller", "memory"])
+        if way == "callee":
+            value = w.let(f"func.call @view({whole}) : ({type}) -> {TYPE}")
+        else:
+            value = view(whole)
+        if way == "memory":
+            w.emit(f"%cell = memref.alloca() : {cell}\n memref.store {value}, %cell[] : {cell}")
+            value = w.let(f"memref.load %cell[] : {cell}")
+        call = f"func.call @release({whole}, {value}, %c) : ({head}) -> i1"
+        w.emit(f"return {w.let(call) if way == 'caller' else release(whole, value)} : i1")
+    return w.module()
+
+
 def unviewed_bytes_program(rng):
     """A callee frees bytes unless it must retain them, and the module's only view is of others."""
     w = Borders(rng)
@@ -237,6 +282,19 @@ def unviewed_bytes_program(rng):
         w.emit(f"memref.store %y, {kept}{first}")
         w.emit(f"%read = func.call @release(%whole, {kept}) : ({BYTES}, {BYTES}) -> i8")
         w.emit("return %read : i8")
+    return w.module()
+
+
+def listed_cast_program(rng):
+    """A cast of the memory space is listed, which lies in no other buffer and needs no search."""
+    w, far = Borders(rng), "memref<32xi8, 1>"
+    with w.function(f"private @release(%b: {BYTES}, %cast: {far}, %c: i1)"):
+        flags = f"{w.let('arith.constant true')}, {w.let('arith.cmpi ne, %c, %c : i1')}"
+        w.emit(f"bufferization.dealloc (%b, %cast : {BYTES}, {far}) if ({flags})\n return")
+    with w.function("@main(%c: i1)"):
+        whole = w.let(f"memref.alloc() : {BYTES}")
+        cast = w.let(f"memref.memory_space_cast {whole} : {BYTES} to {far}")
+        w.emit(f"func.call @release({whole}, {cast}, %c) : ({BYTES}, {far}, i1) -> ()\n return")
     return w.module()
 
 
@@ -269,10 +327,13 @@ def stored_growth_program(rng):
 
 
 LINES = [
+    Line(listed_view_program, "bufferization-lower-deallocations", no_leaks=True),
+    Line(listed_view_program, "bufopt,convert-bufferization-to-memref", no_leaks=True),
     Line(foreign_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(foreign_view_program, "bufopt,convert-bufferization-to-memref", no_leaks=True),
     Line(unviewed_bytes_program, "lower-buffers", no_leaks=True),
     Line(unviewed_bytes_program, "convert-bufferization-to-memref,lower-buffers", no_leaks=True),
+    Line(listed_cast_program, "bufferization-lower-deallocations,lower-buffers", no_leaks=True),
     Line(stored_growth_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(retained_view_program, "bufferization-lower-deallocations", no_leaks=True),
     Line(lent_view_program, "buffer-deallocation-pipeline"),

@@ -1,7 +1,8 @@
 """Lowers `bufferization.dealloc` to `memref.dealloc`, comparing only what may be one buffer."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp, i1, i8
@@ -33,28 +34,43 @@ MOST_COMPARISONS = 64
 MOST_OPERANDS_TAKEN_OVER = 32
 """A buffer whose address is in a table has escaped, so deallocation compares pair by pair."""
 
-_Retained = tuple[Operation, SSAValue]
+
+class _Foreign(NamedTuple):
+    """The operands of one op that may have been shifted where their function cannot see it."""
+
+    views: Container[SSAValue] = ()
+    is_one_freed: bool = False
+    """Then it may lie in a retained buffer, as well as in another that is freed."""
 
 
 def lower_deallocations(module: Operation, ops: BufferOps, *, uses_tables: bool = True) -> None:
     """Without `uses_tables`, addresses are only tested for equality, as `lower-buffers` needs."""
     found = [op for op in nested_ops(module) if isinstance(op, DeallocOp)]
     earlier = len(ops.made)
-    _lower(module, found, ops, uses_tables, _foreign_views(module, found) if uses_tables else ())
+    _lower(module, found, ops, uses_tables, _foreign_views(module, found) if uses_tables else {})
     unshift_addresses(Program(module), ops.made[earlier:], ops)
 
 
-def _foreign_views(module: Operation, found: list[DeallocOp]) -> Container[_Retained]:
-    """The retained buffers that may have been shifted where their function cannot see it."""
+def _foreign_views(module: Operation, found: list[DeallocOp]) -> dict[Operation, _Foreign]:
+    """All other operands keep to tests of equality, which `lower-buffers` can lower afterwards."""
     bases: dict[SSAValue, SSAValue] = {}
-    views, foreign = ForeignViews(module), set[_Retained]()
+    views, foreign = ForeignViews(module), dict[Operation, _Foreign]()
     for op in found:
         listed = {base_of(buffer, is_view_of_buffer, bases) for buffer in op.memrefs}
-        for buffer in op.retained if any(map(_is_bytes, listed)) else ():
-            base = base_of(buffer, is_view_of_buffer, bases)
-            # The others keep to tests of equality, which `lower-buffers` can lower afterwards.
-            if base in views.taken_here or base not in listed and base in views.from_outside:
-                foreign.add((op, base))
+        retained = {base_of(buffer, is_view_of_buffer, bases) for buffer in op.retained}
+        if len(given := listed | retained) < 2 or not any(map(_is_bytes, given)):
+            continue
+        if any(base in views.taken_of_bytes for base in listed):
+            # All alike, or two names of one view would cease to be equal.
+            shifted = {
+                base for base in given if base in views.taken_here or base in views.from_outside
+            }
+            foreign[op] = _Foreign(shifted, is_one_freed=True)
+        elif any(map(_is_bytes, listed)):
+            outside = {base for base in retained - listed if base in views.from_outside}
+            foreign[op] = _Foreign(
+                outside | {base for base in retained if base in views.taken_here}
+            )
     return foreign
 
 
@@ -69,7 +85,7 @@ def lower_to_guarded_frees(program: Program, ops: BufferOps) -> None:
     """Lowers those whose frees deallocation may take over, and so complete."""
     if found := [op for body in program.bodies() for op in _to_take_over(program, body)]:
         with program.editing():
-            _lower(program.module, found, ops, uses_tables=False)
+            _lower(program.module, found, ops, uses_tables=False, foreign={})
 
 
 def _to_take_over(program: Program, body: Body) -> Iterator[DeallocOp]:
@@ -93,7 +109,7 @@ def _lower(
     found: list[DeallocOp],
     ops: BufferOps,
     uses_tables: bool,
-    foreign: Container[_Retained] = (),
+    foreign: Mapping[Operation, _Foreign],
 ) -> None:
     dialects.load("scf")
     bases: dict[SSAValue, SSAValue] = {}
@@ -101,7 +117,7 @@ def _lower(
     compared = (b for op in found if len(op.memrefs) + len(op.retained) > 1 for b in op.memrefs)
     unsure = {base_of(b, is_view_of_buffer, bases) for b in compared if b in undefined}
     for op in found:
-        _Lowering(op, ops, bases, unsure, foreign).run(uses_tables)
+        _Lowering(op, ops, bases, unsure, foreign.get(op, _Foreign())).run(uses_tables)
 
 
 class _Lowering:
@@ -111,7 +127,7 @@ class _Lowering:
         ops: BufferOps,
         bases: dict[SSAValue, SSAValue],
         unsure: Container[SSAValue],
-        foreign: Container[_Retained],
+        foreign: _Foreign,
     ) -> None:
         """The `unsure` values may be no buffer at all where their condition fails."""
         self._unsure, self._foreign = unsure, foreign
@@ -209,7 +225,7 @@ class _Lowering:
     def _address(self, buffer: SSAValue) -> SSAValue:
         """What is compared for the buffer."""
         if buffer not in self._addresses:
-            is_foreign = (self._op, buffer) in self._foreign
+            is_foreign = buffer in self._foreign.views
             self._addresses[buffer] = self._unshifted(buffer) if is_foreign else self._start(buffer)
         return self._addresses[buffer]
 
@@ -226,20 +242,21 @@ class _Lowering:
         return self._starts[buffer]
 
     def _unshifted(self, view: SSAValue) -> SSAValue:
-        """The start of the owned bytes among which the view starts, or else its own."""
+        """The start of the bytes among which the view starts, or else its own."""
         ops, flags, address = self._ops, self._flags, self._start(view)
-        for buffer, flag in self._owned.items():
+        retained = self._retained if self._foreign.is_one_freed else []
+        for buffer, flag in (self._owned | dict.fromkeys(retained, True)).items():
             if buffer is not view and _is_bytes(buffer) and not are_distinct(view, buffer):
-                start = self._start(buffer)
+                start, length = self._start(buffer), self._length(buffer, flag)
                 distance = ops.insert(arith.SubiOp(address, start)).result
-                is_inside = ops.insert(arith.CmpiOp(distance, self._length(buffer), "ult")).result
+                is_inside = ops.insert(arith.CmpiOp(distance, length, "ult")).result
                 # One that is not owned may be freed already, and its place given to another.
                 counts = flags.value(flags.both(flag, is_inside))
                 address = ops.insert(arith.SelectOp(counts, start, address)).result
         return address
 
-    def _length(self, buffer: SSAValue) -> SSAValue:
-        ops, flag = self._ops, self._owned[buffer]
+    def _length(self, buffer: SSAValue, flag: Flag) -> SSAValue:
+        ops = self._ops
         assert isa(type := buffer.type, MemRefType)
         if type.has_static_shape():
             return ops.index(type.element_count())
