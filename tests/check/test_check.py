@@ -302,11 +302,32 @@ def test_given_extents_are_used():
         ("func.func @f() { cf.br ^loop ^loop: cf.br ^loop }", "step"),
         ("func.func @f(%m: memref<1000000x1000000xf32>) { return }", "memory limit"),
         ("func.func @f(%m: memref<2xmemref<2xf32>>) { return }", "cannot make up"),
+        (
+            """func.func @f(%m: memref<2xf32>) {
+              %t = tensor.splat %m : tensor<2xmemref<2xf32>> return }""",
+            "cannot keep buffers",
+        ),
         (ADD + "llvm.func @g() { llvm.return }", "only a func.func"),
     ],
 )
 def test_what_was_not_run_is_no_success(program, phrase):
     expect(check_program(program, program, limits=RunLimits(steps=1000)), "unchecked", phrase)
+
+
+def test_a_structured_op_moves_stored_buffers():
+    program = """
+    func.func @f(%a: memref<i32>, %b: memref<i32>) -> i32 {
+      %c0 = arith.constant 0 : index
+      %first = memref.alloca() : TABLE
+      %second = memref.alloca() : TABLE
+      linalg.map outs(%first : TABLE) (%old: memref<i32>) { linalg.yield %a : memref<i32> }
+      linalg.transpose ins(%first : TABLE) outs(%second : TABLE) permutation = [0]
+      %m = memref.load %second[%c0] : TABLE
+      %r = memref.load %m[] : memref<i32>
+      return %r : i32
+    }""".replace("TABLE", "memref<2xmemref<i32>>")
+    expect(check_program(program, program), "same")
+    expect(check_program(program, program.replace("yield %a", "yield %b")), "different")
 
 
 def test_unmatched_functions_are_unchecked():

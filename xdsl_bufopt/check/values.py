@@ -100,7 +100,10 @@ def buffer_element(type: Any) -> Element:
 
 def element_of(type: Any) -> Element:
     """The element of a shaped type, or a scalar type itself."""
-    return scalar_element(type.element_type if isinstance(type, SHAPED_TYPES) else type)
+    element = scalar_element(type.element_type if isinstance(type, SHAPED_TYPES) else type)
+    if element.is_buffer and isinstance(type, TENSOR_TYPES):
+        raise CannotRun(f"cannot keep buffers in a {type}")
+    return element
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -97,6 +97,9 @@ def _fits_lanes(nest: _Nest, args: Values) -> bool:
         for each in nest.op.regions[0].block.ops
     ):
         return False
+    # Only a load and a store convert between a stored buffer and its number.
+    if any(isinstance(each, Buffer) and each.element.is_buffer for each in args):
+        return False
     for init in nest.inits:
         output, map = args[init], nest.maps[init]
         if not isinstance(output, Buffer):
