@@ -54,7 +54,50 @@ def aligned_tensor_program(rng):
     return w.module()
 
 
+def aligned_tile_program(rng):
+    """A tile whose alignment is stated somewhere, and that is then inserted at an odd offset."""
+    w, whole = Writer(rng), "tensor<80xi32>"
+    stated = f"{{alignment = {rng.choice([16, 128])} : i64}}"
+    lanes = "vector<1xindex>, vector<1xi1>, vector<1xi32>"
+
+    def operands():
+        at = w.let("arith.constant dense<0> : vector<1xindex>")
+        mask = w.let("arith.constant dense<true> : vector<1xi1>")
+        lane = w.let("vector.broadcast %x : i32 to vector<1xi32>")
+        return f"[{w.constant(0)}][{at}], {mask}, {lane} {stated} : {_TENSOR}, {lanes}"
+
+    def gather(tensor):
+        lane = w.let(f"vector.gather {tensor}{operands()} into vector<1xi32>")
+        return w.let(f"vector.extract {lane}[0] : i32 from vector<1xi32>")
+
+    def load(tensor):
+        buffer = w.let(f"bufferization.to_buffer {tensor} read_only : {_TENSOR} to {_BUFFER}")
+        return w.let(f"memref.load {buffer}[{w.constant(0)}] {stated} : {_BUFFER}")
+
+    def call(tensor):
+        return w.let(f"func.call @first({tensor}, %x) : ({_TENSOR}, i32) -> i32")
+
+    with w.function(f"private @first(%t: {_TENSOR}, %x: i32) -> i32"):
+        w.emit(f"return {rng.choice([gather, load])('%t')} : i32")
+    with w.function(f"@main(%c: i1, %x: i32) -> ({whole}, i32)"):
+        old = w.let(f"tensor.splat %x : {whole}")
+        empty = w.let(f"tensor.empty() : {_TENSOR}")
+        tile = w.let(f"linalg.fill ins(%x : i32) outs({empty} : {_TENSOR}) -> {_TENSOR}")
+        if (read := rng.choice([gather, load, call, None])) is None:
+            tile = w.let(f"vector.scatter {tile}{operands()} -> {_TENSOR}")
+        seen = read(tile) if read else "%x"
+        place = f"{old}[{rng.choice([1, 3])}] [64] [1]"
+        new = w.let(f"tensor.insert_slice {tile} into {place} : {_TENSOR} into {whole}")
+        w.emit(f"return {new}, {seen} : {whole}, i32")
+    return w.module()
+
+
 LINES = [
+    Line(
+        aligned_tile_program,
+        "eliminate-empty-tensors,one-shot-bufferize{bufferize-function-boundaries}",
+    ),
+    Line(aligned_tile_program, "bufopt", no_leaks=True),
     Line(aligned_tensor_program, "one-shot-bufferize{bufferize-function-boundaries}"),
     Line(aligned_tensor_program, "bufopt", no_leaks=True),
 ]

@@ -1,6 +1,6 @@
 """Raises the alignment of the new buffers that may reach a place where the program states more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -8,9 +8,10 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufopt.analysis.buffers.sizes import element_alignment, stated_alignment
 from xdsl_bufopt.analysis.callers import Callers, symbols_named_by
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.tensors.heirs import tensor_givers
 from xdsl_bufopt.analysis.walk import defining_op, nested_ops
 from xdsl_bufopt.interfaces.allocation import Allocation
-from xdsl_bufopt.interfaces.buffers import is_buffer
+from xdsl_bufopt.interfaces.buffers import is_buffer, is_tensor
 from xdsl_bufopt.interfaces.functions import (
     DirectCall,
     FunctionReturn,
@@ -25,10 +26,9 @@ from xdsl_bufopt.support.graphs import reached
 
 def raise_alignments(program: Program, made: Sequence[Operation]) -> None:
     """For a module that has been bufferized by adding the ops in `made`."""
-    stated = [pair for op in nested_ops(program.module) for pair in _stated_by(program, op)]
-    if not stated:
+    if not (stated := _stated_in(program)):
         return
-    needs, raised = _spread(program, stated), dict[Operation, int]()
+    needs, raised = _spread(program, stated, {}), dict[Operation, int]()
     for op in made:
         for buffer in filter(needs.__contains__, op.results):
             for holder in [op] if has(op, Allocation) else _own_globals(program, op):
@@ -40,6 +40,16 @@ def raise_alignments(program: Program, made: Sequence[Operation]) -> None:
                 holder.properties["alignment"] = IntegerAttr(alignment, i64)
 
 
+def aligned_tensors(program: Program) -> Set[SSAValue]:
+    """Those whose buffer may reach a place that states more alignment than its elements have."""
+    stated = [pair for pair in _stated_in(program) if pair[1] > element_alignment(pair[0])]
+    return _spread(program, stated, tensor_givers(program)).keys() if stated else frozenset()
+
+
+def _stated_in(program: Program) -> list[tuple[SSAValue, int]]:
+    return [pair for op in nested_ops(program.module) for pair in _stated_by(program, op)]
+
+
 def _stated_by(program: Program, op: Operation) -> list[tuple[SSAValue, int]]:
     if has(op, DirectCall) and (callee := program.callee(op)) is not None:
         found = [(value, claimed_alignment(callee, n)) for n, value in enumerate(op.operands)]
@@ -49,10 +59,14 @@ def _stated_by(program: Program, op: Operation) -> list[tuple[SSAValue, int]]:
         found = [(value, alignment) for value in op.operands]
     else:
         return []
-    return [(value, least) for value, least in found if least > 1 and is_buffer(value.type)]
+    return [(v, n) for v, n in found if n > 1 and (is_buffer(v.type) or is_tensor(v.type))]
 
 
-def _spread(program: Program, stated: list[tuple[SSAValue, int]]) -> dict[SSAValue, int]:
+def _spread(
+    program: Program,
+    stated: list[tuple[SSAValue, int]],
+    givers: Mapping[SSAValue | None, list[SSAValue]],
+) -> dict[SSAValue, int]:
     """The most that is stated of each buffer or of what it becomes, in any function."""
     calls, sources = Callers(program).calls, dict[SSAValue, list[SSAValue]]()
     for body in program.bodies():
@@ -61,6 +75,7 @@ def _spread(program: Program, stated: list[tuple[SSAValue, int]]) -> dict[SSAVal
 
     def earlier(value: SSAValue) -> Iterator[SSAValue]:
         yield from sources.get(value, ())
+        yield from givers.get(value, ())
         if is_parameter(value):
             yield from (call.operands[value.index] for call in calls.get(defining_op(value), ()))
         elif isinstance(value, OpResult) and (callee := program.callee(value.op)) is not None:

@@ -5,7 +5,8 @@ The chain of writes that makes the tensor starts from a `tensor.empty`. Any cont
 that, so it can be replaced by the destination itself if the chain keeps its shape. For a tensor
 destination, bufferization falls back to a new buffer if the slice is still needed. A buffer of the
 program's, or a tensor that may stand for one, is really overwritten early, so nothing may look at
-memory in between, nor at the chain afterwards. A tensor that the program frees keeps its buffer.
+memory in between, nor at the chain afterwards. A tensor that the program frees keeps its buffer,
+and so does one whose alignment it states, since the destination may start anywhere.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import BufferView, base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.interfaces.work import WaitsForWork
+from xdsl_bufopt.passes.bufferize.alignments import aligned_tensors
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.support.graphs import components, reached
 
@@ -48,11 +50,14 @@ _MOST_MOVED = 16
 
 def eliminate_empty_tensors(program: Program) -> set[Slot]:
     """Returns the operands that it replaced. Any contents will still do for those."""
-    external, freed = set(external_tensors(program)), freed_tensors(program)
+    if not any(has(op, StoresTensor) for body in program.bodies() for op in body.ops):
+        return set()
+    external = set(external_tensors(program))
+    apart = {*freed_tensors(program), *aligned_tensors(program)}
     imported, showing = imported_and_heirs(program), set(showing_tensors(program))
     replaced = set[Slot]()
     program.edit_each(
-        lambda body: _Eliminator(program, body, external, freed, imported, showing, replaced).run()
+        lambda body: _Eliminator(program, body, external, apart, imported, showing, replaced).run()
     )
     return replaced
 
@@ -137,13 +142,13 @@ class _Eliminator:
         program: Program,
         body: Body,
         external: set[SSAValue],
-        freed: Set[SSAValue],
+        apart: Set[SSAValue],
         imported: Set[SSAValue],
         showing: set[SSAValue],
         replaced: set[Slot],
     ) -> None:
         self._program, self._showing, self._replaced = program, showing, replaced
-        self._external, self._freed, self._imported = external, freed, imported
+        self._external, self._apart, self._imported = external, apart, imported
         self.body, self._stops = body, Stops(program, body)
         self._resized: set[SSAValue] = set()
         self._first_versions: dict[SSAValue, Slot | None] = {}
@@ -174,7 +179,7 @@ class _Eliminator:
         types = (start.value.type, source.type, destination.type)
         if (copy.operands[2:] or not all(map(_is_static, types))) and self._is_guarded(user, copy):
             return False
-        if start.value in self._freed:
+        if start.value in self._apart:
             return False
         chain: list[SSAValue] | None = []
         if is_buffer(destination.type) or destination in self._external:
