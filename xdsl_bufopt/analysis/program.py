@@ -56,6 +56,10 @@ class Program:
     def bodies(self) -> Iterator[Body]:
         return map(self.body, self._all_roots())
 
+    def bodies_by_call(self) -> dict[Operation, Body]:
+        """The body that holds each reachable call. It is found anew each time."""
+        return {call: body for body in self.bodies() for call in body.calls}
+
     def _all_roots(self) -> list[Operation]:
         if self._roots is None:
             self._roots = isolated_ops(self.module)

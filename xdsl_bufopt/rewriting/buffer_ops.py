@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from math import prod
 from typing import TypeVar
 
 from xdsl.dialects import arith, bufferization, memref, scf
@@ -161,6 +162,16 @@ class BufferOps:
         if buffer.type == type:
             return buffer
         return self.insert(memref.CastOp.create(operands=[buffer], result_types=[type])).dest
+
+    def reshape(self, buffer: SSAValue, type: Attribute) -> SSAValue:
+        """The start of a contiguous buffer, seen with a static shape and the identity layout."""
+        if buffer.type == type:
+            return buffer
+        assert isinstance(type, MemRefType)
+        shape = type.get_shape()
+        strides = [prod(shape[dim + 1 :]) for dim in range(len(shape))]
+        view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], shape, strides, type)
+        return self.insert(view).result
 
     def convert(self, buffer: SSAValue, type: Attribute) -> SSAValue:
         if buffer.type == type:

@@ -45,7 +45,7 @@ class AliasingCallers:
                 continue
             if any(aliases.fate(result, fate) for fate in _TELLING_FATES):
                 return True
-            if _has_open_strides(result.type):
+            if _copy_changes_strides(result.type):
                 return True
             if index in foreign or self._last_writes.get(self._sets.find(result), -1) > since:
                 return True
@@ -96,7 +96,7 @@ class AliasingCallers:
         return last
 
 
-def _has_open_strides(type: Attribute) -> bool:
+def _copy_changes_strides(type: Attribute) -> bool:
     """
     Whether a copy gets strides that are neither contiguous nor those of the original, on which a
     collapse or a cast may rely.

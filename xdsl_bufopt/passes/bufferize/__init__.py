@@ -16,7 +16,7 @@ holds the options. Last, `marks` takes off what LLVM is told and no longer holds
 gives the new buffers the alignment that their users state.
 
 Two steps run before all that, to spare copies: `empty_tensors` changes where tensors are computed,
-and `early_reads` reads an old element before the update.
+along the chains that `versions` finds, and `early_reads` reads an old element before the update.
 
 `landings` refuses a required write that a copy would keep from the program's buffer, and
 `early_copies` a copy of what asynchronous work is still writing. `refusals` finds out about any

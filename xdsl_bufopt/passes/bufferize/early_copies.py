@@ -172,7 +172,7 @@ class EarlyCopies:
 
     @cached_property
     def _callers_body(self) -> dict[Operation, Body]:
-        return {call: body for body in self._program.bodies() for call in body.calls}
+        return self._program.bodies_by_call()
 
 
 def _awaited_by(op: Operation) -> Iterable[Ticket]:

@@ -18,14 +18,13 @@ from itertools import accumulate
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_bufopt.analysis.control.body import Body
-from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.control.safety import is_bookkeeping, is_pure, may_fail
 from xdsl_bufopt.analysis.control.stops import Stops
-from xdsl_bufopt.analysis.control.webs import Slot, Webs
+from xdsl_bufopt.analysis.control.webs import Slot
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.tensors.external import external_tensors
 from xdsl_bufopt.analysis.tensors.freed import freed_tensors
@@ -42,6 +41,13 @@ from xdsl_bufopt.interfaces.slices import WholeView
 from xdsl_bufopt.interfaces.views import BufferView, base_of, bridges_tensor_and_buffer
 from xdsl_bufopt.interfaces.work import WaitsForWork
 from xdsl_bufopt.passes.bufferize.alignments import aligned_tensors
+from xdsl_bufopt.passes.bufferize.versions import (
+    ends_in,
+    is_static,
+    may_pass_elsewhere,
+    resized_by_loops,
+    updated_operand,
+)
 from xdsl_bufopt.rewriting.base import BufferPass
 from xdsl_bufopt.support.graphs import components, reached
 
@@ -62,33 +68,6 @@ def eliminate_empty_tensors(program: Program) -> set[Slot]:
     return replaced
 
 
-def _updated_operand(result: SSAValue) -> Slot | None:
-    """The operand of which the result is the next version."""
-    if not isinstance(result, OpResult):
-        return None
-    op = result.op
-    if (model := model_of(op)) is None:
-        entries = [e for e in edges_from(op) if e.target is op and e.operands is not None]
-        found = [n for e in entries for n, v in zip(e.operands or (), e.inputs) if v is result]
-    else:
-        found = [
-            index
-            for index in tensor_positions(op.operands)
-            if model.aliases(op, index) is result
-            and (model.writes(op, index) or model.part(op, index) is WholeView.SAME)
-            and not (model.writes(op, index) and model.must_be_in_place(op, index))
-        ]
-    return Slot(op, found[0]) if len(found) == 1 else None
-
-
-def _is_static(type: Attribute) -> bool:
-    return isinstance(type, ShapedType) and DYNAMIC_INDEX not in type.get_shape()
-
-
-def _is_open(type: Attribute) -> bool:
-    return is_tensor(type) and not _is_static(type)
-
-
 def _may_agree(first: Attribute, second: Attribute) -> bool:
     """Whether one cast leads from the one to the other. Two in a row may join any shapes."""
     if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
@@ -105,35 +84,6 @@ def _place_type(copy: Operation) -> Attribute:
     model = model_of(copy)
     is_whole = model and is_tensor(destination.type) and model.part(copy, 1) is WholeView.SAME
     return destination.type if is_whole else source.type
-
-
-def _resized_by_loops(body: Body) -> set[SSAValue]:
-    """The results of loops that may not have the shape of their first value."""
-    results = [r for op in body.ops if op.regions for r in op.results if _is_open(r.type)]
-    starts = {result: slot.value for result in results if (slot := _updated_operand(result))}
-    if not starts:
-        return set()
-
-    def sources(value: SSAValue) -> list[SSAValue]:
-        return [slot.value] if (slot := _updated_operand(value)) else []
-
-    first = Webs(body, is_tensor).earliest([*starts, *starts.values()], sources)
-    return {result for result, start in starts.items() if first[result] is not first[start]}
-
-
-def _ends_in(value: SSAValue, slot: Slot) -> bool:
-    """Whether the operand's next version is all that can come to hold the value's buffer."""
-    op, model = slot.op, model_of(slot.op)
-    others = (Slot(use.operation, use.index) for use in value.uses)
-    return all(
-        other == slot or other.op is op and model and not model.aliases(op, other.position)
-        for other in others
-    )
-
-
-def _may_pass_elsewhere(op: Operation) -> bool:
-    """A loop can hand the buffer of one tensor to the result of another."""
-    return model_of(op) is None and len(tensor_positions(op.results)) > 1
 
 
 class _Eliminator:
@@ -158,7 +108,7 @@ class _Eliminator:
     def run(self) -> bool:
         copies = [op for op in self.body.ops if has(op, StoresTensor)]
         if copies:
-            self._resized = _resized_by_loops(self.body)
+            self._resized = resized_by_loops(self.body)
         # Last first, so that a tile of a tile goes to where the outer tile ends up.
         return any([self._eliminate(op) for op in reversed(copies)])
 
@@ -177,7 +127,7 @@ class _Eliminator:
             return False
         # The destination would be written before it is known to be large enough.
         types = (start.value.type, source.type, destination.type)
-        if (copy.operands[2:] or not all(map(_is_static, types))) and self._is_guarded(user, copy):
+        if (copy.operands[2:] or not all(map(is_static, types))) and self._is_guarded(user, copy):
             return False
         if start.value in self._apart:
             return False
@@ -229,7 +179,7 @@ class _Eliminator:
             return [first.value]
         found: list[SSAValue] = []
         for _ in range(_MOST_MOVED):
-            slot = None if value in self._resized else _updated_operand(value)
+            slot = None if value in self._resized else updated_operand(value)
             if slot is None or self._position(slot.op) < stop:
                 break
             found = [value := slot.value]
@@ -239,7 +189,7 @@ class _Eliminator:
         """The operand that the first of the writes which lead to the value updates."""
         passed: list[SSAValue] = []
         start = None
-        while value not in self._first_versions and (slot := _updated_operand(value)):
+        while value not in self._first_versions and (slot := updated_operand(value)):
             if value in self._resized:
                 break
             passed.append(value)
@@ -314,8 +264,8 @@ class _Eliminator:
         # No version may be looked at later, when the buffer can have changed.
         chain: list[SSAValue] = []
         value, user_slot = copy.operands[0], Slot(copy, 0)
-        while (slot := _updated_operand(value)) is not None:
-            if not _ends_in(value, user_slot) or _may_pass_elsewhere(slot.op):
+        while (slot := updated_operand(value)) is not None:
+            if not ends_in(value, user_slot) or may_pass_elsewhere(slot.op):
                 return None
             chain.append(value)
             value, user_slot = slot.value, slot

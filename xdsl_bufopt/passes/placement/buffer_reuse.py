@@ -18,6 +18,7 @@ from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.allocation import is_heap_allocation
 from xdsl_bufopt.passes.placement.loop_exits import LoopHoistPlanner
+from xdsl_bufopt.passes.placement.shapes import make_of
 
 _LONGEST_WAIT = 256
 """How many other allocations a finished buffer may wait through. It keeps the pass linear."""
@@ -39,8 +40,7 @@ def reuse_buffers(program: Program, shares_in_loops: bool = False) -> None:
 
 
 def _kind(op: Operation) -> Hashable:
-    attributes = frozenset((*op.properties.items(), *op.attributes.items()))
-    return op.name, op.parent, op.results[0].type, tuple(op.operands), attributes
+    return make_of(op), op.parent, tuple(op.operands)
 
 
 def _reuse(buffers: list[Lifetime], leaving: set[Operation]) -> bool:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from math import inf, prod
 
-from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -100,7 +99,7 @@ def use_donated_arguments(
     if not donations.arguments:
         return
     callers, uses_in = Callers(program), cache(lambda body: LastUses(program, body))
-    body_of = {call: body for body in program.bodies() for call in body.calls}
+    body_of = program.bodies_by_call()
     donated: set[SSAValue] = set()
 
     def is_given_up(slot: Slot) -> bool:
@@ -146,7 +145,10 @@ def use_donated_arguments(
         with program.editing():
             for op, argument in hosts.items():
                 ops.point = InsertPoint.before(op)
-                op.results[0].replace_all_uses_with(_view(argument, op.results[0], ops))
+                buffer = op.results[0]
+                if (view := ops.reshape(argument, buffer.type)) is not argument:
+                    view.name_hint = buffer.name_hint
+                buffer.replace_all_uses_with(view)
                 Rewriter.erase_op(op)
 
 
@@ -200,13 +202,3 @@ def _group(buffer: SSAValue) -> Hashable:
         if type.has_static_shape()
         else (type, shape_key(buffer))
     )
-
-
-def _view(argument: SSAValue, like: SSAValue, ops: BufferOps) -> SSAValue:
-    if argument.type == like.type:
-        return argument
-    shape = shape_of(like)
-    strides = [prod(shape[dim + 1 :]) for dim in range(len(shape))]
-    view = memref.ReinterpretCastOp.from_dynamic(argument, [0], shape, strides, like.type)
-    view.result.name_hint = like.name_hint
-    return ops.insert(view).result

@@ -109,7 +109,7 @@ class _Planner:
         self.callers = Callers(program)
         self._undefined = Undefined(program)
         self._recursive = program.recursive_functions()
-        self._scopes = {c: body.place_of(c).scope for body in program.bodies() for c in body.calls}
+        self._scopes = {c: body.place_of(c).scope for c, body in program.bodies_by_call().items()}
         self._allocating: set[Operation] = set()
         for function in self.callers.functions:
             if any(map(is_heap_allocation, program.body(function).ops)) or any(

@@ -111,7 +111,7 @@ class OutParamPlan:
         self._affine: dict[Operation, AffineSizes] = {}
         self._liveness = cache(lambda body: Liveness(body, program.aliases(body)))
         self._stops = cache(lambda body: Stops(program, body))
-        self._body_of = {op: body for body in program.bodies() for op in body.ops}
+        self._body_of = program.bodies_by_call()
         functions = [
             function
             for function in self.callers.functions

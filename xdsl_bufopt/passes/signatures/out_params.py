@@ -106,25 +106,14 @@ def _rewrite_body(
     for root, (index, is_reshaped) in conversion.hoisted.items():
         assert isinstance(op := root.owner, Operation) and isinstance(root.type, MemRefType)
         ops.point = InsertPoint.before(op)
-        out = _reshaped(outs[index], root.type, ops) if is_reshaped else outs[index]
+        plain = layouts.identity_type(root.type, root.type.memory_space)
+        out = ops.reshape(outs[index], plain) if is_reshaped else outs[index]
         view = ops.cast(out, root.type)
         if has(op, Allocation):
             Rewriter.replace_op(op, [], [view])
         else:
             provided[root] = view
     return provided
-
-
-def _reshaped(buffer: SSAValue, like: MemRefType, ops: BufferOps) -> SSAValue:
-    """The contiguous buffer, seen with another static shape."""
-    type = MemRefType(like.element_type, like.shape, memory_space=like.memory_space)
-    if buffer.type == type:
-        return buffer
-    layout = layouts.layout_of(type)
-    assert layout is not None
-    strides = [stride for stride in layout.strides if stride is not None]
-    view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], type.get_shape(), strides, type)
-    return ops.insert(view).result
 
 
 def _rewrite_call(
