@@ -8,6 +8,7 @@ from xdsl.traits import SymbolTable
 
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.spans import Interval
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
 from xdsl_bufopt.interfaces.lookup import has
@@ -20,6 +21,7 @@ class CallGraph:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._callees: dict[Operation | None, Sequence[Operation | None]] = {}
+        self._busy: dict[Operation, Interval | None] = {}
 
     def callees(self, function: Operation | None) -> Sequence[Operation | None]:
         if function not in self._callees:
@@ -39,7 +41,31 @@ class CallGraph:
     @cached_property
     def concurrent(self) -> Collection[Operation | None]:
         """The functions that may run while other code does."""
-        return {*self.reached_by(runs_beside_others), *self.launched}
+        entered = self.reached_by(
+            lambda body, op: runs_beside_others(body, op) or self.runs_beside_work(body, op)
+        )
+        return {*entered, *self.launched}
+
+    def runs_beside_work(self, body: Body, op: Operation) -> bool:
+        """Whether work that the body or one of its callees has started may be pending at the op."""
+        if body.root not in self._busy:
+            self._busy[body.root] = self._stretch_of_work(body)
+        if (busy := self._busy[body.root]) is None:
+            return False
+        repeats = body.place_of(op).scope.loop is not None
+        return repeats or busy.start < body.position[op] < busy.stop
+
+    def _stretch_of_work(self, body: Body) -> Interval | None:
+        """From the first start to the last wait."""
+        aliases, position = self._program.aliases(body), body.position
+        endless = [*aliases.unawaited, *filter(self._program.may_leave_work, body.ops)]
+        if not (starts := [*aliases.pending, *endless]):
+            return None
+        ends = [stop for stretches in aliases.pending.values() for _, stop, _ in stretches]
+        # The stretches do not reach a wait whose ticket is equal only by arithmetic.
+        ends += (position[op] for users in aliases.unnamed_users.values() for op in users)
+        stop = len(body.ops) if endless else max(ends, default=0) + 1
+        return Interval(min(map(position.__getitem__, starts)), stop)
 
     @cached_property
     def launched(self) -> Collection[Operation | None]:

@@ -24,7 +24,7 @@ from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.symbols import SymbolFinder
-from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork, starts_or_waits
+from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork, may_run_later, starts_or_waits
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
 
@@ -160,6 +160,12 @@ class Program:
     def may_start_work(self, op: Operation) -> bool:
         return self._here_or_in_callees(op, self._starts_work, lambda _: False)
 
+    def may_leave_work(self, op: Operation) -> bool:
+        """Whether an unknown region, or the work of a callee, may go on after the op."""
+        return self._here_or_in_callees(
+            op, _has_unknown_region, lambda body: bool(self.aliases(body).unawaited)
+        )
+
     def may_return_freed(self, op: Operation) -> bool:
         """Whether the op is a call that may give a new buffer which has already been freed."""
         return self._here_or_in_callees(op, _never_by_itself, self._returns_freed_buffer)
@@ -246,6 +252,10 @@ def _may_write_anything(op: Operation) -> bool:
 def _has_cycle_of_branches(body: Body) -> bool:
     """Like a `while`, it may never end, which is how code without a runtime halts."""
     return any(place.scope.header is not None for place in body.places.values())
+
+
+def _has_unknown_region(op: Operation) -> bool:
+    return bool(op.regions) and not has(op, StartsWork) and may_run_later(op)
 
 
 def _never_by_itself(_: Operation) -> bool:

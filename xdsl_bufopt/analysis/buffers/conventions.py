@@ -39,7 +39,7 @@ class AliasingCallers:
         for index in aliasing:
             if (result := call.results[index]) not in aliases.successors:
                 continue
-            if self._may_race(call, result):
+            if self._may_race(call, result, since):
                 return True
             if not (result.first_use or index in foreign):
                 continue
@@ -54,12 +54,16 @@ class AliasingCallers:
                 return True
         return False
 
-    def _may_race(self, call: Operation, result: SSAValue) -> bool:
-        """A copy reads every element, also those that other threads are writing."""
+    def _may_race(self, call: Operation, result: SSAValue, since: int) -> bool:
+        """A copy reads every element, also those that other threads or pending work are writing."""
         leader = self._sets.find(result)
         is_shared = leader in self._reachable_otherwise
         if runs_beside_others(self._body, call):
             return is_shared or leader in self._last_writes
+        # A wait counts as a write of the buffers of its work.
+        is_at_risk = is_shared or self._last_writes.get(leader, -1) > since
+        if is_at_risk and self._graph.runs_beside_work(self._body, call):
+            return True
         return is_shared and self._body.root in self._graph.concurrent
 
     @cached_property
