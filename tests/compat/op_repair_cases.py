@@ -198,6 +198,14 @@ CASES = {
             passes="cse",
         )
     ],
+    "unregistered_ops_stay": [
+        inside(
+            "%low = arith.constant 0 : index\n"
+            'scf.for %k = %low to %i step %i {"my.first"() : () -> ()}',
+            '{\n      "my.first"',
+            passes="canonicalize",
+        )
+    ],
     "signed_patterns": [
         inside(
             "%low = arith.constant 0 : i8\n%high = arith.constant -1 : i8\n"

@@ -135,6 +135,7 @@ PATCHES = {
         Patch("scf.syntax:parallel_form", "ParallelOp"),
         Patch("scf.execute_region:execute_region_form", "ExecuteRegionOp"),
         Patch("scf.execute_region:region_equivalence", "YieldOp"),
+        Patch("scf.hoisting:unregistered_ops_stay", "ForOpHasCanonicalizationPatternsTrait"),
     ),
     UNSIGNED_LOOPS: (
         Patch(
