@@ -19,6 +19,7 @@ from xdsl.universe import Universe
 from programs.extra_passes import EXTRA_PASSES
 from programs.mlir_verifier import hold_to_mlir
 from programs.own_ops import OwnOps, context
+from programs.pending_clashes import pending_clashes
 from programs.twins import swap_in, swap_out
 from programs.writer import FATAL
 from xdsl_bufopt import BufoptError, VerifyDominancePass, check_program, get_all_passes
@@ -104,12 +105,19 @@ def hold(line, text, asks_mlir=False):
         printed = str(after)
         after = parse(printed)
         assert str(after) == printed, f"the output changes when it is read back:\n{printed}"
-    result = check_program(
-        before, after, trials=TRIALS, no_leaks=line.no_leaks, ctx=context(), functions=[OwnOps()]
-    )
+    with pending_clashes() as clashes:
+        result = check_program(
+            before,
+            after,
+            trials=TRIALS,
+            no_leaks=line.no_leaks,
+            ctx=context(),
+            functions=[OwnOps()],
+        )
     if result.status == "unchecked" and line.excuses(result):
         return
     assert result.status == "same", f"{result}\nThe output was:\n{after!s}"
+    assert before in clashes or not clashes, f"{clashes[after]}\nThe output was:\n{after!s}"
     if "cf.assert" in text:
         _hold_to_assertions(before, after)
 

@@ -218,6 +218,7 @@ TABLE = [
 # These files list their own lines.
 _FILES = """
     aligned_tensors
+    beside_work
     cast_kernels
     cleanups
     converting_fills

@@ -1,11 +1,10 @@
-"""
-A copy of a result reads every element, so none is made while work may be writing some of them.
-
-The checker runs work inside its wait, and would not see that race.
-"""
+"""A copy of a result reads every element, so none is made while work may write some of them."""
 
 import pytest
+from programs.pending_clashes import pending_clashes
 from programs.properties import Line, hold, parse, transform
+
+from xdsl_bufopt import check_program
 
 BUFFER, TAG = "memref<4xf32>", "memref<1xi32>"
 PARAMETERS = f"%a: {BUFFER}, %b: {BUFFER}, %tag: {TAG}"
@@ -82,3 +81,11 @@ def test_no_copy_is_made_beside_work(steps, helper, pipeline):
 )
 def test_a_copy_is_still_made_outside_work(steps, helper, pipeline):
     assert _gets_a_copy(_program(steps, helper), pipeline)
+
+
+@pytest.mark.parametrize(("cell", "races"), [("%c0", False), ("%c2", True)])
+def test_the_search_sees_a_read_of_what_work_writes(cell, races):
+    module = parse(_program([START, f"%x = memref.load %b[{cell}] : {BUFFER}", WAIT], []))
+    with pending_clashes() as clashes:
+        assert check_program(module, module.clone()).status == "same"
+    assert (module in clashes) == races
