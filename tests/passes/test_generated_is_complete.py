@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 from programs import buffer_program, tensor_program
+from programs.beside_work import beside_work_program
 from programs.own_ops import UNKNOWN
 from programs.properties import Line, hold
 from programs.table import TABLE
@@ -35,6 +36,8 @@ NEVER_GENERATED = {
         "acc.atomic.capture acc.atomic.read acc.atomic.update acc.atomic.write acc.copyin "
         "acc.copyout acc.create acc.data acc.declare acc.delete acc.host_data "
         "acc.kernel_environment acc.loop acc.nocreate acc.present acc.set "
+        "acc.exit_data acc.update acc.update_host omp.target omp.target_exit_data "
+        "omp.target_update "
         "arith.scaling_extf arith.scaling_truncf gpu.launch_func llvm.addrspacecast "
         "llvm.intr.stackrestore "
         "omp.critical omp.distribute omp.loop omp.loop_nest omp.masked omp.ordered.region "
@@ -45,6 +48,7 @@ LINES = [
     Line(buffer_program, "bufopt", options={"size": 2}),
     Line(tensor_program, "bufopt{allow-unknown-ops}", options={"size": 2, "unknown": True}),
     Line(hidden_transfer_program, "bufopt"),
+    Line(beside_work_program, "bufopt"),
 ]
 MOST_SEEDS = 30_000
 

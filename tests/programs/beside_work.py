@@ -20,6 +20,18 @@ TASK = (
     }}) : () -> !async.token""",
     '"async.await"(%token) : (!async.token) -> ()',
 )
+CALLED = (
+    f'%token = "async.call"(%b, %x) <{{callee = @work}}> : ({BUFFER}, f32) -> !async.token',
+    TASK[1],
+)
+WORK = f""""async.func"() <{{
+    sym_name = "work", sym_visibility = "private", function_type = ({BUFFER}, f32) -> !async.token
+}}> ({{
+^entry(%b: {BUFFER}, %x: f32):
+    %c2 = arith.constant 2 : index
+    memref.store %x, %b[%c2] : {BUFFER}
+    "async.return"() : () -> ()
+}}) : () -> ()"""
 
 
 def _function(head, lines):
@@ -55,7 +67,9 @@ def beside_work_program(rng):
     if rng.random() < 0.8:
         peek += [f"%seen = memref.load %same[%c{rng.randint(0, 1)}] : {BUFFER}"]
         peek += ["vector.print %seen : f32"]
-    work = rng.choice([TRANSFER, TRANSFER, TASK])
+    work = rng.choice([TRANSFER, TRANSFER, TASK, CALLED])
+    if work is CALLED:
+        functions.append(WORK)
     start, wait = ([line] for line in work)
     if work is TRANSFER:
         start, wait = (wrapped(end, [outlined, list]) for end in (start, wait))

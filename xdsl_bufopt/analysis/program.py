@@ -24,7 +24,14 @@ from xdsl_bufopt.interfaces.effects import frees_memory, own_effects
 from xdsl_bufopt.interfaces.functions import DirectCall, has_body
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.symbols import SymbolFinder
-from xdsl_bufopt.interfaces.work import StartsWork, WaitsForWork, may_run_later, starts_or_waits
+from xdsl_bufopt.interfaces.work import (
+    StartsOpaqueWork,
+    StartsWork,
+    WaitsForWork,
+    is_asynchronous,
+    may_run_later,
+    starts_or_waits,
+)
 from xdsl_bufopt.support.graphs import components, on_cycles, settle
 
 
@@ -159,6 +166,21 @@ class Program:
 
     def may_start_work(self, op: Operation) -> bool:
         return self._here_or_in_callees(op, self._starts_work, lambda _: False)
+
+    def may_hold_for_work(self, op: Operation) -> bool:
+        """
+        Whether a buffer may escape through the op because work outlasts the op's function. Through
+        opaque work it escapes anyway, so that counts only in a callee that does not wait for it.
+        """
+        return self._here_or_in_callees(op, self._starts_plain_work, self._leaves_opaque_work)
+
+    def _starts_plain_work(self, op: Operation) -> bool:
+        if has(op, StartsOpaqueWork):
+            return False
+        return is_asynchronous(op) or has(op, DirectCall) and bool(self.summary(op).kept)
+
+    def _leaves_opaque_work(self, body: Body) -> bool:
+        return any(has(op, StartsOpaqueWork) for op in self.aliases(body).unawaited)
 
     def may_leave_work(self, op: Operation) -> bool:
         """Whether an unknown region, or the work of a callee, may go on after the op."""

@@ -26,6 +26,9 @@ class Symbols:
             raise CannotRun(f"there is no symbol {name}")
         return found
 
+    def find_unregistered(self, user: Operation, name: Any) -> Operation | None:
+        return self._tables.find_unregistered(user, name)
+
     @cached_property
     def mutable_globals(self) -> list[Any]:
         """The globals that the module defines and that may be written."""

@@ -2,7 +2,7 @@
 The traits of OpenACC's constructs. The number of a queue is a ticket.
 
 The runtime knows a mapped buffer by its address, so a structured mapping counts as work that lasts
-from its entry op to its exit op. The other data ops stay unknown, and their buffers escape.
+from its entry op to its exit op. The buffers of the other data ops escape.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.work import Synchronous, one_ticket_each
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
+from xdsl_bufopt.interfaces.work import StartsOpaqueWork, StartsWork, Ticket, WaitsForWork
 
 QUEUE, MAPPING = "acc.queue", "acc.mapping"
 _EVERY_QUEUE = Ticket(QUEUE)
@@ -24,6 +24,7 @@ _SOME_QUEUE = Ticket(QUEUE, ())
 _Construct = acc.ParallelOp | acc.SerialOp | acc.KernelsOp | acc.KernelEnvironmentOp | acc.DataOp
 _Entry = acc.CopyinOp | acc.CreateOp | acc.PresentOp | acc.NoCreateOp
 _Exit = acc.CopyoutOp | acc.DeleteOp
+_Update = acc.UpdateOp | acc.UpdateHostOp
 
 
 def _entries(attribute: Attribute | None) -> Sequence[Attribute]:
@@ -37,11 +38,11 @@ def _is_true(attribute: Attribute | None) -> bool:
 def _queue(op: Operation) -> Sequence[Ticket] | None:
     """The ticket of the op's `async` clauses, if it has any."""
     numbers: Sequence[SSAValue]
-    if isinstance(op, acc.WaitOp):
+    if isinstance(op, acc.WaitOp | acc.ExitDataOp):
         numbers = () if op.async_operand is None else (op.async_operand,)
         on_default = op.async_attr is not None
     else:
-        assert isinstance(op, _Construct | _Entry | _Exit)
+        assert isinstance(op, _Construct | _Entry | _Exit | _Update)
         numbers, on_default = op.async_operands, op.async_only is not None
     if on_default or len(numbers) > 1:
         return (_SOME_QUEUE,)
@@ -83,6 +84,11 @@ class Enqueues(StartsWork):
         return _earlier_work(op)
 
 
+class WritesHost(StartsOpaqueWork):
+    def tickets(self, op: Operation) -> Sequence[Ticket] | None:
+        return _queue(op)
+
+
 class Blocks(WaitsForWork):
     def awaited(self, op: Operation) -> Sequence[Ticket]:
         return _earlier_work(op) if _queue(op) is None else ()
@@ -115,4 +121,5 @@ TRAITS: TraitTable = {
     (acc.AtomicReadOp, acc.AtomicWriteOp, acc.AtomicUpdateOp): [Synchronous()],
     (acc.CopyinOp, acc.CreateOp, acc.PresentOp, acc.NoCreateOp): [Maps()],
     (acc.CopyoutOp, acc.DeleteOp): _QUEUED,
+    (acc.UpdateOp, acc.UpdateHostOp, acc.ExitDataOp): [WritesHost()],
 }

@@ -1,7 +1,7 @@
 """
 The traits of `async`, whose ops all come unregistered. A token, a value or a group is a ticket.
 
-A buffer that is given to `async.yield` or `async.call` escapes, since those ops stay unknown.
+A buffer that is given to `async.yield` or `async.call` escapes, since it is not followed further.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.work import one_ticket_each
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
+from xdsl_bufopt.interfaces.work import StartsOpaqueWork, StartsWork, Ticket, WaitsForWork
 
 KIND = "async"
 
@@ -22,6 +22,11 @@ class Execute(StartsWork):
 
     def follows(self, op: Operation) -> Sequence[Ticket]:
         return one_ticket_each(KIND, op.operands)
+
+
+class Call(StartsOpaqueWork):
+    def tickets(self, op: Operation) -> Sequence[Ticket]:
+        return one_ticket_each(KIND, op.results)
 
 
 class AddToGroup(StartsWork):
@@ -39,6 +44,7 @@ class Await(WaitsForWork):
 
 TRAITS: TraitTable = {
     "async.execute": [Execute()],
+    "async.call": [Call()],
     "async.add_to_group": [AddToGroup()],
     "async.await": [Await()],
     "async.await_all": [Await()],

@@ -2,7 +2,7 @@
 The traits of OpenMP's constructs. Only a task outlasts its op.
 
 `nowait` lets other threads go on, but the thread that runs a region has left it when its op
-returns. The ops for target devices stay unknown, so a buffer that is mapped escapes.
+returns. An op for a target device is a task if it has `nowait`. A buffer that is mapped escapes.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 from xdsl_bufopt.dialects.common.table import TraitTable
 from xdsl_bufopt.dialects.common.work import Synchronous
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
+from xdsl_bufopt.interfaces.work import StartsOpaqueWork, StartsWork, Ticket, WaitsForWork
 
 KIND = "omp.task"
 
@@ -30,6 +30,11 @@ class Task(StartsWork):
 class Taskloop(Task):
     def tickets(self, op: Operation) -> Sequence[Ticket] | None:
         return super().tickets(op) if _is_set(op, "nogroup") else None
+
+
+class TargetTask(StartsOpaqueWork):
+    def tickets(self, op: Operation) -> Sequence[Ticket] | None:
+        return (Ticket(KIND, ()),) if _is_set(op, "nowait") else None
 
 
 class WaitsForTasks(WaitsForWork):
@@ -58,6 +63,7 @@ TRAITS: TraitTable = {
     "omp.ordered.region": [Synchronous()],
     (omp.SingleOp, omp.TaskgroupOp): [Synchronous(), JoinsTasks()],
     omp.TaskOp: [Task()],
+    (omp.TargetOp, omp.TargetUpdateOp, omp.TargetExitDataOp): [TargetTask()],
     omp.TaskloopOp: [Taskloop(), JoinsTasks(), ParallelLoop()],
     (omp.TaskwaitOp, omp.BarrierOp): [WaitsForTasks()],
 }

@@ -40,6 +40,11 @@ class SymbolFinder:
         # An unregistered op can lead to a symbol, but nothing is known of it as one.
         return None if isinstance(found, UnregisteredOp) else found
 
+    def find_unregistered(self, user: Operation, name: SymbolRefAttr) -> Operation | None:
+        """For a user that knows what kind of op it names, as `async.call` does."""
+        found = None if name.nested_references else self._nearest(user, name.root_reference)
+        return found if isinstance(found, UnregisteredOp) else None
+
     def note_added(self, symbol: Operation) -> None:
         if (table := symbol.parent_op()) is not None and table in self._held:
             self._held[table][name_of_symbol(symbol)] = symbol

@@ -47,6 +47,10 @@ class StartsWork(OpTrait, ABC):
         return ()
 
 
+class StartsOpaqueWork(StartsWork, ABC):
+    """Only when its work ends is known. As with an unknown op, its buffer operands escape."""
+
+
 class WaitsForWork(OpTrait):
     """The op returns only when some work has ended. It keeps none of its operands."""
 

@@ -41,6 +41,7 @@ from xdsl_bufopt.interfaces.views import (
 )
 from xdsl_bufopt.interfaces.work import (
     KEEPS,
+    StartsOpaqueWork,
     StartsWork,
     Ticket,
     WaitsForWork,
@@ -350,7 +351,7 @@ class _Builder:
         """`operands` and `results` are those that no flow accounts for."""
         if (effects := own_effects(op)) is None or has(op, KeepsBuffers):
             self._use(operands, op, Fate.READ, Fate.WRITTEN)
-            if has(op, KeepsBuffers) or not starts_or_waits(op):
+            if has(op, KeepsBuffers) or has(op, StartsOpaqueWork) or not starts_or_waits(op):
                 self._use(operands, op, Fate.ESCAPES)
             return self._flow_any(operands, results)
         buffers = [value for value in operands if is_buffer(value.type)]

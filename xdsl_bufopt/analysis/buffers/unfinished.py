@@ -11,6 +11,7 @@ from xdsl_bufopt.analysis.call_graph import CallGraph
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.references import references_in
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.functions import (
@@ -22,7 +23,7 @@ from xdsl_bufopt.interfaces.functions import (
     takes_a_function,
 )
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.work import KEEPS, is_asynchronous
+from xdsl_bufopt.interfaces.work import KEEPS, StartsOpaqueWork, is_asynchronous
 from xdsl_bufopt.support.graphs import reached
 
 _GlobalName = Attribute | None
@@ -50,7 +51,11 @@ class Unfinished:
         self._left: dict[Operation, _Left] = {}
 
     def buffers(self, body: Body) -> Container[SSAValue]:
-        aliases, starts = self._program.aliases(body), self._may_start
+        aliases = self._program.aliases(body)
+
+        def starts(op: Operation) -> bool:
+            return op in aliases.unawaited if has(op, StartsOpaqueWork) else self._may_start(op)
+
         escapes, foreign = aliases.uses[Fate.ESCAPES], aliases.sources[Origin.FOREIGN]
         busy = (value for value, ops in escapes.items() if any(map(starts, ops)))
         written = [value for value in busy if aliases.fate(value, Fate.WRITTEN)]
@@ -88,7 +93,7 @@ class Unfinished:
         return {function for function, left in self._left.items() if left.results}
 
     def _may_start(self, op: Operation) -> bool:
-        return self._program.may_start_work(op) or self._enters_a_leaver(op)
+        return self._program.may_hold_for_work(op) or self._enters_a_leaver(op)
 
     def _leaves_unseen_work(self, body: Body) -> bool:
         """Whether work may go on writing memory for which the function has no value."""
@@ -100,6 +105,11 @@ class Unfinished:
                 # An address that was followed from its buffer makes that buffer escape here.
                 is_address = not all(is_buffer(op.operands[index].type) for index in kept)
                 if is_address and op not in keepers:
+                    return True
+            elif has(op, StartsOpaqueWork):
+                # It may run the function that it names, or a region that is a body of its own.
+                held = (*op.properties.values(), *op.attributes.values())
+                if op.regions or any(True for _ in references_in(held)):
                     return True
             elif is_asynchronous(op):
                 calls = (inner for inner in nested_ops(op) if has(inner, DirectCall))

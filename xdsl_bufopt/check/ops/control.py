@@ -58,6 +58,7 @@ def _call_indirect(machine: Machine, op: Any, args: Values) -> Values:
     "tensor.yield",
     "memref.alloca_scope.return",
     "memref.atomic_yield",
+    "async.return",
     "async.yield",
     "acc.yield",
     "acc.terminator",

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from xdsl.dialects.builtin import SymbolRefAttr
+
 from xdsl_bufopt.check.faults import CannotRun
 from xdsl_bufopt.check.machine import Machine, Values, runs
 from xdsl_bufopt.check.ops.asynchronous.regions import later, run_body
@@ -20,6 +22,23 @@ def _execute(machine: Machine, op: Any, args: Values) -> Values:
     action = later(machine, op, lambda: run_body(machine, op, [*map(_value, futures)]))
     work = machine.schedule.start(action, works_of(args))
     return (Token([work]), *(Token([work], n) for n in range(len(op.results) - 1)))
+
+
+@runs("async.call")
+def _call(machine: Machine, op: Any, args: Values) -> Values:
+    name = op.get_attr_or_prop("callee")
+    callee = (
+        machine.symbols.find_unregistered(op, name) if isinstance(name, SymbolRefAttr) else None
+    )
+    if callee is None or not callee.regions or callee.regions[0].first_block is None:
+        raise CannotRun("its callee is no async.func with a body")
+    # Only the first result may be a token. Each of the others is a value.
+    tokens = sum(str(type) == "!async.token" for type in op.result_types[:1])
+    action = later(machine, callee, lambda: run_body(machine, callee, args))
+    work = machine.schedule.start(action)
+    return tuple(
+        Token([work], None if n < 0 else n) for n in range(-tokens, len(op.results) - tokens)
+    )
 
 
 @runs("async.await", "async.await_all")
