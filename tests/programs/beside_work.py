@@ -8,6 +8,7 @@ from programs.properties import Line
 
 BUFFER, TAG = "memref<4xf32>", "memref<1xi32>"
 PARAMETERS = f"%a: {BUFFER}, %b: {BUFFER}, %tag: {TAG}, %c: i1, %x: f32"
+_RELAYED = f"%a: {BUFFER}, %b: {BUFFER}, %c: i1, %x: f32"
 CONSTANTS = [f"%c{n} = arith.constant {n} : index" for n in range(3)]
 TRANSFER = (
     f"memref.dma_start %a[%c0], %b[%c2], %c2, %tag[%c0] : {BUFFER}, {BUFFER}, {TAG}",
@@ -86,7 +87,65 @@ def beside_work_program(rng):
     return "\n".join([*functions, main])
 
 
+def _routine(name, lines):
+    types = f"({BUFFER}, {BUFFER}, i1, f32)"
+    return "\n".join(
+        [
+            f'''"async.func"() <{{sym_name = "{name}", sym_visibility = "private",''',
+            f"function_type = {types} -> !async.token}}> ({{",
+            f"^entry({_RELAYED}):",
+            *CONSTANTS,
+            *lines,
+            '"async.return"() : () -> ()',
+            "}) : () -> ()",
+        ]
+    )
+
+
+def left_work_program(rng):
+    """The work of a function that is entered without a plain call outlasts that function."""
+    types, given = f"({BUFFER}, {BUFFER}, i1, f32)", "(%a, %b, %c, %x)"
+    functions = [
+        f'memref.global "private" @tag : {TAG} = dense<0>',
+        f"func.func @same(%m: {BUFFER}) -> {BUFFER} {{ func.return %m : {BUFFER} }}",
+        WORK,
+    ]
+
+    def entered(lines, ways):
+        name, way = f"step{len(functions)}", rng.choice(ways)
+        if way == "async":
+            functions.append(_routine(name, lines))
+            call = f'%done = "async.call"{given} <{{callee = @{name}}}> : {types} -> !async.token'
+            return [call, '"async.await"(%done) : (!async.token) -> ()']
+        functions.append(_function(f"private @{name}({_RELAYED})", lines))
+        if way == "plain":
+            return [f"func.call @{name}{given} : {types} -> ()"]
+        value = f"%f = func.constant @{name} : {types} -> ()"
+        return [value, f"func.call_indirect %f{given} : {types} -> ()"]
+
+    tag = f"%tag = memref.get_global @tag : {TAG}"
+    work, is_left = rng.choice([TRANSFER, TASK, CALLED]), rng.random() < 0.8
+    lines = [tag, *work[: 2 - is_left]]
+    for _ in range(rng.randint(1, 3)):
+        lines = entered(lines, ["async", "async", "indirect", "plain"])
+    match rng.randrange(3):
+        case 0:
+            lines += entered([f"%same = func.call @same(%b) : ({BUFFER}) -> {BUFFER}"], ["plain"])
+        case 1:
+            lines += [
+                tag,
+                f"%new = memref.alloc() : {BUFFER}",
+                f"linalg.fill ins(%x : f32) outs(%new : {BUFFER})",
+                TRANSFER[0].replace("%a", "%new").replace("%b", "%out"),
+                *[TRANSFER[1]] * (1 + (is_left and work is TRANSFER)),
+            ]
+    head = f"func.func @main({_RELAYED}, %out: {BUFFER}) -> {BUFFER} {{"
+    return "\n".join([*functions, head, *CONSTANTS, *lines, f"func.return %b : {BUFFER}", "}"])
+
+
 LINES = [
+    Line(left_work_program, "buffer-deallocation-pipeline"),
+    Line(left_work_program, "bufopt{out-params}"),
     Line(beside_work_program, "buffer-deallocation-pipeline"),
     Line(beside_work_program, "buffer-results-to-out-params{modify-public-functions}"),
     Line(beside_work_program, "bufopt"),

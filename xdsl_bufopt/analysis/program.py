@@ -13,7 +13,12 @@ from xdsl.traits import CallableOpInterface, IsTerminator
 
 from xdsl_bufopt.analysis.buffers.alias_builder import build_aliases
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.hidden_work import kinds_left_by_named, note_hidden_work
+from xdsl_bufopt.analysis.buffers.hidden_work import (
+    HiddenWork,
+    note_hidden_work,
+    work_left_by_named,
+)
+from xdsl_bufopt.analysis.buffers.leavers import Leavers
 from xdsl_bufopt.analysis.buffers.summary import Summary, declared_summary, summarise
 from xdsl_bufopt.analysis.callers import alternatives
 from xdsl_bufopt.analysis.control.body import Body, isolated_ops
@@ -43,7 +48,8 @@ class Program:
 
     def _start_afresh(self) -> None:
         self._frees_buffers: bool | None = None
-        self._hidden_kinds: frozenset[str] | None = None
+        self._hidden_work: HiddenWork | None = None
+        self._leavers: Leavers | None = None
         self._symbols = SymbolFinder()
         self._bodies: dict[Operation, Body] = {}
         self._aliases: dict[Operation, Aliases] = {}
@@ -121,6 +127,9 @@ class Program:
     def symbol(self, user: Operation, name: SymbolRefAttr) -> Operation | None:
         return self._symbols.find(user, name)
 
+    def unregistered_symbol(self, user: Operation, name: SymbolRefAttr) -> Operation | None:
+        return self._symbols.find_unregistered(user, name)
+
     def note_added(self, function: Operation) -> None:
         """For one that `edit_each` adds. Its calls would else pass for those of a declaration."""
         self._symbols.note_added(function)
@@ -183,10 +192,19 @@ class Program:
         return any(has(op, StartsOpaqueWork) for op in self.aliases(body).unawaited)
 
     def may_leave_work(self, op: Operation) -> bool:
-        """Whether an unknown region, or the work of a callee, may go on after the op."""
+        """Whether an unknown region, or the work of code that it enters, may go on after the op."""
         return self._here_or_in_callees(
-            op, _has_unknown_region, lambda body: bool(self.aliases(body).unawaited)
+            op, self._runs_what_may_go_on, lambda body: bool(self.aliases(body).unawaited)
         )
+
+    def _runs_what_may_go_on(self, op: Operation) -> bool:
+        return _has_unknown_region(op) or self.leavers.may_be_entered_by(op)
+
+    @property
+    def leavers(self) -> Leavers:
+        if self._leavers is None:
+            self._leavers = Leavers(self)
+        return self._leavers
 
     def may_return_freed(self, op: Operation) -> bool:
         """Whether the op is a call that may give a new buffer which has already been freed."""
@@ -257,12 +275,12 @@ class Program:
     def _update_summary(self, function: Operation) -> bool:
         body, before = self.body(function), self._summaries[function]
         aliases = self._aliases[function] = build_aliases(body, self.summary)
-        if self._hidden_kinds is None:
+        if self._hidden_work is None:
             # The summaries of this program are under way, so another one has to tell.
             plain = Program(self.module)
-            plain._hidden_kinds = frozenset()
-            self._hidden_kinds = kinds_left_by_named(plain)
-        note_hidden_work(self, body, aliases, self._hidden_kinds)
+            plain._hidden_work = HiddenWork()
+            self._hidden_work = work_left_by_named(plain)
+        note_hidden_work(self, body, aliases, self._hidden_work)
         self._summaries[function] = summarise(body, aliases)
         return self._summaries[function] != before
 

@@ -10,11 +10,12 @@ Any such op may leave what any function that is named so leaves. That covers cha
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.leavers import routines_named_by
 from xdsl_bufopt.analysis.buffers.pending_work import may_lose_its_wait
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
@@ -27,17 +28,27 @@ if TYPE_CHECKING:
     from xdsl_bufopt.analysis.program import Program
 
 
-def kinds_left_by_named(program: Program) -> frozenset[str]:
-    """The kinds of counted work that the functions which are named without a plain call leave."""
+class HiddenWork(NamedTuple):
+    kinds: frozenset[str] = frozenset()
+    """The kinds of counted work that the code which is named without a plain call leaves."""
+    routines: frozenset[Operation] = frozenset()
+    """As `Leavers.routines`."""
+
+
+def work_left_by_named(program: Program) -> HiddenWork:
     if not any(map(_counted_tickets, nested_ops(program.module))):
-        return frozenset()
-    named = filter(_is_defined_function, Callers(program).named_by)
-    return frozenset[str]().union(*(program.summary_of(f).unawaited for f in named))
+        return HiddenWork()
+    named, leavers = filter(_is_defined_function, Callers(program).named_by), program.leavers
+    kinds = leavers.kinds_left_by_routines().union(
+        *(program.summary_of(f).unawaited for f in named)
+    )
+    return HiddenWork(kinds, leavers.routines)
 
 
-def note_hidden_work(program: Program, body: Body, aliases: Aliases, kinds: frozenset[str]) -> None:
+def note_hidden_work(program: Program, body: Body, aliases: Aliases, hidden: HiddenWork) -> None:
     """Completes aliases that have just been built, of which no fate has been asked yet."""
-    if not kinds or not (hiding := [op for op in body.ops if _hides_a_call(program, op)]):
+    kinds, routines = hidden
+    if not kinds or not (hiding := [op for op in body.ops if _hides_a_call(program, op, routines)]):
         return
     for op in hiding:
         aliases.unawaited[op] = kinds.union(aliases.unawaited.get(op, ()))
@@ -51,7 +62,9 @@ def note_hidden_work(program: Program, body: Body, aliases: Aliases, kinds: froz
         aliases.uses[Fate.ESCAPES].setdefault(buffer, []).append(kept[buffer])
 
 
-def _hides_a_call(program: Program, op: Operation) -> bool:
+def _hides_a_call(program: Program, op: Operation, routines: frozenset[Operation]) -> bool:
+    if routines and not routines.isdisjoint(routines_named_by(program, op)):
+        return True
     if takes_a_function(op):
         # What a callee with a body does with the value is in its summary.
         if (callee := program.callee(op)) is None or not has_body(callee):

@@ -1,14 +1,13 @@
 """The buffers that asynchronous work may still write when their function has returned."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
-from xdsl_bufopt.analysis.call_graph import CallGraph
-from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
+from xdsl_bufopt.analysis.buffers.leavers import Leavers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.references import references_in
@@ -16,14 +15,10 @@ from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.functions import (
     DirectCall,
-    argument_attribute,
     has_body,
-    is_function,
-    signature_of,
-    takes_a_function,
 )
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.work import KEEPS, StartsOpaqueWork, is_asynchronous
+from xdsl_bufopt.interfaces.work import StartsOpaqueWork, is_asynchronous
 from xdsl_bufopt.support.graphs import reached
 
 _GlobalName = Attribute | None
@@ -54,7 +49,9 @@ class Unfinished:
         aliases = self._program.aliases(body)
 
         def starts(op: Operation) -> bool:
-            return op in aliases.unawaited if has(op, StartsOpaqueWork) else self._may_start(op)
+            if has(op, StartsOpaqueWork):
+                return op in aliases.unawaited or self._leavers.may_be_entered_by(op)
+            return self._may_start(op)
 
         escapes, foreign = aliases.uses[Fate.ESCAPES], aliases.sources[Origin.FOREIGN]
         busy = (value for value, ops in escapes.items() if any(map(starts, ops)))
@@ -93,7 +90,7 @@ class Unfinished:
         return {function for function, left in self._left.items() if left.results}
 
     def _may_start(self, op: Operation) -> bool:
-        return self._program.may_hold_for_work(op) or self._enters_a_leaver(op)
+        return self._program.may_hold_for_work(op) or self._leavers.may_be_entered_by(op)
 
     def _leaves_unseen_work(self, body: Body) -> bool:
         """Whether work may go on writing memory for which the function has no value."""
@@ -115,37 +112,11 @@ class Unfinished:
                 calls = (inner for inner in nested_ops(op) if has(inner, DirectCall))
                 if any(map(program.may_write_unseen, calls)):
                     return True
-        return bool(self._leavers) and any(map(self._enters_a_leaver, body.ops))
-
-    def _enters_a_leaver(self, op: Operation) -> bool:
-        """Whether the op may run one of `_leavers` by other means than a call."""
-        program, leavers = self._program, self._leavers
-        if not leavers or has(op, DirectCall) or functions_given_by(program, op):
-            return False
-        return takes_a_function(op) or any(f in leavers for f in symbols_held_by(program, op))
+        return bool(self._leavers) and any(map(self._leavers.may_be_entered_by, body.ops))
 
     @cached_property
-    def _leavers(self) -> set[Operation]:
-        """The functions that are named without a call, and may return before their work ends."""
-        program, graph = self._program, CallGraph(self._program)
-        named = [op for op in Callers(program).named_by if is_function(op)]
-        entered = reached(filter(has_body, named), graph.callees)
-        callers: dict[Operation | None, list[Operation | None]] = {}
-        for function in entered:
-            for callee in named if function is None else self._run_by(function, graph):
-                callers.setdefault(callee, []).append(function)
-        own = [f for f in entered if f is not None and program.aliases(program.body(f)).unawaited]
-        own += filter(_keeps_an_argument, named)
-        leaving = reached(list[Operation | None](own), lambda function: callers.get(function, ()))
-        return {f for f in named if f in leaving}
-
-    def _run_by(self, function: Operation, graph: CallGraph) -> Iterator[Operation | None]:
-        """Its callees, and what its ops name, as a launch does."""
-        program = self._program
-        yield from graph.callees(function)
-        for op in program.body(function).ops:
-            if not functions_given_by(program, op):
-                yield from symbols_held_by(program, op)
+    def _leavers(self) -> Leavers:
+        return self._program.leavers
 
     def _left_by(self, call: Operation) -> _Left:
         callee = self._program.callee(call)
@@ -156,11 +127,6 @@ class Unfinished:
             if self._program.may_start_work(call) or self._leavers:
                 return _Left(set(range(len(call.results))), {None})
         return _Left(set(), set())
-
-
-def _keeps_an_argument(function: Operation) -> bool:
-    indices = () if has_body(function) else range(len(signature_of(function).inputs))
-    return any(argument_attribute(function, index, KEEPS) is not None for index in indices)
 
 
 def _global_of(value: SSAValue) -> _GlobalName:
