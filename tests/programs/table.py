@@ -265,6 +265,7 @@ _FILES = """
     tiled_stores
     transposes
     undefined_sources
+    unit_slices
     unreadable_results
     untaken_stores
     unseen_work

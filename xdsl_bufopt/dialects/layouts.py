@@ -1,5 +1,6 @@
 """The types of views, and which casts between buffer types can be trusted."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
@@ -151,13 +152,42 @@ def can_cast(source: BufferType, target: BufferType) -> bool:
 
 
 def slice_type(source: MemRefType, part: Slice) -> MemRefType | None:
+    """`None` if the source has no strides, or no type can say which dimensions are left out."""
     if (layout := layout_of(source)) is None:
         return None
     offset = layout.offset
     for start, stride in zip(part.offsets, layout.strides):
         offset = _plus(offset, _times(_known(start), stride))
-    strides = [_times(layout.strides[dim], _known(part.strides[dim])) for dim in part.kept_dims()]
-    return _strided(source, part.shape, Layout(strides, offset))
+    strides = [_times(old, _known(step)) for old, step in zip(layout.strides, part.strides)]
+    # MLIR's verifier compares the type with the view's own strides, its lowering with the source's.
+    if any(_is_misread(part, strides, compared) for compared in (strides, layout.strides)):
+        return None
+    return _strided(source, part.shape, Layout([strides[dim] for dim in part.kept_dims()], offset))
+
+
+def _is_misread(part: Slice, strides: Sequence[Known], compared: Sequence[Known]) -> bool:
+    """
+    Whether MLIR would take the view to keep other dimensions. For each compared stride that the
+    view's type lacks, it leaves out the first dimension of size 1 with that stride, and all unknown
+    strides count as equal. It then refuses the type, or cannot lower the view.
+    """
+    if len(kept := part.kept_dims()) == len(strides) or 1 not in part.shape:
+        return False
+    lacking = Counter(compared)
+    lacking.subtract(strides[dim] for dim in kept)
+    read: list[int] = []
+    for dim, stride in enumerate(compared):
+        if part.sizes[dim] != 1 or lacking[stride] == 0:
+            read.append(dim)
+        elif lacking[stride] < 0:
+            return True
+        else:
+            lacking[stride] -= 1
+    return len(read) != len(kept) or any(
+        ours != theirs
+        and not (part.sizes[ours] == part.sizes[theirs] == 1 and strides[ours] == strides[theirs])
+        for ours, theirs in zip(kept, read)
+    )
 
 
 def expanded_type(

@@ -26,7 +26,7 @@ from xdsl_bufopt.interfaces.buffers import (
 )
 from xdsl_bufopt.interfaces.control_flow import RegionOperands, StackScope
 from xdsl_bufopt.interfaces.effects import OperandEffects, frees_memory
-from xdsl_bufopt.interfaces.elements import groups_of
+from xdsl_bufopt.interfaces.elements import Regroups, groups_of
 from xdsl_bufopt.interfaces.slices import Slice, WholeView, shape_of
 from xdsl_bufopt.interfaces.views import BufferView, PromisesDistinct
 from xdsl_bufopt.interfaces.work import Synchronizes
@@ -100,8 +100,8 @@ _XDSL_OPS: dict[type[Operation], Row] = {
     memref.AllocaScopeReturnOp: [_NONE, RegionBranchTerminatorOpTrait(), RegionOperands()],
     memref.AssumeAlignmentOp: [_NONE, LocatedView(keeps_address=True)],
     memref.CastOp: [_NONE, Cast(keeps_address=True, whole=WholeView.SAME)],
-    memref.CollapseShapeOp: [_NONE, _RESHAPED],
-    memref.ExpandShapeOp: [_NONE, _RESHAPED],
+    memref.CollapseShapeOp: [_NONE, _RESHAPED, Regroups()],
+    memref.ExpandShapeOp: [_NONE, _RESHAPED, Regroups()],
     memref.ExtractStridedMetaDataOp: [_NONE, Metadata(keeps_address=True)],
     memref.MemorySpaceCastOp: [_NONE, BufferView()],
     memref.ReinterpretCastOp: [_NONE, LocatedView(keeps_address=True)],

@@ -13,9 +13,10 @@ from xdsl_bufopt.analysis.control.webs import Webs
 from xdsl_bufopt.interfaces.allocation import Allocation
 from xdsl_bufopt.interfaces.buffers import candidates_of, is_buffer, selection_of
 from xdsl_bufopt.interfaces.constants import integer_of
+from xdsl_bufopt.interfaces.elements import Regroups
 from xdsl_bufopt.interfaces.functions import is_parameter
-from xdsl_bufopt.interfaces.lookup import has
-from xdsl_bufopt.interfaces.slices import Index, Slice
+from xdsl_bufopt.interfaces.lookup import has, trait_of
+from xdsl_bufopt.interfaces.slices import Index, Slice, shape_of
 from xdsl_bufopt.interfaces.views import is_cast, shown_part, viewed, without_casts
 
 _DEEPEST_ARITHMETIC = 3
@@ -47,12 +48,22 @@ def is_same_memory(first: SSAValue, second: SSAValue, known: Mapping[SSAValue, S
 
     while (first := original(first)) is not (second := original(second)):
         left, right = shown_part(first), shown_part(second)
-        if not (isinstance(left, Slice) and isinstance(right, Slice)):
-            return False
-        if slice_key(left) != slice_key(right):
+        if isinstance(left, Slice) and isinstance(right, Slice):
+            if slice_key(left) != slice_key(right):
+                return False
+        elif (groups := _collapsed_groups(first)) is None or groups != _collapsed_groups(second):
             return False
         first, second = viewed(first) or first, viewed(second) or second
     return True
+
+
+def _collapsed_groups(view: SSAValue) -> Sequence[Sequence[int]] | None:
+    """The dimensions of its source that each of the view's merges, which fixes its shape."""
+    if not isinstance(view, OpResult) or (trait := trait_of(view.op, Regroups)) is None:
+        return None
+    source = viewed(view)
+    merges = source is not None and len(shape_of(view)) < len(shape_of(source))
+    return trait.groups(view.op) if merges else None
 
 
 def slice_key(part: Slice, leaves: list[SSAValue] | None = None) -> Hashable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from itertools import pairwise
 from operator import eq
 from types import ModuleType
 from typing import cast
@@ -10,7 +11,9 @@ from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
+    ArrayAttr,
     DenseArrayBase,
+    IntegerAttr,
     MemRefType,
     ShapedType,
     i64,
@@ -63,8 +66,10 @@ def contiguous(builder: BufferBuilder, buffer: SSAValue) -> SSAValue:
 
 
 def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
-    if (type := layouts.slice_type(cast(MemRefType, buffer.type), part)) is None:
+    if layouts.layout_of(source := cast(MemRefType, buffer.type)) is None:
         return subview(builder, contiguous(builder, buffer), part)
+    if (type := layouts.slice_type(source, part)) is None:
+        return _collapsed_subview(builder, buffer, part)
     operands, segments, properties = [buffer], [1], dict[str, Attribute]()
     for name, indices in zip(("offsets", "sizes", "strides"), part):
         static = [index if isinstance(index, int) else DYNAMIC_INDEX for index in indices]
@@ -74,6 +79,20 @@ def subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
         segments.append(len(dynamic))
     properties["operandSegmentSizes"] = integer_array(32, *segments)
     view = memref.SubviewOp.create(operands=operands, result_types=[type], properties=properties)
+    return builder.insert(view).results[0]
+
+
+def _collapsed_subview(builder: BufferBuilder, buffer: SSAValue, part: Slice) -> SSAValue:
+    """A view of full rank, and then a reshape, which names the dimensions that are left out."""
+    shape = [size if isinstance(size, int) else DYNAMIC_INDEX for size in part.sizes]
+    full = subview(builder, buffer, part._replace(shape=shape))
+    groups = [range(*ends) for ends in pairwise((0, *part.kept_dims()[1:], len(shape)))]
+    type = layouts.collapsed_type(cast(MemRefType, full.type), groups, part.shape)
+    assert type is not None
+    listed = ArrayAttr(ArrayAttr(IntegerAttr(dim, i64) for dim in group) for group in groups)
+    view = memref.CollapseShapeOp.create(
+        operands=[full], result_types=[type], properties={"reassociation": listed}
+    )
     return builder.insert(view).results[0]
 
 
