@@ -61,7 +61,8 @@ def test_plain_xdsl_lacks_every_added_op():
 
 
 def test_the_list_of_private_names_is_complete():
-    used, own = set(), set()
+    # The underscore of a named tuple's method does not make it private.
+    used, own = set(), {"_replace"}
     folders = (PACKAGE / name for name in ("compat", "dialects", "interfaces"))
     for file in (file for folder in folders for file in folder.rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text())):
