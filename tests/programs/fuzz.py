@@ -34,6 +34,10 @@ def _kind(error):
     return f"{type(error).__name__}: {headline}"
 
 
+def _command(failure):
+    return f"make fuzz SEED={failure.seed} ONLY='{TABLE[failure.line]}'"
+
+
 def _lines(only):
     return [line for line in TABLE if only in str(line)]
 
@@ -56,7 +60,9 @@ def _search(job):
                 hold(line, text := line.seeded(seed), asks_mlir=bool(MLIR_OPT))
             except Exception as error:
                 failure = Failure(len(text), TABLE.index(line), seed)
-                failures.setdefault(_kind(error), []).append(failure)
+                if (kind := _kind(error)) not in failures and seconds:
+                    print(f"Found {kind}\n  {_command(failure)}", flush=True)
+                failures.setdefault(kind, []).append(failure)
         if not seconds:
             return tried, failures
 
@@ -109,8 +115,7 @@ def main():
     for kind, cases in failures.items():
         _show(kind, min(cases), shrinks=arguments.seed is not None)
     for kind, cases in failures.items():
-        _, line, seed = min(cases)
-        print(f"FAILED {len(cases)} times: {kind}\n  make fuzz SEED={seed} ONLY='{TABLE[line]}'")
+        print(f"FAILED {len(cases)} times: {kind}\n  {_command(min(cases))}")
     print(f"{total} programs, {len(failures) or 'no'} distinct failures")
     sys.exit(bool(failures))
 
