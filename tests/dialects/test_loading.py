@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+from importlib import import_module
 from types import SimpleNamespace
+
+import pytest
 
 from xdsl_bufopt import Allocation, dialects
 from xdsl_bufopt.interfaces.lookup import has
@@ -17,6 +20,13 @@ def test_unregistered_ops_get_their_traits_by_name(parse, monkeypatch):
         program = parse(text, allow_unregistered=True)
         dialects.complete(program.walk())
         assert [has(op, Allocation) for op in program.ops] == [True, False]
+
+
+@pytest.mark.parametrize("name", [*dialects.NAMES, *dialects.DESCRIBED_NAMES])
+def test_no_registered_op_is_listed_by_name(name):
+    """It would never get its traits."""
+    registered = {op.name for op in dialects.load(name).operations}
+    assert not registered & import_module(f"xdsl_bufopt.dialects.{name}").TRAITS.keys()
 
 
 def test_loading_a_dialect_imports_no_unrelated_one():

@@ -221,6 +221,7 @@ _FILES = """
     beside_work
     cast_kernels
     cleanups
+    consumed_arguments
     converting_fills
     crowds
     destination_scenes
@@ -241,10 +242,10 @@ _FILES = """
     loop_symbols
     lowering_edges
     manual_growth
+    named_functions
     near_helpers
     near_steps
     near_updates
-    named_functions
     nested_work
     odd_folds
     odd_regions
@@ -267,8 +268,8 @@ _FILES = """
     undefined_sources
     unit_slices
     unreadable_results
-    untaken_stores
     unseen_work
+    untaken_stores
     wrapping_sizes
     written_round_trips
 """

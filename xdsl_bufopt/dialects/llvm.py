@@ -8,7 +8,7 @@ from xdsl_bufopt.interfaces.effects import OperandEffects
 
 TRAITS: TraitTable = {
     llvm.StackRestoreOp: [RestoresStack()],
+    llvm.UnreachableOp: [OperandEffects(), NeverReached()],
     # Of the ops through which an address travels, xDSL defines all others, and calls them pure.
     "llvm.addrspacecast": [OperandEffects()],
-    "llvm.unreachable": [OperandEffects(), NeverReached()],
 }

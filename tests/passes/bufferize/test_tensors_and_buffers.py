@@ -410,3 +410,24 @@ def test_a_nofold_pad_keeps_its_copy(nofold, copies, run):
     )
     after = run(function(ops, "tensor<6xi32>", arguments=f"%t: {T}, %x: i32"), "bufopt")
     assert after.count("memref.copy") == copies
+
+
+@BOTH
+@pytest.mark.parametrize("dialect", ["ub", "llvm"])
+def test_a_region_may_have_a_block_that_leads_nowhere(passes, dialect):
+    text = f"""
+    func.func @main(%t: {T}, %x: i32) -> ({T}, {T}) {{
+      {CONSTANTS}
+      %same = arith.cmpi eq, %x, %x : i32
+      %r = scf.execute_region -> {T} {{
+        cf.cond_br %same, ^write, ^never
+      ^never:
+        {dialect}.unreachable
+      ^write:
+        %written = tensor.insert %x into %t[%c1] : {T}
+        scf.yield %written : {T}
+      }}
+      return %r, %t : {T}, {T}
+    }}"""
+    result = check_program(text, pipeline=passes)
+    assert result.status == "same", result

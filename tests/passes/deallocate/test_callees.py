@@ -1,6 +1,7 @@
 """Callees that free an argument on some paths, and callees that are reached through a value."""
 
 import pytest
+from programs.cases import keeps_meaning
 
 from xdsl_bufopt import check_program
 
@@ -77,4 +78,74 @@ def test_the_buffers_of_an_indirect_call_of_a_known_function_are_freed(pipeline,
       return %c : {T}
     }}"""
     result = check_program(text, pipeline=pipeline, no_leaks=True)
+    assert result.status == "same", result
+
+
+def recursion(visibility, step):
+    return f"""
+    func.func {visibility} @step(%c: i1, %given: {T}, %x: i32) {{
+      %no = arith.constant false
+      {filled("made")}
+      {step}
+      return
+    }}
+    func.func @main(%c: i1, %x: i32) {{
+      {filled("a")}
+      func.call @step(%c, %a, %x) : (i1, {T}, i32) -> ()
+      return
+    }}"""
+
+
+AGAIN = f"func.call @step(%no, %made, %x) : (i1, {T}, i32) -> ()"
+EITHER = f"%either = arith.select %c, %given, %made : {T}"
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize(
+    "step",
+    [
+        f"memref.dealloc %given : {T}\n scf.if %c {{ {AGAIN} }}",
+        f"{EITHER}\n memref.dealloc %either : {T}",
+        f"bufferization.dealloc (%given, %made : {T}, {T}) if (%c, %no)",
+    ],
+    ids=["recursion", "select", "list"],
+)
+def test_what_a_callee_frees_among_other_buffers_is_freed_on_all_paths(pipeline, step):
+    text = recursion("private", step)
+    result = check_program(text, pipeline=pipeline, function="main", no_leaks=True)
+    assert result.status == "same", result
+
+
+def test_a_public_function_keeps_its_free_of_a_choice():
+    text = recursion("", f"{EITHER}\n memref.dealloc %either : {T}")
+    assert "memref.dealloc %either" in keeps_meaning(PIPELINES[0], text)
+
+
+def test_a_recursion_that_misses_no_path_keeps_its_early_frees():
+    step = f"memref.dealloc %given : {T}\n scf.if %c {{ {filled('next')}\n {AGAIN} }}"
+    text = recursion("private", step.replace("%made", "%next"))
+    assert "memref.dealloc %given" in keeps_meaning(PIPELINES[0], text)
+
+
+def test_a_recursive_result_is_freed_beside_a_buffer_of_unknown_make():
+    text = f"""
+    func.func private @swap(%c: i1, %a: {T}, %x: i32) -> ({T}, {T}) {{
+      %no = arith.constant false
+      {filled("made")}
+      %r:2 = scf.if %c -> ({T}, {T}) {{
+        %s:2 = func.call @swap(%no, %a, %x) : (i1, {T}, i32) -> ({T}, {T})
+        scf.yield %s#1, %s#0 : {T}, {T}
+      }} else {{
+        scf.yield %made, %a : {T}, {T}
+      }}
+      return %r#0, %r#1 : {T}, {T}
+    }}
+    func.func @main(%c: i1, %x: i32) -> {T} {{
+      %device = "gpu.alloc"() <{{operandSegmentSizes = array<i32: 0, 0, 0>}}> : () -> {T}
+      "gpu.dealloc"(%device) {{operandSegmentSizes = array<i32: 0, 1>}} : ({T}) -> ()
+      {filled("a")}
+      %r:2 = func.call @swap(%c, %a, %x) : (i1, {T}, i32) -> ({T}, {T})
+      return %r#0 : {T}
+    }}"""
+    result = check_program(text, pipeline=PIPELINES[0], function="main", no_leaks=True)
     assert result.status == "same", result

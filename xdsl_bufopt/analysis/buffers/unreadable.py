@@ -6,6 +6,7 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
+from xdsl_bufopt.analysis.buffers.flows import Node, module_flows
 from xdsl_bufopt.analysis.buffers.frees import EarlierFrees
 from xdsl_bufopt.analysis.buffers.sizes import allocated_bytes
 from xdsl_bufopt.analysis.callers import Callers
@@ -15,57 +16,29 @@ from xdsl_bufopt.analysis.walk import defining_op
 from xdsl_bufopt.dialects.common.extents import SameExtents
 from xdsl_bufopt.interfaces.buffers import YieldsGlobal, is_buffer
 from xdsl_bufopt.interfaces.control_flow import StackScope
-from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of, signature_of
+from xdsl_bufopt.interfaces.functions import DirectCall, has_body, parameters_of
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.views import is_cast, view_trait
 from xdsl_bufopt.support.graphs import reached
-
-_Node = SSAValue | tuple[Operation, int] | None
-"""A value, a result of a function, or `None`, in which all that escapes meets."""
 
 
 class _Followed:
     """Buffers of some kind, and all that they may become anywhere in the module."""
 
-    def __init__(
-        self, program: Program, starts: Callable[[Body, Aliases], Iterable[_Node]]
-    ) -> None:
+    def __init__(self, program: Program, starts: Callable[[Body, Aliases], Iterable[Node]]) -> None:
         self._program, self._starts = program, starts
 
     @cached_property
-    def _found(self) -> Container[_Node]:
+    def _found(self) -> Container[Node]:
         program = self._program
         bodies = list(program.bodies())
         starts = [node for body in bodies for node in self._starts(body, program.aliases(body))]
         if not starts:
             return ()
-        edges: dict[_Node, list[_Node]] = {}
-        callers = Callers(program)
-        for body in bodies:
-            for giver, taker in self._flows(body, callers):
-                edges.setdefault(giver, []).append(taker)
+        edges: dict[Node, list[Node]] = {}
+        for giver, taker in module_flows(program, Callers(program)):
+            edges.setdefault(giver, []).append(taker)
         return reached(starts, lambda node: edges.get(node, ()))
-
-    def _flows(self, body: Body, callers: Callers) -> Iterator[tuple[_Node, _Node]]:
-        aliases = self._program.aliases(body)
-        for value, successors in aliases.successors.items():
-            yield from ((value, successor) for successor in successors)
-        yield from ((value, None) for value in aliases.uses[Fate.ESCAPES])
-        for value in aliases.sources[Origin.FOREIGN]:
-            if not has(defining_op(value), YieldsGlobal):
-                yield None, value
-        if (function := body.root) not in callers.calls or not has_body(function):
-            return
-        parameters = parameters_of(function)
-        results = [(function, index) for index in range(len(signature_of(function).outputs))]
-        for op in body.returns:
-            yield from zip(op.operands, results)
-        for call in callers.calls[function]:
-            yield from zip(call.operands, parameters)
-            yield from zip(results, call.results)
-        if function in callers.named_by:
-            yield from ((None, parameter) for parameter in parameters)
-            yield from ((result, None) for result in results)
 
 
 class Unreadable(_Followed):
@@ -82,13 +55,13 @@ class Unreadable(_Followed):
     def __init__(self, program: Program) -> None:
         super().__init__(program, self._unreadable_in)
 
-    def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
+    def _unreadable_in(self, body: Body, aliases: Aliases) -> Iterator[Node]:
         yield from filter(_may_overhang, aliases.viewed)
         yield from _outliving_their_stack(body, aliases)
         yield from unknown_buffers(body, aliases)
         yield from self._passed_after_a_free(body, aliases)
 
-    def _passed_after_a_free(self, body: Body, aliases: Aliases) -> Iterator[_Node]:
+    def _passed_after_a_free(self, body: Body, aliases: Aliases) -> Iterator[Node]:
         if not aliases.uses[Fate.FREED]:
             return
         frees = EarlierFrees(body, aliases)
@@ -134,7 +107,7 @@ def _of_unknown_make(_: Body, aliases: Aliases) -> Iterator[SSAValue]:
             yield value
 
 
-def _outliving_their_stack(body: Body, aliases: Aliases) -> Iterator[_Node]:
+def _outliving_their_stack(body: Body, aliases: Aliases) -> Iterator[Node]:
     if not aliases.sources[Origin.STACK]:
         return
     yield from (v for v in aliases.sources[Origin.STACK] if has(defining_op(v), DirectCall))

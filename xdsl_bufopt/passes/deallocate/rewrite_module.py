@@ -14,6 +14,7 @@ from xdsl_bufopt.passes.deallocate.addresses import carry_addresses
 from xdsl_bufopt.passes.deallocate.boundaries import Boundaries
 from xdsl_bufopt.passes.deallocate.callee_frees import leave_frees_to_callers
 from xdsl_bufopt.passes.deallocate.calls import CallOwnership
+from xdsl_bufopt.passes.deallocate.closed_frees import drop_closed_frees
 from xdsl_bufopt.passes.deallocate.known_callees import call_known_functions_directly
 from xdsl_bufopt.passes.deallocate.lenders import choose_function_values, choose_lenders
 from xdsl_bufopt.passes.deallocate.lower_deallocations import lower_to_guarded_frees
@@ -45,7 +46,20 @@ class ModuleDeallocator:
         call_known_functions_directly(program)
         lower_to_guarded_frees(program, self.ops)
         leave_frees_to_callers(program)
+        drop_closed_frees(program, self._left_alone_in)
         spare_callers_buffers(program)
+        calls, plans = self._plan()
+        earlier, changed = len(self.ops.made), set[Operation]()
+        with program.editing():
+            for planned in plans:
+                planned.plan.handles.drop_structure()
+                if self._rewrite(planned, calls):
+                    changed.add(planned.root)
+        carry_addresses(program, self.ops.made[earlier:], self.ops)
+        remove_untrue_marks(program, changed)
+
+    def _plan(self) -> tuple[CallOwnership, list[FunctionPlan]]:
+        program = self.program
         reallocations = self._simplify()
         as_values = choose_function_values(program)
         lenders = choose_lenders(program, self.dynamic_ownership, as_values)
@@ -57,14 +71,16 @@ class ModuleDeallocator:
             while sum(self._drop_frees(planner, r, reallocations) for r in group) and is_recursive:
                 program.summarise_afresh(group)
             plans += planner.plan_group(group)
-        earlier, changed = len(self.ops.made), set[Operation]()
-        with program.editing():
-            for planned in plans:
-                planned.plan.handles.drop_structure()
-                if self._rewrite(planned, calls):
-                    changed.add(planned.root)
-        carry_addresses(program, self.ops.made[earlier:], self.ops)
-        remove_untrue_marks(program, changed)
+        return calls, plans
+
+    def _left_alone_in(self, copy: Program) -> set[SSAValue]:
+        trial = ModuleDeallocator(
+            copy,
+            BufferOps(),
+            self.dynamic_ownership,
+            frees_any_allocation=self.frees_any_allocation,
+        )
+        return {buffer for planned in trial._plan()[1] for buffer in planned.left_alone}
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""
