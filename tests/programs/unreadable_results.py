@@ -186,8 +186,11 @@ def freed_start_program(rng):
         w.emit(f"linalg.fill ins({value} : i32) outs({buffer} : {type})")
         return buffer
 
-    # Deallocation cannot take over the free of a public recursive function.
-    with w.function(f"@release(%m: {type}, %c: i1)"):
+    # Deallocation cannot take over the free of a recursion that other code may enter.
+    with w.function(f"private @entry(%m: {type}, %c: i1)"):
+        w.emit(f"func.call @release(%m, %c) : ({type}, i1) -> ()")
+        w.emit("return")
+    with w.function(f"private @release(%m: {type}, %c: i1)"):
         with w.region("scf.if %c", f" else {{ memref.dealloc %m : {type} }}"):
             w.emit(f"func.call @release(%m, {w.let('arith.constant false')}) : ({type}, i1) -> ()")
         w.emit("return")

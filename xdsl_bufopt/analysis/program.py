@@ -186,7 +186,7 @@ class Program:
     def _starts_plain_work(self, op: Operation) -> bool:
         if has(op, StartsOpaqueWork):
             return False
-        return is_asynchronous(op) or has(op, DirectCall) and bool(self.summary(op).kept)
+        return is_asynchronous(op) or self._calls_a_keeper(op)
 
     def _leaves_opaque_work(self, body: Body) -> bool:
         return any(has(op, StartsOpaqueWork) for op in self.aliases(body).unawaited)
@@ -215,7 +215,10 @@ class Program:
         return any(fate(value, Fate.FREED) and fate(value, Fate.RETURNED) for value in made)
 
     def _starts_work(self, op: Operation) -> bool:
-        return has(op, StartsWork) or has(op, DirectCall) and bool(self.summary(op).kept)
+        return has(op, StartsWork) or self._calls_a_keeper(op)
+
+    def _calls_a_keeper(self, op: Operation) -> bool:
+        return has(op, DirectCall) and bool(self.summary(op).kept)
 
     def _here_or_in_callees(
         self,

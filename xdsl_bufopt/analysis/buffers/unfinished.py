@@ -1,13 +1,11 @@
 """The buffers that asynchronous work may still write when their function has returned."""
 
 from collections.abc import Container
-from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Fate, Origin
-from xdsl_bufopt.analysis.buffers.leavers import Leavers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.references import references_in
@@ -50,7 +48,7 @@ class Unfinished:
 
         def starts(op: Operation) -> bool:
             if has(op, StartsOpaqueWork):
-                return op in aliases.unawaited or self._leavers.may_be_entered_by(op)
+                return op in aliases.unawaited or self._program.leavers.may_be_entered_by(op)
             return self._may_start(op)
 
         escapes, foreign = aliases.uses[Fate.ESCAPES], aliases.sources[Origin.FOREIGN]
@@ -90,7 +88,7 @@ class Unfinished:
         return {function for function, left in self._left.items() if left.results}
 
     def _may_start(self, op: Operation) -> bool:
-        return self._program.may_hold_for_work(op) or self._leavers.may_be_entered_by(op)
+        return self._program.may_hold_for_work(op) or self._program.leavers.may_be_entered_by(op)
 
     def _leaves_unseen_work(self, body: Body) -> bool:
         """Whether work may go on writing memory for which the function has no value."""
@@ -112,11 +110,7 @@ class Unfinished:
                 calls = (inner for inner in nested_ops(op) if has(inner, DirectCall))
                 if any(map(program.may_write_unseen, calls)):
                     return True
-        return bool(self._leavers) and any(map(self._leavers.may_be_entered_by, body.ops))
-
-    @cached_property
-    def _leavers(self) -> Leavers:
-        return self._program.leavers
+        return bool(program.leavers) and any(map(program.leavers.may_be_entered_by, body.ops))
 
     def _left_by(self, call: Operation) -> _Left:
         callee = self._program.callee(call)
@@ -124,7 +118,7 @@ class Unfinished:
             if callee in self._left:
                 return self._left[callee]
             # The call is recursive.
-            if self._program.may_start_work(call) or self._leavers:
+            if self._program.may_start_work(call) or self._program.leavers:
                 return _Left(set(range(len(call.results))), {None})
         return _Left(set(), set())
 
