@@ -129,6 +129,60 @@ def test_unawaited_work_takes_the_wait_only_in_its_own_queue(queue, is_freed):
     assert ("memref.dealloc" in after("bufopt", text)) == is_freed
 
 
+def queueing(*lines):
+    body = "\n".join(lines)
+    return f"""
+    func.func @f(%x: i32, %c: i1, %n: index, %out: {B}) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %m = memref.alloc() : {B}
+      linalg.fill ins(%x : i32) outs(%m : {B})
+      {body}
+      return
+    }}"""
+
+
+POP, DRAIN = '"own.pop"(%c0) : (index) -> ()', '"own.drain"() : () -> ()'
+
+
+@pytest.mark.parametrize(("queue", "waits"), [("%c0", 2), ("%c1", 1)])
+def test_followed_work_lasts_until_the_wait_that_its_follower_gets(queue, waits):
+    text = queueing(
+        f'"own.signal"({queue}) : (index) -> ()',
+        f'%token = "own.fetch"(%m, %out) : ({B}, {B}) -> i32',
+        '"own.signal_after"(%c0, %token) : (index, i32) -> ()',
+        POP,
+        POP.replace("%c0", queue),
+    )
+    before_free, _ = after("bufopt", text).split("memref.dealloc")
+    assert before_free.count("own.pop") == waits
+
+
+def test_work_whose_key_is_out_of_scope_still_takes_a_wait():
+    text = queueing(
+        "scf.if %c {",
+        "%q = arith.subi %n, %c1 : index",
+        '"own.signal"(%q) : (index) -> ()',
+        "}",
+        f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()',
+        POP,
+        DRAIN,
+    )
+    output = after("bufopt", text)
+    assert output.index("own.drain") < output.index("memref.dealloc")
+
+
+def test_a_wait_for_all_ends_any_number_of_pieces_whose_keys_are_out_of_scope():
+    text = queueing(
+        "scf.for %i = %c0 to %n step %c1 {",
+        f'"own.push"(%i, %m, %out) : (index, {B}, {B}) -> ()',
+        "}",
+        DRAIN,
+    )
+    output = after("bufopt", text)
+    assert output.index("own.drain") < output.index("memref.dealloc")
+
+
 @pytest.mark.parametrize("waits", [False, True])
 @pytest.mark.parametrize("comes_first", [False, True])
 def test_an_indirect_callee_takes_only_later_waits_and_only_if_it_leaves_work(waits, comes_first):

@@ -166,6 +166,34 @@ class PopOp(IRDLOperation):
     traits = traits_def(TakesOne())
 
 
+class TakesAll(WaitsForWork):
+    def awaited(self, op):
+        return [Ticket("own.queue")]
+
+
+@irdl_op_definition
+class DrainOp(IRDLOperation):
+    """Waits for every entry of every queue."""
+
+    name = "own.drain"
+    traits = traits_def(TakesAll())
+
+
+class CountedAfterFetch(Counted):
+    def follows(self, op):
+        return [Ticket("own.fetch", (op.token,))]
+
+
+@irdl_op_definition
+class SignalAfterOp(IRDLOperation):
+    """Takes a place in the queue, which is ready once a fetch has ended."""
+
+    name = "own.signal_after"
+    queue = operand_def()
+    token = operand_def()
+    traits = traits_def(CountedAfterFetch(), OperandEffects())
+
+
 class Fetches(StartsWork):
     def tickets(self, op):
         return [Ticket("own.fetch", (op.results[-1],))]
@@ -240,6 +268,8 @@ OWN = Dialect(
         PushOp,
         SignalOp,
         PopOp,
+        DrainOp,
+        SignalAfterOp,
         FetchOp,
         AwaitOp,
         PhasesOp,

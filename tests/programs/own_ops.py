@@ -19,12 +19,15 @@ from xdsl.interpreter import (
 from programs.own_memory import (
     OWN,
     AllocOp,
+    DrainOp,
+    FetchOp,
     FreeOp,
     GuardedCallOp,
     JoinOp,
     PhasesOp,
     PopOp,
     PushOp,
+    SignalAfterOp,
     SignalOp,
     SpawnOp,
     TaskOp,
@@ -136,6 +139,19 @@ class OwnOps(InterpreterFunctions):
 
     @impl(SignalOp)
     def signal(self, interpreter, op, args):
+        return ()
+
+    @impl(FetchOp)
+    def fetch(self, interpreter, op, args):
+        machine_of(interpreter).copy(*args)
+        return (0,)
+
+    @impl(SignalAfterOp)
+    def signal_after(self, interpreter, op, args):
+        return ()
+
+    @impl(DrainOp)
+    def drain(self, interpreter, op, args):
         return ()
 
     @impl(PopOp)

@@ -46,6 +46,42 @@ def shared_queue_program(rng):
     return f"{callee}\n{main}"
 
 
+def crowded_queue_program(rng):
+    """
+    An earlier entry takes the first wait, although its queue's number may be out of scope by then.
+    The later entry is a copy, or stands for a fetch that it follows.
+    """
+    pop, signal = (f'"own.{name}"(%c0) : (index) -> ()' for name in ("pop", "signal"))
+    computed = f"%q = arith.subi %c1, %c1 : index\n{signal.replace('%c0', '%q')}"
+    functions, entry = [], rng.choice([signal, computed, ""])
+    match rng.randrange(5):
+        case 0:
+            entry = f"%yes = arith.constant true\nscf.if %yes {{\n{entry}\n}}"
+        case 1:
+            entry = f"scf.for %i = %c0 to %c1 step %c1 {{\n{entry}\n}}"
+        case 2:
+            entry = f"scf.parallel (%i) = (%c0) to (%c1) step (%c1) {{\n{entry}\n}}"
+        case 3:
+            functions, entry = _chain(rng, [entry])
+    starts = [
+        f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()',
+        f"""%token = "own.fetch"(%m, %out) : ({B}, {B}) -> i32
+        "own.signal_after"(%c0, %token) : (index, i32) -> ()""",
+    ]
+    main = _function(
+        f"@main(%x: i32, %y: i32, %in: {B}, %side: {B}, %out: {B}) -> i32",
+        entry,
+        _filled("%m"),
+        rng.choice(starts),
+        pop,
+        _filled("%n", "%y"),
+        f"%r = memref.load %n[%c1] : {B}",
+        rng.choice([pop, '"own.drain"() : () -> ()']),
+        "return %r : i32",
+    )
+    return "\n".join([*functions, main])
+
+
 def _entry(rng, name):
     type = f"({B}, {B}) -> ()"
     return rng.choice(
@@ -193,6 +229,8 @@ LINES = [
     Line(global_work_program, "buffer-deallocation-pipeline"),
     Line(shared_queue_program, "bufopt"),
     Line(shared_queue_program, "plan-static-memory"),
+    Line(crowded_queue_program, "bufopt"),
+    Line(crowded_queue_program, "plan-static-memory"),
     Line(relayed_work_program, "buffer-deallocation-pipeline"),
     Line(relayed_work_program, "buffer-results-to-out-params{modify-public-functions}"),
     Line(hidden_queue_program, "bufopt"),

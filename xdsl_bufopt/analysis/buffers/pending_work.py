@@ -10,7 +10,8 @@ A ticket and a buffer keep their identity when they are passed to a block argume
 a loop may wait for what its previous iteration has started.
 
 A wait for a counted ticket ends any one piece of work that has it. So pieces whose tickets may be
-equal, and that are pending together, are followed as one until each has had its wait.
+equal, and that are pending together, are followed as one until each has had its wait. Work
+with such a ticket also holds the buffers of the work that it follows, since its wait may be taken.
 
 Tickets that are equal only by arithmetic are left to `pipelines.py`.
 """
@@ -18,6 +19,7 @@ Tickets that are equal only by arithmetic are left to `pipelines.py`.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, product
 from typing import cast
@@ -33,6 +35,7 @@ from xdsl_bufopt.analysis.buffers.work_pieces import (
     MOST_STEPS,
     Buffers,
     Events,
+    Piece,
     Work,
     is_of_kinds,
 )
@@ -55,6 +58,17 @@ from xdsl_bufopt.support.graphs import reached
 _MOST_NAMES = 8
 
 
+@dataclass(frozen=True)
+class _Lost:
+    """An item of a counted key that has gone out of scope. No wait names it, but any may end it."""
+
+    item: Hashable
+
+
+def _is_lost(piece: Piece) -> bool:
+    return all(any(isinstance(item, _Lost) for item in ticket.key or ()) for ticket in piece)
+
+
 def normal(ticket: Ticket) -> Ticket:
     """The same ticket, spelled so that it equals every other that is surely the same."""
     return ticket._replace(key=ticket.key and tuple(map(_normal_item, ticket.key)))
@@ -72,6 +86,10 @@ def _counted_kinds(work: Work) -> list[str]:
 
 def _surely_differ(aliases: Aliases, first: Ticket, second: Ticket) -> bool:
     for own, theirs in zip(first.key or (), second.key or ()):
+        if isinstance(own, _Lost):
+            if isinstance(tag := own.item, SSAValue) and is_buffer(tag.type):
+                return isinstance(theirs, SSAValue) and come_from_distinct(aliases, tag, theirs)
+            continue
         if own is theirs:
             is_tag = isinstance(own, SSAValue) and is_buffer(own.type)
             if is_tag and not has_separate_elements(cast(SSAValue, own).type):
@@ -116,7 +134,7 @@ class WaitFinder:
         starts: Mapping[Operation, Work],
         waits: Mapping[Operation, Sequence[Ticket]],
     ) -> None:
-        self._body, self._aliases, self._starts = body, aliases, starts
+        self._body, self._aliases, self._starts = body, aliases, dict(starts)
         self._awaited = {op: set(map(normal, tickets)) for op, tickets in waits.items()}
         self._followed = {
             op: set(map(normal, trait.follows(op)))
@@ -132,9 +150,14 @@ class WaitFinder:
         """As `Aliases.pending`."""
         self.unawaited = dict(aliases.unawaited)
         """The calls that leave counted work, and the starts that may have no wait."""
-        for op, work in starts.items():
-            self._start = op
-            self._settle(work)
+        self._has_grown = True
+        """Whether a start has taken on more buffers, which its rivals must then hold too."""
+        while self._has_grown:
+            self._has_grown = False
+            for op in starts:
+                self._start = op
+                self.pending[op].clear()
+                self._settle(self._starts[op])
         self._keep_uncountable()
         self._keep_behind_unawaited()
 
@@ -249,8 +272,8 @@ class WaitFinder:
         if not pieces:
             return self._end(work, op)
         work = work._replace(pieces=tuple(pieces))
-        if (other := self._starts.get(op)) is not None:
-            work = self._meet(work, other, self._followed.get(op, set()))
+        if op in self._starts:
+            work = self._meet(work, op)
         owner = op if op.next_op is not None else op.parent_op()
         assert owner is not None
         if op.successors or states_sequence(owner):
@@ -279,12 +302,16 @@ class WaitFinder:
     def _end(self, work: Work, wait: Operation) -> None:
         self._ends.append((wait, work.buffers))
 
-    def _meet(self, work: Work, other: Work, followed: set[Ticket]) -> Work:
+    def _meet(self, work: Work, start: Operation) -> Work:
+        other, followed = self._starts[start], self._followed.get(start, set())
         if self._are_rivals(work, other):
             return Work(work.pieces + other.pieces, work.buffers | other.buffers)
         piece, *rest = work.pieces
         if rest or piece.isdisjoint(followed) and not is_of_kinds(piece, followed):
             return work
+        if _counted_kinds(other) and not work.buffers <= other.buffers:
+            self._starts[start] = other._replace(buffers=other.buffers | work.buffers)
+            self._has_grown = True
         # A long chain of dependences is waited for at its end.
         earlier = piece if len(piece) < _MOST_NAMES else frozenset[Ticket]()
         return work._replace(pieces=(earlier | other.pieces[0],))
@@ -316,15 +343,23 @@ class WaitFinder:
             stays = all(self._survives(value, edge) for value in _values_in(item))
             return [*receivers.get(item, ()), *[item] * stays]
 
+        def counted_spellings(item: Hashable) -> list[Hashable]:
+            return spellings(item) or [_Lost(item)]
+
         def renamed(ticket: Ticket) -> list[Ticket]:
-            keys = () if ticket.key is None else product(*map(spellings, ticket.key))
+            spell = counted_spellings if ticket.is_counted else spellings
+            keys = () if ticket.key is None else product(*map(spell, ticket.key))
             found = [ticket._replace(key=key) for key in islice(keys, _MOST_NAMES)]
             # A wait for all of a kind still covers work whose own name is lost.
             return found or [Ticket(ticket.kind)]
 
-        pieces = tuple(frozenset(chain(*map(renamed, piece))) for piece in work.pieces)
+        pieces: list[Piece] = []
+        for piece in (frozenset(chain(*map(renamed, piece))) for piece in work.pieces):
+            # Only a wait for all of their kind ends the lost ones, so their number does not matter.
+            if piece not in pieces or not _is_lost(piece):
+                pieces.append(piece)
         buffers = (held for buffer in work.buffers for held in self._held_as(buffer, edge, holders))
-        return Work(pieces, frozenset(buffers))
+        return Work(tuple(pieces), frozenset(buffers))
 
     def _held_as(
         self, buffer: SSAValue, edge: Edge, holders: Mapping[SSAValue, SSAValue]
