@@ -289,6 +289,26 @@ def test_users_add_functions(run):
     assert run(body, "i32", functions=[Outside()]).results == [42]
 
 
+def test_an_implementation_may_read_a_tensor_but_not_write_it(parse):
+    @register_impls
+    class Outside(InterpreterFunctions):
+        @impl_external("outside")
+        def outside(self, interpreter, op, args):
+            machine = machine_of(interpreter)
+            contents = machine.read(args[0])
+            with pytest.raises(CannotRun, match="a tensor cannot be written"):
+                machine.write(args[0], contents)
+            return (int(contents.data.sum()),)
+
+    module = parse("""func.func private @outside(tensor<2xi32>) -> i32
+    func.func @f() -> i32 {
+      %t = arith.constant dense<[3, 4]> : tensor<2xi32>
+      %r = func.call @outside(%t) : (tensor<2xi32>) -> i32
+      return %r : i32
+    }""")
+    assert run_function(module, "f", [], functions=[Outside()]).results == [7]
+
+
 def test_in_a_plain_interpreter(parse):
     module = parse(f"""func.func @f(%one: i32, %c0: index, %early: i1) -> i32 {{
         {ALLOC} {STORE} scf.if %early {{ {FREE} }} {LOAD} return %v : i32 }}""")

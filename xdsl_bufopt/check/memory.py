@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.ir import Operation
@@ -242,16 +242,23 @@ class Memory:
                     )
         return True
 
-    def read(self, buffer: Buffer, access: Access = Access.READ) -> Dense:
-        if not self.touch(buffer := known(buffer).in_scalars(), access):
+    def read(self, buffer: Buffer | Dense, access: Access = Access.READ) -> Dense:
+        """A tensor is its own contents, so one implementation of an op serves for both."""
+        if isinstance(buffer, Dense):
+            return buffer
+        buffer = cast(Buffer, known(buffer)).in_scalars()
+        if not self.touch(buffer, access):
             return Dense.full(buffer.shape, 0, buffer.element)
         unwritten = buffer.unwritten()
         if space := buffer.allocation.space:
             space.require_kept(buffer, "reads", ~unwritten)
         return Dense(buffer.element.decode(buffer.stored()), unwritten)
 
-    def write(self, buffer: Buffer, value: Dense, access: Access = Access.WRITE) -> None:
-        if self.touch(buffer := known(buffer).in_scalars(), access):
+    def write(self, buffer: Buffer | Dense, value: Dense, access: Access = Access.WRITE) -> None:
+        if isinstance(buffer, Dense):
+            raise CannotRun("a tensor cannot be written: return its new value as a result instead")
+        buffer = cast(Buffer, known(buffer)).in_scalars()
+        if self.touch(buffer, access):
             allocation = buffer.allocation
             if allocation.space:
                 allocation.space.take(buffer)
