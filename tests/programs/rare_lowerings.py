@@ -3,6 +3,8 @@
 from programs.properties import Line
 from programs.writer import Writer, commas
 
+SQUARE = "memref<2x2xi32>"
+
 
 def shape_in_bytes_program(rng):
     """The sizes for a reshape are written as one type, and read through a view as another."""
@@ -115,7 +117,29 @@ def indexed_kernel_program(rng):
     return w.module()
 
 
+def restated_program(rng):
+    """A library gets all of a buffer, which a `reinterpret_cast` has described anew."""
+    w, whole = Writer(rng), "memref<4xi32>"
+    type, layout = rng.choice([(whole, "[4], strides: [1]"), (SQUARE, "[2, 2], strides: [2, 1]")])
+    w.declare(f"func.func private @update({type}) -> i32")
+    with w.function(f"@main(%m: {whole}, %x: i32) -> (i32, i32)"):
+        buffer = "%m" if type == whole and w.chance(50) else w.let(f"memref.alloca() : {whole}")
+        w.emit(f"linalg.fill ins(%x : i32) outs({buffer} : {whole})")
+        base, given = buffer, whole
+        if w.chance(50):
+            base, given = "%base#0", "memref<i32>"
+            parts = f"{buffer} : {whole} -> {given}, index, index, index"
+            w.emit(f"%base:4 = memref.extract_strided_metadata {parts}")
+        place = f"offset: [0], sizes: {layout} : {given} to {type}"
+        view = w.let(f"memref.reinterpret_cast {base} to {place}")
+        status = w.let(f"func.call @update({view}) : ({type}) -> i32")
+        cell = w.let(f"memref.load {buffer}[{w.constant(rng.randrange(4))}] : {whole}")
+        w.emit(f"return {status}, {cell} : i32, i32")
+    return w.module()
+
+
 LINES = [
+    Line(restated_program, "lower-buffers"),
     Line(indexed_kernel_program, "convert-linalg-to-loops"),
     Line(aligned_part_program, "lower-buffers"),
     Line(shape_in_bytes_program, "lower-buffers", no_leaks=True),

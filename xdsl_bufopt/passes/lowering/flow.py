@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnrankedMemRefType
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.affine_symbols import derived_symbols
@@ -118,7 +119,9 @@ class Flow:
             if op.prev_op is None and op.parent is not None:
                 values.update(dict.fromkeys(op.parent.args))
             values.update(dict.fromkeys(op.results))
-            if op.name in VIEWS:
+            if (whole := _restated(op)) is not None:
+                self.sources[op.results[0]] = [whole]
+            elif op.name in VIEWS:
                 self.sources.update(
                     (r, [v]) for r, v in zip(op.results, op.operands) if is_buffer(r.type)
                 )
@@ -167,15 +170,35 @@ class Flow:
         return self.spread(seeds, or_, lambda user: not isinstance(user.type, MemRefType))
 
     def distances(self, reshaped_roots: Iterable[SSAValue] = ()) -> dict[SSAValue, Distance]:
-        seeds = {
-            value: VIEWS.get(defining_op(value).name, Distance.SAME)
-            for value in (*self.roots, *self.sources)
-        }
+        seeds = {value: _own_distance(value) for value in (*self.roots, *self.sources)}
         seeds |= dict.fromkeys(reshaped_roots, Distance.RESHAPED)
         for root in self.roots:
             if isinstance(root.type, MemRefType) and not has_identity_layout(root.type):
                 seeds[root] = Distance.PART
         return self.spread(seeds, max)
+
+
+def _own_distance(value: SSAValue) -> Distance:
+    if (whole := _restated(op := defining_op(value))) is not None:
+        return Distance.SAME if shape_of(whole) == shape_of(value) else Distance.RESHAPED
+    return VIEWS.get(op.name, Distance.SAME)
+
+
+def _restated(op: Operation) -> SSAValue | None:
+    """The buffer of which a `reinterpret_cast` shows just the elements, in their order."""
+    if not isinstance(op, memref.ReinterpretCastOp):
+        return None
+    source = op.operands[0]
+    if isinstance(source.owner, memref.ExtractStridedMetaDataOp):
+        source = source.owner.operands[0]
+    count = _plain_count(source)
+    return source if count is not None and count == _plain_count(op.results[0]) else None
+
+
+def _plain_count(buffer: SSAValue) -> int | None:
+    if not isa(type := buffer.type, MemRefType) or not has_identity_layout(type):
+        return None
+    return type.element_count() if type.has_static_shape() else None
 
 
 def returns_of(function: Operation) -> list[Operation]:
