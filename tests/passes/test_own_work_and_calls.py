@@ -158,6 +158,42 @@ def test_followed_work_lasts_until_the_wait_that_its_follower_gets(queue, waits)
     assert before_free.count("own.pop") == waits
 
 
+OTHER_POP = POP.replace("%c0", "%c1")
+PUSH = f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()'
+BEHIND = '"own.signal_behind"(%c1, %c0) : (index, index) -> ()'
+IN_TWO_QUEUES = [
+    '"own.signal_both"(%c0, %c1) : (index, index) -> ()',
+    f'"own.signal"(%c0) : (index) -> ()\n{BEHIND}',
+]
+
+
+@pytest.mark.parametrize("entry", IN_TWO_QUEUES)
+@pytest.mark.parametrize("rest", [(OTHER_POP, PUSH, POP, POP), (PUSH, POP, OTHER_POP, POP)])
+def test_a_counted_ticket_takes_a_wait_whatever_else_ends_its_work(entry, rest):
+    before_free, _ = after("bufopt", queueing(entry, *rest)).split("memref.dealloc")
+    assert before_free.count("own.pop") == 3
+
+
+@pytest.mark.parametrize("entry", IN_TWO_QUEUES)
+@pytest.mark.parametrize("is_collected", [False, True])
+def test_a_callee_may_leave_the_ticket_of_work_that_has_ended(entry, is_collected):
+    callee = queueing(entry, OTHER_POP, POP * is_collected).replace("@f", "@g")
+    caller = queueing(f"func.call @g(%x, %c, %n, %out) : (i32, i1, index, {B}) -> ()", PUSH, POP)
+    _, output = after("bufopt", callee + caller).split("func.func @f")
+    assert ("memref.dealloc" in output) == is_collected
+
+
+def test_a_ticket_that_is_given_twice_takes_two_waits():
+    text = queueing('"own.signal_both"(%c0, %c0) : (index, index) -> ()', PUSH, POP, POP, POP)
+    before_free, _ = after("bufopt", text).split("memref.dealloc")
+    assert before_free.count("own.pop") == 3
+
+
+def test_a_ticket_that_no_wait_names_holds_no_buffer():
+    text = queueing("scf.for %i = %c0 to %n step %c1 {", PUSH, BEHIND, OTHER_POP, "}")
+    assert "memref.dealloc" in after("bufopt", text)
+
+
 def test_work_whose_key_is_out_of_scope_still_takes_a_wait():
     text = queueing(
         "scf.if %c {",

@@ -194,6 +194,36 @@ class SignalAfterOp(IRDLOperation):
     traits = traits_def(CountedAfterFetch(), OperandEffects())
 
 
+class CountedAfterQueue(Counted):
+    def follows(self, op):
+        return [Ticket("own.queue", (op.other,), is_counted=True)]
+
+
+@irdl_op_definition
+class SignalBehindOp(IRDLOperation):
+    """Takes a place in the queue, which is ready once the work in another queue has ended."""
+
+    name = "own.signal_behind"
+    queue = operand_def()
+    other = operand_def()
+    traits = traits_def(CountedAfterQueue(), OperandEffects())
+
+
+class CountedTwice(StartsWork):
+    def tickets(self, op):
+        return [Ticket("own.queue", (queue,), is_counted=True) for queue in op.operands]
+
+
+@irdl_op_definition
+class SignalBothOp(IRDLOperation):
+    """Takes a place in each of two queues."""
+
+    name = "own.signal_both"
+    queue = operand_def()
+    other = operand_def()
+    traits = traits_def(CountedTwice(), OperandEffects())
+
+
 class Fetches(StartsWork):
     def tickets(self, op):
         return [Ticket("own.fetch", (op.results[-1],))]
@@ -270,6 +300,8 @@ OWN = Dialect(
         PopOp,
         DrainOp,
         SignalAfterOp,
+        SignalBehindOp,
+        SignalBothOp,
         FetchOp,
         AwaitOp,
         PhasesOp,

@@ -28,6 +28,8 @@ from programs.own_memory import (
     PopOp,
     PushOp,
     SignalAfterOp,
+    SignalBehindOp,
+    SignalBothOp,
     SignalOp,
     SpawnOp,
     TaskOp,
@@ -148,6 +150,14 @@ class OwnOps(InterpreterFunctions):
 
     @impl(SignalAfterOp)
     def signal_after(self, interpreter, op, args):
+        return ()
+
+    @impl(SignalBehindOp)
+    def signal_behind(self, interpreter, op, args):
+        return ()
+
+    @impl(SignalBothOp)
+    def signal_both(self, interpreter, op, args):
         return ()
 
     @impl(DrainOp)

@@ -82,6 +82,37 @@ def crowded_queue_program(rng):
     return "\n".join([*functions, main])
 
 
+def linked_queues_program(rng):
+    """An entry keeps its place in a queue, although a wait on another queue ends its work."""
+    pop, other_pop = (f'"own.pop"(%c{n}) : (index) -> ()' for n in range(2))
+    entries = [
+        '"own.signal_both"(%c0, %c1) : (index, index) -> ()',
+        f'"own.signal_both"(%c0, %c0) : (index, index) -> ()\n{pop}',
+        """"own.signal"(%c0) : (index) -> ()
+        "own.signal_behind"(%c1, %c0) : (index, index) -> ()""",
+    ]
+    is_ended = rng.random() < 0.6
+    functions, entry = [], f"{rng.choice(entries)}\n{other_pop * is_ended}"
+    match rng.randrange(4):
+        case 0:
+            entry = f"scf.for %i = %c0 to %c1 step %c1 {{\n{entry}\n}}"
+        case 1:
+            functions, entry = _chain(rng, [entry])
+    main = _function(
+        f"@main(%x: i32, %y: i32, %in: {B}, %side: {B}, %out: {B}) -> i32",
+        entry,
+        _filled("%m"),
+        f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()',
+        pop,
+        other_pop * (not is_ended),
+        _filled("%n", "%y"),
+        f"%r = memref.load %n[%c1] : {B}",
+        rng.choice([pop, '"own.drain"() : () -> ()']),
+        "return %r : i32",
+    )
+    return "\n".join([*functions, main])
+
+
 def _entry(rng, name):
     type = f"({B}, {B}) -> ()"
     return rng.choice(
@@ -231,6 +262,8 @@ LINES = [
     Line(shared_queue_program, "plan-static-memory"),
     Line(crowded_queue_program, "bufopt"),
     Line(crowded_queue_program, "plan-static-memory"),
+    Line(linked_queues_program, "bufopt"),
+    Line(linked_queues_program, "plan-static-memory"),
     Line(relayed_work_program, "buffer-deallocation-pipeline"),
     Line(relayed_work_program, "buffer-results-to-out-params{modify-public-functions}"),
     Line(hidden_queue_program, "bufopt"),

@@ -259,6 +259,8 @@ class _Builder:
         if has(op, DirectCall):
             if (summary := self.summary_of_call(op)).unawaited:
                 self.aliases.unawaited[op] = summary.unawaited
+            if summary.uncollected:
+                self.aliases.uncollected[op] = summary.uncollected
             if summary.kept:
                 self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
             if summary.waits:
@@ -276,6 +278,7 @@ class _Builder:
         }
         found = WaitFinder(self.body, self.aliases, starts, waits)
         self.aliases.unawaited, self.aliases.pending = found.unawaited, found.pending
+        self.aliases.uncollected = found.uncollected
         # In the order of the program, since the finder works on sets.
         for buffer in self.aliases.successors:
             if buffer in found.kept:

@@ -81,6 +81,8 @@ class Aliases:
     """The ops that need a buffer to exist although it is not among their operands."""
     unawaited: dict[Operation, frozenset[str]] = field(default_factory=dict)
     """The ops whose work may never end here, each with the kinds of its counted tickets."""
+    uncollected: dict[Operation, frozenset[str]] = field(default_factory=dict)
+    """The ops with counted tickets that may get no wait even if the work ends, and their kinds."""
     pending: dict[Operation, list[tuple[int, int, frozenset[SSAValue]]]] = field(
         default_factory=dict
     )

@@ -40,7 +40,7 @@ def work_left_by_named(program: Program) -> HiddenWork:
         return HiddenWork()
     named, leavers = filter(_is_defined_function, Callers(program).named_by), program.leavers
     kinds = leavers.kinds_left_by_routines().union(
-        *(program.summary_of(f).unawaited for f in named)
+        *(summary.unawaited | summary.uncollected for summary in map(program.summary_of, named))
     )
     return HiddenWork(kinds, leavers.routines)
 

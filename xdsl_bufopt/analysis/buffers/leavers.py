@@ -89,8 +89,9 @@ class Leavers:
         if not (ops := self._ops(code)):
             return []
         program = self._program
-        unawaited = program.aliases(self._homes.get(code) or program.body(code)).unawaited
-        return [unawaited[op] for op in ops if op in unawaited]
+        aliases = program.aliases(self._homes.get(code) or program.body(code))
+        tables = (aliases.unawaited, aliases.uncollected)
+        return [table[op] for table in tables for op in ops if op in table]
 
     def _run_by(self, code: Operation) -> Iterator[Operation | None]:
         """Its callees, and what its ops name, as a launch does."""

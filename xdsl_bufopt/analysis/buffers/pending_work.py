@@ -13,6 +13,10 @@ A wait for a counted ticket ends any one piece of work that has it. So pieces wh
 equal, and that are pending together, are followed as one until each has had its wait. Work
 with such a ticket also holds the buffers of the work that it follows, since its wait may be taken.
 
+Work may also end by another ticket than a counted one: by a second of its own, or by a follower's.
+The counted ticket then still takes a wait. Where that can happen, each counted ticket is followed
+once more, on its own, and holds the buffers of its rivals.
+
 Tickets that are equal only by arithmetic are left to `pipelines.py`.
 """
 
@@ -20,7 +24,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, islice, product
 from typing import cast
 
@@ -57,6 +60,8 @@ from xdsl_bufopt.support.graphs import reached
 
 _MOST_NAMES = 8
 
+_Stretches = list[tuple[int, int, Buffers]]
+
 
 @dataclass(frozen=True)
 class _Lost:
@@ -82,6 +87,17 @@ def _normal_item(item: Hashable) -> Hashable:
 
 def _counted_kinds(work: Work) -> list[str]:
     return [ticket.kind for piece in work.pieces for ticket in piece if ticket.is_counted]
+
+
+def _tickets_of(start: Operation) -> Sequence[Ticket]:
+    """Unlike a piece, this has a ticket as often as the op gives it."""
+    trait = trait_of(start, StartsWork)
+    return trait and trait.tickets(start) or ()
+
+
+def _by_counted_ticket(start: Operation, work: Work) -> Work:
+    counted = (normal(ticket) for ticket in _tickets_of(start) if ticket.is_counted)
+    return work._replace(pieces=tuple(frozenset([ticket]) for ticket in counted))
 
 
 def _surely_differ(aliases: Aliases, first: Ticket, second: Ticket) -> bool:
@@ -142,14 +158,23 @@ class WaitFinder:
             if (trait := trait_of(op, StartsWork))
         }
         self._events = Events(body, self._concerns_of)
+        self._pipelines: Pipelines | None = None
         self.needed: dict[SSAValue, dict[Operation, None]] = {}
         """For each buffer, the waits until which it is needed."""
         self.kept: dict[SSAValue, Operation] = {}
         """The buffers whose work may never end, each with the start."""
-        self.pending: dict[Operation, list[tuple[int, int, Buffers]]] = {op: [] for op in starts}
+        self.pending: dict[Operation, _Stretches] = {op: [] for op in starts}
         """As `Aliases.pending`."""
         self.unawaited = dict(aliases.unawaited)
         """The calls that leave counted work, and the starts that may have no wait."""
+        self.uncollected = dict(aliases.uncollected)
+        """As `Aliases.uncollected`."""
+        self._left: dict[Operation, list[Ticket]] = {}
+        """The counted tickets that may not get a wait of their own, though a wait may name them."""
+        self._may_end_otherwise = any(
+            _counted_kinds(work) and len(_tickets_of(op)) > 1 for op, work in starts.items()
+        )
+        """Whether work may end while one of its counted tickets has had no wait."""
         self._has_grown = True
         """Whether a start has taken on more buffers, which its rivals must then hold too."""
         while self._has_grown:
@@ -157,7 +182,11 @@ class WaitFinder:
             for op in starts:
                 self._start = op
                 self.pending[op].clear()
-                self._settle(self._starts[op])
+                if not self._settle(work := self._starts[op], self.pending[op]):
+                    left = self.unawaited.get(op, frozenset[str]())
+                    self.unawaited[op] = left.union(_counted_kinds(work))
+        if self._may_end_otherwise:
+            self._follow_counted_tickets()
         self._keep_uncountable()
         self._keep_behind_unawaited()
 
@@ -169,34 +198,61 @@ class WaitFinder:
             concerns += (_normal_item(op.operands[index]) for index in edge.operands or ())
         return concerns
 
-    @cached_property
-    def _pipelines(self) -> Pipelines:
+    def _new_pipelines(self) -> Pipelines:
         def carry(edge: Edge, buffers: Buffers) -> Buffers:
             return self._cross(edge, Work((), buffers)).buffers
 
         return Pipelines(self._body, self._aliases, self._starts, self._awaited, carry)
 
-    def _settle(self, work: Work) -> None:
-        """Follows the work by the names of its tickets, and if that fails, by their values."""
+    def _follow_counted_tickets(self) -> None:
+        whole, self._followed = self._starts, {}
+        self._starts = {op: _by_counted_ticket(op, work) for op, work in whole.items()}
+        self._pipelines = None
+        waits = {ticket for each in self._awaited.values() for ticket in each if ticket.is_counted}
+        for op, work in self._starts.items():
+            self._start = op
+            for piece in dict.fromkeys(work.pieces):
+                (ticket,) = piece
+                tags = frozenset(_tags(self._aliases, ticket))
+                alike = (own for own in work.pieces if self._are_rivals(Work((piece,), tags), own))
+                alone = Work(tuple(alike), tags)
+                # Callers know a tag's fate, and of any other ticket only its kind.
+                takes_a_wait = bool(tags) or self._are_rivals(alone, frozenset(waits))
+                if self._settle(alone, []) if takes_a_wait else self._is_awaited(alone):
+                    continue
+                self.uncollected[op] = self.uncollected.get(op, frozenset[str]()) | {ticket.kind}
+                if takes_a_wait:
+                    self._left.setdefault(op, []).append(ticket)
+        self._starts = whole
+
+    def _is_awaited(self, work: Work) -> bool:
+        """Only asks, and holds no buffer."""
+        before, self.kept, self._ends = self.kept, {}, []
+        is_awaited, self.kept = self._follow(work, []), before
+        return is_awaited
+
+    def _settle(self, work: Work, stretches: _Stretches) -> bool:
+        """
+        Follows the work by the names of its tickets, and if that fails, by their values. Returns
+        whether every path has a wait.
+        """
         settled, self.kept = self.kept, {}
         self._ends: list[tuple[Operation, Buffers]] = []
-        is_awaited = self._follow(work)
+        is_awaited = self._follow(work, stretches)
         if (by_name := self.kept) or not is_awaited:
-            self.kept = {}
-            if (ends := self._pipelines.ends(self._start)) is None or self.kept:
+            self.kept, self._pipelines = {}, self._pipelines or self._new_pipelines()
+            if (ends := self._pipelines.ends(self._start, work)) is None or self.kept:
                 self.kept = by_name
             else:
                 self._ends, is_awaited = ends, True
-        if not is_awaited:
-            left = self.unawaited.get(self._start, frozenset[str]())
-            self.unawaited[self._start] = left.union(_counted_kinds(work))
         for wait, buffers in self._ends:
             for buffer in buffers:
                 self.needed.setdefault(buffer, {})[wait] = None
         kept, self.kept = self.kept, settled
         self._keep(kept)
+        return is_awaited
 
-    def _follow(self, started: Work) -> bool:
+    def _follow(self, started: Work, stretches: _Stretches) -> bool:
         """Returns whether every path has a wait."""
         steps = [(self._start.next_op, started)]
         seen = set(steps)
@@ -206,7 +262,7 @@ class WaitFinder:
                 self._keep(started.buffers | work.buffers)
                 return False
             event, position = self._next_event(op, work), self._body.position
-            self.pending[self._start].append((position[op], position[event], work.buffers))
+            stretches.append((position[op], position[event], work.buffers))
             for step in self._pass(event, work):
                 if step not in seen:
                     seen.add(step)
@@ -239,9 +295,11 @@ class WaitFinder:
         """
         body, aliases = self._body, self._aliases
         earliest: dict[str, dict[Ticket, int]] = {}
-        for op in sorted(self.unawaited, key=body.position.__getitem__):
-            tickets = [Ticket(kind) for kind in aliases.unawaited.get(op, ())]
-            own = self._starts[op].pieces[0] if op in self._starts else ()
+        for op in sorted({*self.unawaited, *self.uncollected}, key=body.position.__getitem__):
+            kinds = (*aliases.unawaited.get(op, ()), *aliases.uncollected.get(op, ()))
+            tickets = [Ticket(kind) for kind in kinds]
+            is_endless = op in self._starts and op in self.unawaited
+            own = self._starts[op].pieces[0] if is_endless else self._left.get(op, ())
             for ticket in tickets + [t for t in own if t.is_counted and not _tags(aliases, t)]:
                 known = earliest.setdefault(ticket.kind, {})
                 name = ticket if len(known) < _MOST_NAMES else Ticket(ticket.kind)
@@ -304,11 +362,12 @@ class WaitFinder:
 
     def _meet(self, work: Work, start: Operation) -> Work:
         other, followed = self._starts[start], self._followed.get(start, set())
-        if self._are_rivals(work, other):
-            return Work(work.pieces + other.pieces, work.buffers | other.buffers)
+        if rivals := tuple(piece for piece in other.pieces if self._are_rivals(work, piece)):
+            return Work(work.pieces + rivals, work.buffers | other.buffers)
         piece, *rest = work.pieces
         if rest or piece.isdisjoint(followed) and not is_of_kinds(piece, followed):
             return work
+        self._may_end_otherwise |= bool(_counted_kinds(work))
         if _counted_kinds(other) and not work.buffers <= other.buffers:
             self._starts[start] = other._replace(buffers=other.buffers | work.buffers)
             self._has_grown = True
@@ -316,18 +375,19 @@ class WaitFinder:
         earlier = piece if len(piece) < _MOST_NAMES else frozenset[Ticket]()
         return work._replace(pieces=(earlier | other.pieces[0],))
 
-    def _are_rivals(self, work: Work, other: Work) -> bool:
+    def _are_rivals(self, work: Work, other: Piece) -> bool:
         """Whether a wait for the one might end the other instead."""
         return any(
             (alike := [own for own in piece if own.is_counted and own.kind == theirs.kind])
             and not any(_surely_differ(self._aliases, own, theirs) for own in alike)
             for piece in work.pieces
-            for theirs in other.pieces[0]
+            for theirs in other
         )
 
     def _hides_a_rival(self, op: Operation, work: Work) -> bool:
         inner = nested_ops(op)[1:] if op.regions and _counted_kinds(work) else ()
-        return any(self._are_rivals(work, self._starts[s]) for s in inner if s in self._starts)
+        pieces = (piece for s in inner if s in self._starts for piece in self._starts[s].pieces)
+        return any(self._are_rivals(work, piece) for piece in pieces)
 
     def _cross(self, edge: Edge, work: Work) -> Work:
         receivers: dict[Hashable, list[Hashable]] = {}

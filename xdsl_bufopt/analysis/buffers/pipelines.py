@@ -64,18 +64,18 @@ class Pipelines:
         self._events = Events(body, lambda op: [t.kind for t in self._tickets_at(op)])
 
     def _tickets_at(self, op: Operation) -> list[Ticket]:
-        started = self._starts[op].pieces[0] if op in self._starts else ()
-        return [*self._waits.get(op, ()), *started]
+        started = self._starts[op].pieces if op in self._starts else ()
+        return [*self._waits.get(op, ()), *(ticket for piece in started for ticket in piece)]
 
-    def ends(self, start: Operation) -> list[tuple[Operation, Buffers]] | None:
+    def ends(self, start: Operation, work: Work) -> list[tuple[Operation, Buffers]] | None:
         """The waits that end the work, each with its buffers there, if every path has one."""
-        if all(t.kind not in self._awaited_kinds for t in self._starts[start].pieces[0]):
+        if all(t.kind not in self._awaited_kinds for t in work.pieces[0]):
             return None
         asserted = self._asserted_before(start)
         for period in _PERIODS if self._body.place_of(start).scope.loop else _PERIODS[:1]:
             ends: list[tuple[Operation, Buffers]] = []
             paths = asserted.into(start, period)
-            if paths and all(self._follow(start, path, ends) for path in paths):
+            if paths and all(self._follow(start, work, path, ends) for path in paths):
                 return ends
         return None
 
@@ -87,13 +87,13 @@ class Pipelines:
                 path = path.assuming(check.operands[0], True) or path
         return path
 
-    def _follow(self, start: Operation, path: Path, ends: list[tuple[Operation, Buffers]]) -> bool:
-        started = self._starts[start]
+    def _follow(
+        self, start: Operation, started: Work, path: Path, ends: list[tuple[Operation, Buffers]]
+    ) -> bool:
         kinds = {ticket.kind for ticket in started.pieces[0]}
         is_counted = any(ticket.is_counted for ticket in started.pieces[0])
-        steps: list[_Step] = [
-            (start.next_op, path, (_meant(path, started.pieces[0]),), started.buffers)
-        ]
+        own = tuple(_meant(path, piece) for piece in started.pieces)
+        steps: list[_Step] = [(start.next_op, path, own, started.buffers)]
         for op, path, pieces, buffers in steps:
             if op is None or len(steps) > MOST_STEPS or len(pieces) > MOST_PIECES:
                 return False
@@ -105,11 +105,11 @@ class Pipelines:
                 ends.append((op, buffers))
                 continue
             if (other := self._starts.get(op)) is not None:
-                names = _meant(path, other.pieces[0])
-                if any(_are_rivals(path, piece, names) for piece in pieces):
-                    if any(ticket.kind not in kinds for ticket in names):
-                        return False
-                    pieces, buffers = (*pieces, names), buffers | other.buffers
+                for names in [_meant(path, piece) for piece in other.pieces]:
+                    if any(_are_rivals(path, piece, names) for piece in pieces):
+                        if any(ticket.kind not in kinds for ticket in names):
+                            return False
+                        pieces, buffers = (*pieces, names), buffers | other.buffers
             owner = op if op.next_op is not None else op.parent_op()
             if op.successors or owner is None or owner is self._body.root:
                 return False

@@ -40,6 +40,8 @@ class Summary:
     """Whether it waits for all such work."""
     unawaited: frozenset[str] = frozenset()
     """The kinds of counted work that may be pending when it has returned."""
+    uncollected: frozenset[str] = frozenset()
+    """The kinds of counted tickets that may then still take a wait, even if the work is over."""
 
     def joined(self, other: "Summary") -> "Summary":
         """What either of two functions with a body may do."""
@@ -103,6 +105,7 @@ def summarise(body: Body, aliases: Aliases) -> Summary:
         ),
         frozenset(result for mask in set(shifted) for result in _bits(mask)),
         unawaited=frozenset[str]().union(*aliases.unawaited.values()),
+        uncollected=frozenset[str]().union(*aliases.uncollected.values()),
     )
 
 
