@@ -158,6 +158,37 @@ def test_followed_work_lasts_until_the_wait_that_its_follower_gets(queue, waits)
     assert before_free.count("own.pop") == waits
 
 
+def behind_a_signal(queue, *lines):
+    """The fetch is awaited through a queue, whose first wait an earlier entry may take."""
+    return fetching(
+        "\n".join(
+            [
+                "%unknown = arith.subi %n, %c1 : index",
+                f'"own.signal"({queue}) : (index) -> ()',
+                '"own.signal_after"(%c0, %token) : (index, i32) -> ()',
+                *lines,
+            ]
+        )
+    )
+
+
+def test_a_tensor_is_not_copied_after_a_wait_that_earlier_work_takes():
+    with pytest.raises(BufoptError, match="would be copied before the wait"):
+        after("bufopt", behind_a_signal("%c0", POP, UPDATES.replace(WAIT, POP)))
+
+
+@pytest.mark.parametrize(
+    ("queue", "lines"),
+    [
+        ("%c0", (POP, POP, UPDATES)),
+        ("%c1", (POP, UPDATES)),
+        ("%unknown", (POP, f"%last = tensor.insert %x into %new[%c1] : {T}", DRAIN)),
+    ],
+)
+def test_a_tensor_may_be_copied_once_its_counted_wait_is_sure(queue, lines):
+    assert "memref.copy" in after("bufopt", behind_a_signal(queue, *lines))
+
+
 OTHER_POP = POP.replace("%c0", "%c1")
 PUSH = f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()'
 BEHIND = '"own.signal_behind"(%c1, %c0) : (index, index) -> ()'

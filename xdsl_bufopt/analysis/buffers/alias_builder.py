@@ -278,7 +278,7 @@ class _Builder:
         }
         found = WaitFinder(self.body, self.aliases, starts, waits)
         self.aliases.unawaited, self.aliases.pending = found.unawaited, found.pending
-        self.aliases.uncollected = found.uncollected
+        self.aliases.uncollected, self.aliases.contested = found.uncollected, found.contested
         # In the order of the program, since the finder works on sets.
         for buffer in self.aliases.successors:
             if buffer in found.kept:

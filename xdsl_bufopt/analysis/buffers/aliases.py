@@ -87,6 +87,10 @@ class Aliases:
         default_factory=dict
     )
     """For a start, stretches of positions in which its work is pending, with its buffers there."""
+    contested: dict[Operation, list[tuple[int, int, frozenset[SSAValue]]]] = field(
+        default_factory=dict
+    )
+    """Further stretches, in which it is pending if earlier work has taken a counted wait."""
     assumed_alignments: dict[SSAValue, int] = field(default_factory=dict)
     """The most that a load, a store or a callee assumes of a value."""
     sources: dict[Origin, dict[SSAValue, None]] = field(

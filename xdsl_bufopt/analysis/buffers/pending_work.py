@@ -169,6 +169,11 @@ class WaitFinder:
         """The calls that leave counted work, and the starts that may have no wait."""
         self.uncollected = dict(aliases.uncollected)
         """As `Aliases.uncollected`."""
+        self._holders: dict[Operation, dict[Operation, None]] = {op: {} for op in starts}
+        """For a start, those that hold its buffers too: earlier rivals, and counted followers."""
+        self._followers: dict[Operation, dict[Operation, None]] = {}
+        """The counted followers alone."""
+        self._ticket_stretches: dict[Operation, _Stretches] = {op: [] for op in starts}
         self._left: dict[Operation, list[Ticket]] = {}
         """The counted tickets that may not get a wait of their own, though a wait may name them."""
         self._may_end_otherwise = any(
@@ -189,6 +194,15 @@ class WaitFinder:
             self._follow_counted_tickets()
         self._keep_uncountable()
         self._keep_behind_unawaited()
+        self.contested = {op: self._contested(op) for op in starts if self._holders[op]}
+        """As `Aliases.contested`."""
+
+    def _contested(self, start: Operation) -> _Stretches:
+        # A follower's own rivals hold what it holds.
+        followers = reached([start], lambda op: self._followers.get(op, ()))
+        holders = dict.fromkeys(holder for op in followers for holder in self._holders[op])
+        tables = (self.pending, self._ticket_stretches)
+        return [stretch for holder in holders for table in tables for stretch in table[holder]]
 
     def _concerns_of(self, op: Operation) -> list[Hashable]:
         """The tickets that it awaits or follows, its counted kinds, and what it passes on."""
@@ -218,7 +232,8 @@ class WaitFinder:
                 alone = Work(tuple(alike), tags)
                 # Callers know a tag's fate, and of any other ticket only its kind.
                 takes_a_wait = bool(tags) or self._are_rivals(alone, frozenset(waits))
-                if self._settle(alone, []) if takes_a_wait else self._is_awaited(alone):
+                stretches = self._ticket_stretches[op]
+                if self._settle(alone, stretches) if takes_a_wait else self._is_awaited(alone):
                     continue
                 self.uncollected[op] = self.uncollected.get(op, frozenset[str]()) | {ticket.kind}
                 if takes_a_wait:
@@ -363,11 +378,15 @@ class WaitFinder:
     def _meet(self, work: Work, start: Operation) -> Work:
         other, followed = self._starts[start], self._followed.get(start, set())
         if rivals := tuple(piece for piece in other.pieces if self._are_rivals(work, piece)):
+            self._holders[start][self._start] = None
             return Work(work.pieces + rivals, work.buffers | other.buffers)
         piece, *rest = work.pieces
         if rest or piece.isdisjoint(followed) and not is_of_kinds(piece, followed):
             return work
         self._may_end_otherwise |= bool(_counted_kinds(work))
+        if _counted_kinds(other):
+            self._holders[self._start][start] = None
+            self._followers.setdefault(self._start, {})[start] = None
         if _counted_kinds(other) and not work.buffers <= other.buffers:
             self._starts[start] = other._replace(buffers=other.buffers | work.buffers)
             self._has_grown = True

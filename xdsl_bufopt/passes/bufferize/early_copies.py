@@ -16,15 +16,24 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue, Use
 
-from xdsl_bufopt.analysis.buffers.aliases import Fate
+from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
+from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.program import Program
+from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.buffers import BufferCopy, is_tensor
-from xdsl_bufopt.interfaces.functions import FunctionReturn, has_body, parameters_of
+from xdsl_bufopt.interfaces.effects import own_effects
+from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, has_body, parameters_of
 from xdsl_bufopt.interfaces.lookup import has, trait_of
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork, is_asynchronous
+from xdsl_bufopt.interfaces.work import (
+    StartsWork,
+    Ticket,
+    WaitsForWork,
+    is_asynchronous,
+    starts_or_waits,
+)
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import reached
 
@@ -81,15 +90,37 @@ class EarlyCopies:
         tickets = _with_kinds(trait and trait.tickets(start) or ())
         # In a loop, a wait for these tickets says nothing of an earlier iteration's work.
         is_once = body.place_of(start).scope.loop is None
-        for first, stop, buffers in aliases.pending[start]:
+        stretches = [(*stretch, False) for stretch in aliases.pending[start]]
+        stretches += ((*stretch, True) for stretch in aliases.contested.get(start, ()))
+        for first, stop, buffers, is_contested in stretches:
             names = (aliases.base(value) for value in buffers if value in filled)
             for value in reached(names, heirs):
                 pending = _Pending(body.root, value, tickets, body.position[start])
                 for use in value.uses:
                     end = stop + has(use.operation, FunctionReturn)
                     if first <= body.position.get(use.operation, -1) < end:
+                        if is_contested and self._is_read_at_once(aliases, use.operation):
+                            continue
                         if not (is_once and self._is_awaited(pending, use.operation)):
                             yield pending, use
+
+    def _is_read_at_once(self, aliases: Aliases, user: Operation) -> bool:
+        """
+        Whether the user is a copy for an op that reads the tensor there and then. The program has
+        thus said that the work is over, and so that its wait was not taken.
+        """
+        if user not in self._made or (copy := trait_of(user, BufferCopy)) is None:
+            return False
+        written = user.results[0] if copy.destination is None else user.operands[copy.destination]
+        target, op = aliases.base(written), user.next_op
+        while op is not None and not edges_from(op) and not has(op, DirectCall):
+            if any(map(starts_or_waits, nested_ops(op))):
+                break
+            touched = (e.value for e in own_effects(op) or () if isinstance(e.value, SSAValue))
+            if any(v in aliases.successors and aliases.base(v) is target for v in touched):
+                return True
+            op = op.next_op
+        return False
 
     def _copies_any(self, uses: list[tuple[_Pending, Use]]) -> bool:
         steps = [each for pending, use in uses for each in self._across(pending, use)]
