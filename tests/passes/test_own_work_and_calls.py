@@ -177,6 +177,15 @@ def test_a_tensor_is_not_copied_after_a_wait_that_earlier_work_takes():
         after("bufopt", behind_a_signal("%c0", POP, UPDATES.replace(WAIT, POP)))
 
 
+def test_a_tensor_is_not_copied_after_a_wait_that_the_work_of_a_callee_takes():
+    signal = '"own.signal"(%c0) : (index) -> ()'
+    text = behind_a_signal("%c0", POP, UPDATES.replace(WAIT, POP))
+    text = text.replace(signal, "func.call @signal(%c0) : (index) -> ()")
+    callee = f"func.func private @signal(%c0: index) {{ {signal}\n return }}"
+    with pytest.raises(BufoptError, match="would be copied before the wait"):
+        after("bufopt", callee + text)
+
+
 @pytest.mark.parametrize(
     ("queue", "lines"),
     [

@@ -89,3 +89,8 @@ def may_run_later(op: Operation) -> bool:
 
 def starts_or_waits(op: Operation) -> bool:
     return has(op, StartsWork) or has(op, WaitsForWork)
+
+
+def counted_tickets(op: Operation) -> list[Ticket]:
+    trait = trait_of(op, StartsWork)
+    return [ticket for ticket in trait.tickets(op) or () if ticket.is_counted] if trait else []

@@ -21,8 +21,7 @@ from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_he
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.walk import nested_ops
 from xdsl_bufopt.interfaces.functions import has_body, is_function, takes_a_function
-from xdsl_bufopt.interfaces.lookup import trait_of
-from xdsl_bufopt.interfaces.work import StartsWork, Ticket
+from xdsl_bufopt.interfaces.work import Ticket, counted_tickets
 
 if TYPE_CHECKING:
     from xdsl_bufopt.analysis.program import Program
@@ -36,7 +35,7 @@ class HiddenWork(NamedTuple):
 
 
 def work_left_by_named(program: Program) -> HiddenWork:
-    if not any(map(_counted_tickets, nested_ops(program.module))):
+    if not any(map(counted_tickets, nested_ops(program.module))):
         return HiddenWork()
     named, leavers = filter(_is_defined_function, Callers(program).named_by), program.leavers
     kinds = leavers.kinds_left_by_routines().union(
@@ -55,7 +54,7 @@ def note_hidden_work(program: Program, body: Body, aliases: Aliases, hidden: Hid
     earliest = {kind: {Ticket(kind): body.position[hiding[0]]} for kind in kinds}
     kept: dict[SSAValue, Operation] = {}
     for start, stretches in aliases.pending.items():
-        if may_lose_its_wait(body, aliases, start, _counted_tickets(start), earliest):
+        if may_lose_its_wait(body, aliases, start, counted_tickets(start), earliest):
             # The first stretch has the buffers as the start names them.
             kept.update((buffer, start) for *_, buffers in stretches[:1] for buffer in buffers)
     for buffer in filter(kept.__contains__, aliases.successors):
@@ -75,8 +74,3 @@ def _hides_a_call(program: Program, op: Operation, routines: frozenset[Operation
 
 def _is_defined_function(op: Operation) -> bool:
     return is_function(op) and has_body(op)
-
-
-def _counted_tickets(op: Operation) -> list[Ticket]:
-    trait = trait_of(op, StartsWork)
-    return [ticket for ticket in trait.tickets(op) or () if ticket.is_counted] if trait else []

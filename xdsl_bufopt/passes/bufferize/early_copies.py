@@ -31,6 +31,7 @@ from xdsl_bufopt.interfaces.work import (
     StartsWork,
     Ticket,
     WaitsForWork,
+    counted_tickets,
     is_asynchronous,
     starts_or_waits,
 )
@@ -84,7 +85,7 @@ class EarlyCopies:
             # The work goes by the name of a loop's argument once it has gone round that loop.
             return [heir for heir in aliases.successors[value] if heir not in aliases.carried_by]
 
-        writes = (v for v in start.operands if start in aliases.uses[Fate.WRITTEN].get(v, ()))
+        writes = [v for v in start.operands if start in aliases.uses[Fate.WRITTEN].get(v, ())]
         filled = aliases.downstream(map(aliases.base, writes))
         trait = trait_of(start, StartsWork)
         tickets = _with_kinds(trait and trait.tickets(start) or ())
@@ -92,6 +93,9 @@ class EarlyCopies:
         is_once = body.place_of(start).scope.loop is None
         stretches = [(*stretch, False) for stretch in aliases.pending[start]]
         stretches += ((*stretch, True) for stretch in aliases.contested.get(start, ()))
+        # Work that is out of sight may take any number of counted waits.
+        if any(counted_tickets(op) for v in writes for op in aliases.uses[Fate.ESCAPES].get(v, ())):
+            stretches.append((body.position[start] + 1, len(body.ops), frozenset(writes), True))
         for first, stop, buffers, is_contested in stretches:
             names = (aliases.base(value) for value in buffers if value in filled)
             for value in reached(names, heirs):
