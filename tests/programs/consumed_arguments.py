@@ -23,7 +23,7 @@ class _Consumer(Borders):
 
     def consume(self, total, buffers):
         """Frees some of them. Gives the total, and those that are surely left."""
-        form = self.rng.choice(["plain", "guarded", "select", "listed", "carried"])
+        form = self.rng.choice(["plain", "guarded", "select", "listed", "carried", "moved"])
         *used, left = self.rng.sample(buffers, 3)
         free = f"memref.dealloc {{}} : {TYPE}".format
         if form == "plain":
@@ -32,6 +32,9 @@ class _Consumer(Borders):
             self.emit(f"scf.if %c {{ {free(used[0])} }}")
         elif form == "select":
             self.emit(free(self.choice(used)))
+        elif form == "moved":
+            self.emit(free(used[0]))
+            left = self.let(f"memref.realloc {left} : {TYPE} to {TYPE}")
         elif form == "listed":
             kept, true = self.choice(used), self.constant(1, "i1")
             listed = f"({used[0]}, {used[1]} : {TYPE}, {TYPE}) if ({true}, %c)"

@@ -116,6 +116,45 @@ def test_what_a_callee_frees_among_other_buffers_is_freed_on_all_paths(pipeline,
     assert result.status == "same", result
 
 
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_an_argument_is_freed_on_the_path_that_reallocates_it(pipeline):
+    step = f"""
+    {EITHER}
+    scf.if %c {{
+      %moved = memref.realloc %either : {T} to {T}
+      memref.dealloc %moved : {T}
+    }} else {{
+      memref.dealloc %either : {T}
+    }}"""
+    text = recursion("private", step)
+    result = check_program(text, pipeline=pipeline, function="main", no_leaks=True)
+    assert result.status == "same", result
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_a_reallocated_buffer_that_escapes_keeps_its_free(pipeline):
+    text = f"""
+    func.func private @step(%c: i1, %given: {T}, %x: i32) {{
+      {filled("made")}
+      {EITHER}
+      %other = arith.select %c, %made, %given : {T}
+      memref.dealloc %either : {T}
+      memref.dealloc %other : {T}
+      return
+    }}
+    func.func @main(%c: i1, %x: i32) {{
+      {filled("old")}
+      %a = memref.realloc %old : {T} to {T}
+      %view = memref.cast %a : {T} to memref<?xi32>
+      %table = memref.alloca() : memref<memref<?xi32>>
+      memref.store %view, %table[] : memref<memref<?xi32>>
+      func.call @step(%c, %a, %x) : (i1, {T}, i32) -> ()
+      return
+    }}"""
+    result = check_program(text, pipeline=pipeline, function="main", no_leaks=True)
+    assert result.status == "same", result
+
+
 def test_a_public_function_keeps_its_free_of_a_choice():
     text = recursion("", f"{EITHER}\n memref.dealloc %either : {T}")
     assert "memref.dealloc %either" in keeps_meaning(PIPELINES[0], text)

@@ -22,7 +22,7 @@ from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.allocation import ConditionalFrees, is_standard_free
+from xdsl_bufopt.interfaces.allocation import ConditionalFrees, Reallocation, is_standard_free
 from xdsl_bufopt.interfaces.functions import DirectCall, is_parameter, is_private
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.rewriting.dead_code import erase_frees
@@ -48,6 +48,7 @@ def drop_closed_frees(
     if not (wanted := set(_hard_frees(program))):
         return
     circles = [c for c in _circles(program) if c.is_closed and not wanted.isdisjoint(c.frees)]
+    circles = [circle for circle in circles if any(map(_only_frees, circle.frees))]
     # Frees that miss no path stay in the callee, where they may come earlier.
     sure = set(_freed_in_their_block(program))
     circles = [circle for circle in circles if not sure.issuperset(circle.values)]
@@ -138,9 +139,14 @@ def _from_other_code(body: Body, aliases: Aliases, callers: Callers) -> list[SSA
     return [] if is_only_called_here else list(aliases.sources[Origin.ARGUMENT])
 
 
+def _only_frees(op: Operation) -> bool:
+    """A call ceases to free with its callee, and a reallocation when its function is planned."""
+    return not has(op, DirectCall) and not has(op, Reallocation)
+
+
 def _can_go(frees: dict[Operation, None]) -> bool:
-    """A call ceases to free with its callee. The flag of a free may serve only other frees."""
-    direct = [op for op in frees if not has(op, DirectCall)]
+    """The flag of a free may serve only other frees."""
+    direct = list(filter(_only_frees, frees))
     if not all(has(op, ConditionalFrees) or is_standard_free(type(op)) for op in direct):
         return False
     going = {*direct, *map(guard_of, direct)}
@@ -148,7 +154,7 @@ def _can_go(frees: dict[Operation, None]) -> bool:
 
 
 def _users_first(program: Program, circles: list[_Circle]) -> list[Operation]:
-    frees = {op for circle in circles for op in circle.frees if not has(op, DirectCall)}
+    frees = {op for circle in circles for op in circle.frees if _only_frees(op)}
     return [op for body in program.bodies() for op in reversed(body.ops) if op in frees]
 
 

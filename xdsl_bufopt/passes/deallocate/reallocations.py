@@ -13,8 +13,10 @@ from xdsl_bufopt.passes.deallocate.marks import pass_on_manual_mark
 from xdsl_bufopt.rewriting.buffer_ops import BufferOps
 
 
-def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
-    """Returns the frees."""
+def expand_reallocations(
+    body: Body, ops: BufferOps, replaced: dict[SSAValue, SSAValue]
+) -> list[Operation]:
+    """Returns the frees. Notes in `replaced` the result that each new buffer stands for."""
     frees: list[Operation] = []
     for op in body.ops:
         if not isinstance(op, ReallocOp):
@@ -29,6 +31,7 @@ def expand_reallocations(body: Body, ops: BufferOps) -> list[Operation]:
             ops.copy(_first_elements(ops, old, kept), _first_elements(ops, new, kept))
         frees.append(ops.insert(memref.DeallocOp.get(old)))
         pass_on_manual_mark(op, [alloc, frees[-1]])
+        replaced[new] = op.results[0]
         Rewriter.replace_op(op, [], [new])
     return frees
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
@@ -40,6 +40,8 @@ class ModuleDeallocator:
     """Whether a hook will say how to free what a user's `Allocation` op returns."""
     owners: Container[SSAValue] = ()
     """Results of loops that swap buffers. If they borrowed, each would keep all of them alive."""
+    _replaced: dict[SSAValue, SSAValue] = field(default_factory=dict, init=False)
+    """For the allocation that a reallocation has become, the result that it stands for."""
 
     def run(self) -> None:
         program = self.program
@@ -80,14 +82,15 @@ class ModuleDeallocator:
             self.dynamic_ownership,
             frees_any_allocation=self.frees_any_allocation,
         )
-        return {buffer for planned in trial._plan()[1] for buffer in planned.left_alone}
+        left = [buffer for planned in trial._plan()[1] for buffer in planned.left_alone]
+        return {trial._replaced.get(buffer, buffer) for buffer in left}
 
     def _simplify(self) -> set[Operation]:
         """Removes reallocations and unreachable blocks. Returns the frees of the former."""
         reallocations: set[Operation] = set()
 
         def simplify(body: Body) -> bool:
-            reallocations.update(frees := expand_reallocations(body, self.ops))
+            reallocations.update(frees := expand_reallocations(body, self.ops, self._replaced))
             return erase_unreachable_blocks(body) or bool(frees)
 
         self.program.edit_each(simplify)
