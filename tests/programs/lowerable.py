@@ -45,11 +45,15 @@ def _first_lowerable(draw):
 
 
 @_first_lowerable
-def lowerable_tensor_program(rng):
-    program = _Scalars(rng, rng.randint(3, 12), False)
-    arguments = [replace(tensor(program.shape), name=f"%in{n}") for n in range(rng.randint(0, 2))]
-    outputs = [program.slot(None) for _ in range(rng.randint(1, 3))]
-    return program.main(arguments, [DIGEST, *outputs])
+def lowerable_tensor_program(rng, planned=False):
+    """A `planned` buffer is a view of an arena, which an external function cannot be given."""
+    while True:
+        program = _Scalars(rng, rng.randint(3, 12), False)
+        given = [replace(tensor(program.shape), name=f"%in{n}") for n in range(rng.randint(0, 2))]
+        outputs = [program.slot(None) for _ in range(rng.randint(1, 3))]
+        text = program.main(given, [DIGEST, *outputs])
+        if not (planned and "@library" in text):
+            return text
 
 
 @_first_lowerable

@@ -138,7 +138,31 @@ def restated_program(rng):
     return w.module()
 
 
+def merged_arguments_program(rng):
+    """Two values start as arguments, and later are one new buffer, which only addresses tell."""
+    w, type = Writer(rng), "memref<4xi32>"
+    with w.function(f"@main(%a: {type}, %b: {type}, %c: i1, %x: i32) -> i32"):
+        start = f"%i = {w.constant(0)}, %sum = %x, %first = %a, %second = %b"
+        passed = f"index, i32, {type}"
+        with w.region(f"%r:3 = scf.while ({start}) : ({passed}, {type}) -> ({passed})"):
+            read = w.let(f"memref.load %first[{w.constant(rng.randrange(4))}] : {type}")
+            total = w.let(f"arith.addi %sum, {read} : i32")
+            more = w.let(f"arith.cmpi slt, %i, {w.either('%c', rng.randint(1, 3), 0)} : index")
+            w.emit(f"scf.condition({more}) %i, {total}, %second : {passed}")
+        with w.region("do"):
+            w.emit(f"^bb0(%j: index, %so_far: i32, %kept: {type}):")
+            read = w.let(f"memref.load %kept[{w.constant(1)}] : {type}")
+            new = w.let(f"memref.alloc() : {type}")
+            w.emit(f"linalg.fill ins({read} : i32) outs({new} : {type})")
+            other = w.let(f"arith.select %c, {new}, %a : {type}") if w.chance(50) else new
+            onward = w.let(f"arith.addi %j, {w.constant(1)} : index")
+            w.emit(f"scf.yield {onward}, %so_far, {new}, {other} : {passed}, {type}")
+        w.emit("return %r#1 : i32")
+    return w.module()
+
+
 LINES = [
+    Line(merged_arguments_program, "buffer-deallocation-pipeline,lower-buffers", no_leaks=True),
     Line(restated_program, "lower-buffers"),
     Line(indexed_kernel_program, "convert-linalg-to-loops"),
     Line(aligned_part_program, "lower-buffers"),

@@ -212,6 +212,7 @@ TABLE = [
         lowerable_tensor_program,
         "bufopt{out-params},plan-static-memory,lower-buffers",
         True,
+        {"planned": True},
         excuse=FIXED_TYPE,
     ),
 ]

@@ -175,3 +175,23 @@ def test_a_kernel_stays_if_its_index_has_to_remain_an_affine_symbol():
       return
     }"""
     assert str(after("convert-linalg-to-loops", text)) == str(parse(text))
+
+
+@pytest.mark.parametrize(("flag", "is_lowered"), [("%c", True), ("%d", False)])
+def test_arguments_are_compared_only_behind_a_flag_that_rules_them_out(flag, is_lowered):
+    type = "memref<4xi32>"
+    text = f"""
+    func.func @f(%a: {type}, %b: {type}, %c: i1, %d: i1) -> i1 {{
+      %new = memref.alloc() : {type}
+      %either = arith.select %c, %new, %a : {type}
+      %first = memref.extract_aligned_pointer_as_index %either : {type} -> index
+      %second = memref.extract_aligned_pointer_as_index %b : {type} -> index
+      %same = arith.cmpi eq, %first, %second : index
+      %counts = arith.andi {flag}, %same : i1
+      return %counts : i1
+    }}"""
+    if is_lowered:
+        assert "extract_aligned_pointer" not in str(after("lower-buffers", text))
+    else:
+        with pytest.raises(BufoptError, match="only addresses can tell"):
+            after("lower-buffers", text)

@@ -60,6 +60,10 @@ class Guards:
         truth = free.parent_region() is arms_of(guard)[0]
         return self._holds(_Claim(guard.operands[0], truth, buffer))
 
+    def implies_own(self, flag: SSAValue, buffer: SSAValue) -> bool:
+        """Whether the buffer comes from within the function wherever the flag is set."""
+        return self._holds(_Claim(flag, True, buffer))
+
     def _holds(self, claim: _Claim) -> bool:
         """By induction over the run, a claim may rest on itself round a loop."""
         pending, seen = [claim], {claim}

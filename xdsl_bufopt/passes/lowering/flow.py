@@ -62,7 +62,7 @@ _READ_THE_VIEW = (
 
 class Flow:
     def __init__(self, module: ModuleOp) -> None:
-        program = Program(module)
+        program = self.program = Program(module)
         self.symbol = program.symbol
         self.ops: list[Operation] = []
         """Definitions come first."""

@@ -6,8 +6,8 @@ caller moves the new numbers that come back above its own count. So two buffers 
 see have the same number only if they are the same, and no state is shared between threads.
 """
 
-from collections.abc import Sequence
-from functools import partial, reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial, reduce
 from operator import or_
 
 from xdsl.dialects import arith, func, memref
@@ -15,9 +15,11 @@ from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from xdsl_bufopt.analysis.buffers.guards import Guards
 from xdsl_bufopt.analysis.control.edges import region_flow
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.analysis.walk import defining_op
+from xdsl_bufopt.interfaces.buffers import BooleanLogic
 from xdsl_bufopt.interfaces.control_flow import ParallelLoop
 from xdsl_bufopt.interfaces.lookup import has
 from xdsl_bufopt.interfaces.slices import Index
@@ -73,10 +75,33 @@ class Identities:
         first, second = (self._given.get(buffer, frozenset()) for buffer in buffers)
         unknown = [key for key in first | second if isinstance(key, SSAValue)]
         # A result of an unknown call may be any buffer, and an argument any that is not made here.
+        may_be_one = unknown and first and second and len(first | second) > 1
         if not all(isinstance(key, BlockArgument) for key in unknown) or (
-            unknown and first and second and len(first | second) > 1
+            may_be_one and not self._counts_only_for_own(user, buffers)
         ):
             raise refusal(address, "only addresses can tell whether buffers from outside are one")
+
+    def _counts_only_for_own(self, test: Operation, buffers: Sequence[SSAValue]) -> bool:
+        """Whether every use of the answer is masked by a flag that rules out outside buffers."""
+        guards = self._guards[test]
+
+        def factors(flag: SSAValue) -> Sequence[SSAValue]:
+            return flag.owner.operands if isinstance(flag.owner, arith.AndIOp) else ()
+
+        def unmasked_users(op: Operation) -> Iterator[Operation]:
+            for use in op.results[0].uses if op is test or has(op, BooleanLogic) else ():
+                user, is_and = use.operation, isinstance(use.operation, arith.AndIOp)
+                masks = reached([user.operands[1 - use.index]] if is_and else [], factors)
+                if not any(guards.implies_own(m, buffer) for m in masks for buffer in buffers):
+                    yield user
+
+        return all(op is test or has(op, BooleanLogic) for op in reached([test], unmasked_users))
+
+    @cached_property
+    def _guards(self) -> dict[Operation, Guards]:
+        program = self._flow.program
+        made = ((body, Guards(body, program.aliases(body))) for body in program.bodies())
+        return {op: guards for body, guards in made for op in body.ops}
 
     def of_root(self, root: SSAValue) -> Index:
         if root not in self.tracked:
