@@ -184,7 +184,10 @@ ADDRESSES = """%x = memref.extract_aligned_pointer_as_index %a : memref<4xf32> -
         ("%v = vector.load %a[%i] : memref<4xf32>, vector<2xf32>", "vector.load in @f"),
         ("%r = arith.remf %s, %s : f32", "arith.remf in @f: plain xDSL does not have"),
         ("%r = arith.truncf %s upward : f32 to f16", "rounds only to the nearest even"),
-        (f"{ADDRESSES} %e = arith.cmpi eq, %x, %y : index", "buffers from outside"),
+        (
+            f"{ADDRESSES} %e = arith.cmpi eq, %x, %y : index\n %n = arith.extui %e : i1 to i8",
+            "buffers from outside",
+        ),
         (f"{ADDRESSES} %e = arith.cmpi ult, %x, %y : index", "does more than compare"),
         (
             "%h = memref.subview %a[0] [2] [1] : memref<4xf32> to memref<2xf32>\n"
