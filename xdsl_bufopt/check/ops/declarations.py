@@ -94,6 +94,9 @@ def call_declaration(machine: Machine, function: Any, args: Values) -> Values:
             if isinstance(value := args[each.position], Dense) and "write" in each.access:
                 # What its buffer would now hold.
                 label = f"argument {each.position}"
+                if each.position in kept:
+                    seen = [(n, part) for n in kept for part in arguments[n].seen(machine)]
+                    call = Call(f"the work of {name}", call.signature, seen, set())
                 return (_made_up(call, label, value.shape, element_of(types[0]), 100),)
             return (value,)
     shapes = [arg.shape for arg in args if isinstance(arg, Buffer | Dense)]
