@@ -198,6 +198,108 @@ def test_a_tensor_may_be_copied_once_its_counted_wait_is_sure(queue, lines):
     assert "memref.copy" in after("bufopt", behind_a_signal(queue, *lines))
 
 
+def one_iteration_later(first, wait, *last):
+    """Each iteration copies what the one before has fetched, in a loop that holds the wait."""
+    updates = UPDATES.replace(WAIT, wait).replace("%new", "%tile").replace("%last", "%changed")
+    return fetching(f"""
+    {WAIT}
+    %last, %open, %sum = scf.for %j = %c0 to %n step %c1
+        iter_args(%tile = %new, %due = %token, %s = %x) -> ({T}, i32, i32) {{
+      {first}
+      {updates}
+      %y = tensor.extract %changed[%c0] : {T}
+      %z = tensor.extract %tile[%c0] : {T}
+      %both = arith.addi %y, %z : i32
+      %room = tensor.empty() : {T}
+      %next, %later = "own.fetch"(%in, %room) : ({T}, {T}) -> ({T}, i32)
+      {" ".join(last)}
+      scf.yield %next, %later, %both : {T}, i32, i32
+    }}""").replace(f"%a = tensor.extract %last[%c1] : {T}", "%a = arith.addi %sum, %x : i32")
+
+
+@pytest.mark.parametrize("branches", [0, 3, 200])
+def test_a_path_without_a_wait_does_not_hide_an_early_copy_on_another(branches):
+    wait = WAIT.replace("%token", "%due")
+    first = "%p = arith.cmpi eq, %j, %c1 : index\n" + f"scf.if %p {{ {wait} }}\n" * branches
+    with pytest.raises(BufoptError, match="would be copied before the wait"):
+        after("bufopt", one_iteration_later(first, wait))
+
+
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_a_pending_tensor_may_go_round_a_loop_through_a_select(is_awaited):
+    wait = WAIT.replace("%token", "%due")
+    choice = f"%p = arith.cmpi ne, %j, %c1 : index\n%chosen = arith.select %p, %next, %in : {T}"
+    text = one_iteration_later(wait * is_awaited, wait, choice)
+    text = text.replace("yield %next", "yield %chosen")
+    passes = "one-shot-bufferize{allow-return-allocs-from-loops}"
+    if is_awaited:
+        assert "memref.copy" in after(passes, text)
+    else:
+        with pytest.raises(BufoptError, match="would be copied before the wait"):
+            after(passes, text)
+
+
+@pytest.mark.parametrize("first", ["", DRAIN, WAIT.replace("%token", "%due")])
+def test_the_work_of_a_callee_may_take_the_wait_of_the_previous_iteration(first):
+    callee = 'func.func private @signal(%q: index) { "own.signal"(%q) : (index) -> ()\n return }'
+    text = callee + one_iteration_later(
+        first,
+        POP,
+        "func.call @signal(%c0) : (index) -> ()",
+        '"own.signal_after"(%c0, %later) : (index, i32) -> ()',
+        POP,
+    )
+    if first:
+        assert "memref.copy" in after("bufopt", text)
+    else:
+        with pytest.raises(BufoptError, match="would be copied before the wait"):
+            after("bufopt", text)
+
+
+@pytest.mark.parametrize("is_awaited", [False, True])
+@pytest.mark.parametrize(
+    ("passes", "marks", "is_pending"),
+    [
+        ("bufopt", ", llvm.returned", True),
+        ("bufopt", ', llvm.returned, bufferization.access = "read"', False),
+        ("bufopt", "", False),
+        ("one-shot-bufferize{bufferize-function-boundaries}", "", True),
+    ],
+)
+def test_a_tensor_is_not_copied_while_a_library_fills_it(passes, marks, is_pending, is_awaited):
+    flush = "func.call @flush() : () -> ()"
+    text = f"""
+    func.func private @receive({T} {{bufopt.keeps{marks}}}) -> {T}
+    func.func private @flush() attributes {{bufopt.waits}}
+    """ + fetching(flush * is_awaited + UPDATES.replace(WAIT, flush)).replace(
+        f', %token = "own.fetch"(%in, %empty) : ({T}, {T}) -> ({T}, i32)',
+        f" = func.call @receive(%empty) : ({T}) -> {T}",
+    )
+    if is_pending and not is_awaited:
+        with pytest.raises(BufoptError, match="would be copied before the wait"):
+            after(passes, text)
+    else:
+        assert "memref.copy" in after(passes, text)
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_a_call_may_wait_for_what_a_library_began_in_the_previous_iteration(is_inside):
+    finish = "func.call @finish() : () -> ()"
+    text = f"""
+    func.func private @receive({T} {{bufopt.keeps, llvm.returned}}) -> {T}
+    func.func private @flush() attributes {{bufopt.waits}}
+    func.func private @finish() {{ func.call @flush() : () -> ()  return }}
+    """ + one_iteration_later(finish * is_inside, finish).replace(WAIT, WAIT + finish).replace(
+        f', %later = "own.fetch"(%in, %room) : ({T}, {T}) -> ({T}, i32)',
+        f" = func.call @receive(%room) : ({T}) -> {T}\n%later = arith.constant 0 : i32",
+    )
+    if is_inside:
+        assert "memref.copy" in after("bufopt", text)
+    else:
+        with pytest.raises(BufoptError, match="would be copied before the wait"):
+            after("bufopt", text)
+
+
 OTHER_POP = POP.replace("%c0", "%c1")
 PUSH = f'"own.push"(%c0, %m, %out) : (index, {B}, {B}) -> ()'
 BEHIND = '"own.signal_behind"(%c1, %c0) : (index, index) -> ()'

@@ -256,7 +256,51 @@ def global_work_program(rng):
     )
 
 
+def received_tensor_program(rng):
+    """A library fills a tensor in the background, and a loop that copies it may hold the wait."""
+    tensor, flush = "tensor<4xi32>", "func.call @flush() : () -> ()"
+    marks = '{bufopt.keeps, llvm.returned, bufferization.access = "write"}'
+    wait = rng.choice([flush, "func.call @finish() : () -> ()"])
+    maybe = f"scf.if %p {{\n{flush}\n}}\n"
+
+    def received(name):
+        return f"""{name}_room = tensor.empty() : {tensor}
+        {name} = func.call @receive({name}_room) : ({tensor}) -> {tensor}"""
+
+    update = f"""
+    {maybe * rng.randrange(4)}
+    {wait * (rng.random() < 0.4)}
+    %last = scf.for %i = %c0 to %c2 step %c1 iter_args(%own = %tile) -> ({tensor}) {{
+      {wait}
+      %updated = tensor.insert %x into %own[%i] : {tensor}
+      scf.yield %updated : {tensor}
+    }}
+    %a = tensor.extract %last[%c3] : {tensor}
+    %b = tensor.extract %tile[%c1] : {tensor}
+    %y = arith.addi %a, %b : i32"""
+    lines = [received("%tile"), update]
+    if rng.random() < 0.6:
+        lines = [
+            f"%first = arith.constant dense<1> : {tensor}",
+            f"""%open, %sum = scf.for %j = %c0 to %c2 step %c1
+                iter_args(%tile = %first, %s = %x) -> ({tensor}, i32) {{""",
+            update,
+            received("%next"),
+            f"scf.yield %next, %y : {tensor}, i32\n}}",
+            "%y = arith.addi %sum, %x : i32",
+        ]
+    return "\n".join(
+        [
+            f"func.func private @receive({tensor} {marks}) -> {tensor}",
+            "func.func private @flush() attributes {bufopt.waits}",
+            _function("private @finish()", flush, "return"),
+            _function("@main(%p: i1, %x: i32) -> i32", *lines, "return %y : i32"),
+        ]
+    )
+
+
 LINES = [
+    Line(received_tensor_program, "bufopt", excuse="would be copied before the wait"),
     Line(global_work_program, "buffer-deallocation-pipeline"),
     Line(shared_queue_program, "bufopt"),
     Line(shared_queue_program, "plan-static-memory"),

@@ -32,6 +32,10 @@ class Ticket(NamedTuple):
     """Whether a wait ends just one piece of work, so that two with this ticket need two waits."""
 
 
+LIBRARY_WORK = Ticket(KEEPS)
+"""What a call with `KEEPS` starts, and one with `WAITS` waits for."""
+
+
 class StartsWork(OpTrait, ABC):
     """
     The op starts work on its buffer operands and on the buffers that its regions use. Its effects

@@ -131,6 +131,7 @@ class BufoptPass(BufferPass):
             function_boundaries=True,
             allow_unknown_ops=self.allow_unknown_ops,
             short_lives=True,
+            frees_results=True,
             drops_returned_arguments=self.drop_equivalent_results,
         )
         space = space_attribute(self.default_memory_space)

@@ -40,7 +40,7 @@ from xdsl_bufopt.interfaces.views import (
     view_trait,
 )
 from xdsl_bufopt.interfaces.work import (
-    KEEPS,
+    LIBRARY_WORK,
     StartsOpaqueWork,
     StartsWork,
     Ticket,
@@ -49,7 +49,6 @@ from xdsl_bufopt.interfaces.work import (
     starts_or_waits,
 )
 
-_LIBRARY = Ticket(KEEPS)
 _MOST_ADDRESS_USES = 256
 _FATE_OF_EFFECT = {
     MemoryEffectKind.READ: Fate.READ,
@@ -264,18 +263,19 @@ class _Builder:
             if summary.kept:
                 self._started[op] += self._tracked(op.operands[index] for index in summary.kept)
             if summary.waits:
-                self._waits[op] = [_LIBRARY]
+                self._waits[op] = [LIBRARY_WORK]
 
     def _await_work(self) -> None:
         starts: dict[Operation, Work] = {}
         for op, buffers in self._started.items():
             trait = trait_of(op, StartsWork)
-            tickets = [_LIBRARY] if trait is None else trait.tickets(op) or ()
+            tickets = [LIBRARY_WORK] if trait is None else trait.tickets(op) or ()
             starts[op] = Work((frozenset(map(normal, tickets)),), frozenset(buffers))
         waits = {
             op: [ticket for ticket in tickets if ticket.kind not in self._stranded]
             for op, tickets in self._waits.items()
         }
+        self.aliases.starts, self.aliases.waits = starts, waits
         found = WaitFinder(self.body, self.aliases, starts, waits)
         self.aliases.unawaited, self.aliases.pending = found.unawaited, found.pending
         self.aliases.uncollected, self.aliases.contested = found.uncollected, found.contested

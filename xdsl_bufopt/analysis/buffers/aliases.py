@@ -16,10 +16,11 @@ from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufopt.analysis.buffers.work_pieces import Work
 from xdsl_bufopt.analysis.names import op_name
 from xdsl_bufopt.interfaces.allocation import is_freed_by_hand
 from xdsl_bufopt.interfaces.views import base_of
-from xdsl_bufopt.interfaces.work import is_asynchronous
+from xdsl_bufopt.interfaces.work import Ticket, is_asynchronous
 from xdsl_bufopt.support.graphs import components, reached
 
 T = TypeVar("T")
@@ -91,6 +92,10 @@ class Aliases:
         default_factory=dict
     )
     """Further stretches, in which it is pending if earlier work has taken a counted wait."""
+    starts: dict[Operation, Work] = field(default_factory=dict)
+    """The work that each start begins."""
+    waits: dict[Operation, list[Ticket]] = field(default_factory=dict)
+    """What each wait covers."""
     assumed_alignments: dict[SSAValue, int] = field(default_factory=dict)
     """The most that a load, a store or a callee assumes of a value."""
     sources: dict[Origin, dict[SSAValue, None]] = field(

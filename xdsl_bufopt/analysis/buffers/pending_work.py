@@ -142,6 +142,28 @@ def may_lose_its_wait(
     )
 
 
+def pending_by_any_name(
+    body: Body, aliases: Aliases, counts_fail: bool
+) -> Mapping[Operation, _Stretches]:
+    """
+    As `Aliases.pending`, but a buffer may also go round a loop as the result of a select or a call.
+    With `counts_fail`, other work takes every counted wait.
+    """
+
+    def results(value: SSAValue) -> list[SSAValue]:
+        heirs = aliases.successors[value]
+        return [heir for heir in heirs if isinstance(heir, OpResult) and not heir.op.regions]
+
+    def renamed(piece: Piece) -> Piece:
+        return frozenset(Ticket(t.kind) if t.is_counted and counts_fail else t for t in piece)
+
+    starts = {
+        op: Work(tuple(map(renamed, work.pieces)), frozenset(reached(work.buffers, results)))
+        for op, work in aliases.starts.items()
+    }
+    return WaitFinder(body, aliases, starts, aliases.waits).pending
+
+
 class WaitFinder:
     def __init__(
         self,
@@ -270,19 +292,25 @@ class WaitFinder:
     def _follow(self, started: Work, stretches: _Stretches) -> bool:
         """Returns whether every path has a wait."""
         steps = [(self._start.next_op, started)]
-        seen = set(steps)
+        seen, position, is_awaited = set(steps), self._body.position, True
         for op, work in steps:
             is_too_much = len(work.pieces) > MOST_PIECES or len(steps) > MOST_STEPS
             if op is None or is_too_much or not all(work.pieces):
                 self._keep(started.buffers | work.buffers)
-                return False
-            event, position = self._next_event(op, work), self._body.position
+                if _counted_kinds(started):
+                    return False
+                # The other paths still say where the work is pending.
+                is_awaited = False
+                if op is not None and is_too_much:
+                    stretches.append((position[op], len(self._body.ops), work.buffers))
+                continue
+            event = self._next_event(op, work)
             stretches.append((position[op], position[event], work.buffers))
             for step in self._pass(event, work):
                 if step not in seen:
                     seen.add(step)
                     steps.append(step)
-        return True
+        return is_awaited
 
     def _keep_uncountable(self) -> None:
         """Once any work on a tag is out of sight, no wait on that tag is known to end its own."""

@@ -11,23 +11,34 @@ caller that gets the tensor, it is pending until a wait for a ticket that was pa
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue, Use
+from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
+from xdsl_bufopt.analysis.buffers.pending_work import pending_by_any_name
 from xdsl_bufopt.analysis.callers import Callers
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import edges_from
 from xdsl_bufopt.analysis.names import body_name, op_name
 from xdsl_bufopt.analysis.program import Program
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.buffers import BufferCopy, is_tensor
+from xdsl_bufopt.interfaces.buffers import BufferCopy, is_buffer, is_tensor
 from xdsl_bufopt.interfaces.effects import own_effects
-from xdsl_bufopt.interfaces.functions import DirectCall, FunctionReturn, has_body, parameters_of
+from xdsl_bufopt.interfaces.functions import (
+    RETURNED,
+    DirectCall,
+    FunctionReturn,
+    argument_attribute,
+    has_body,
+    parameters_of,
+)
 from xdsl_bufopt.interfaces.lookup import has, trait_of
 from xdsl_bufopt.interfaces.work import (
+    KEEPS,
+    LIBRARY_WORK,
     StartsWork,
     Ticket,
     WaitsForWork,
@@ -35,15 +46,38 @@ from xdsl_bufopt.interfaces.work import (
     is_asynchronous,
     starts_or_waits,
 )
+from xdsl_bufopt.passes.bufferize.settings import Settings
+from xdsl_bufopt.passes.bufferize.summary import stated_access
 from xdsl_bufopt.support.errors import BufoptError
 from xdsl_bufopt.support.graphs import reached
 
 
-def functions_with_pending_tensors(program: Program) -> list[Operation]:
+def functions_with_pending_tensors(program: Program, settings: Settings) -> list[Operation]:
+    def gives_one(op: Operation) -> bool:
+        return any(map(is_tensor, op.result_types)) and (
+            is_asynchronous(op) or bool(_filled_by_library(program, op, settings))
+        )
+
+    return [body.root for body in program.bodies() if any(map(gives_one, body.ops))]
+
+
+def _filled_by_library(program: Program, call: Operation, settings: Settings) -> list[SSAValue]:
+    """The operands that a declaration goes on writing, and that it may return."""
+    if (callee := program.callee(call)) is None or has_body(callee):
+        return []
+
+    def may_return(index: int) -> bool:
+        if argument_attribute(callee, index, RETURNED) is not None:
+            return True
+        element = get_element_type_or_self(call.operands[index].type)
+        results = (type for type in call.result_types if is_tensor(type) or is_buffer(type))
+        return not settings.frees_results and element in map(get_element_type_or_self, results)
+
     return [
-        body.root
-        for body in program.bodies()
-        if any(is_asynchronous(op) and any(map(is_tensor, op.result_types)) for op in body.ops)
+        operand
+        for index, operand in enumerate(call.operands)
+        if argument_attribute(callee, index, KEEPS) is not None
+        if (stated_access(callee, index) or (True, True))[1] and may_return(index)
     ]
 
 
@@ -59,9 +93,12 @@ class _Pending(NamedTuple):
 
 
 class EarlyCopies:
-    def __init__(self, program: Program, made: set[Operation]) -> None:
+    def __init__(self, program: Program, made: set[Operation], settings: Settings) -> None:
         """The program is a bufferized clone, and `made` has the ops that this has added."""
-        self._program, self._made = program, made
+        self._program, self._made, self._settings = program, made, settings
+        self._by_any_name = cache(
+            lambda body, counts_fail: pending_by_any_name(body, program.aliases(body), counts_fail)
+        )
         self._seen: set[_Pending] = set()
         self._waits: dict[Block, dict[Ticket, list[int]]] = {}
         self._entry_waits: dict[Operation, set[Ticket]] = {}
@@ -85,17 +122,24 @@ class EarlyCopies:
             # The work goes by the name of a loop's argument once it has gone round that loop.
             return [heir for heir in aliases.successors[value] if heir not in aliases.carried_by]
 
-        writes = [v for v in start.operands if start in aliases.uses[Fate.WRITTEN].get(v, ())]
+        if (trait := trait_of(start, StartsWork)) is None:
+            writes = _filled_by_library(self._program, start, self._settings)
+            tickets = frozenset([LIBRARY_WORK])
+        else:
+            writes = [v for v in start.operands if start in aliases.uses[Fate.WRITTEN].get(v, ())]
+            tickets = _with_kinds(trait.tickets(start) or ())
+        writes = [value for value in writes if value in aliases.successors]
         filled = aliases.downstream(map(aliases.base, writes))
-        trait = trait_of(start, StartsWork)
-        tickets = _with_kinds(trait and trait.tickets(start) or ())
-        # In a loop, a wait for these tickets says nothing of an earlier iteration's work.
+        # In a loop, a wait for one of these keys says nothing of an earlier iteration's work.
         is_once = body.place_of(start).scope.loop is None
+        sure = tickets if is_once else frozenset(t for t in tickets if t.key is None)
         stretches = [(*stretch, False) for stretch in aliases.pending[start]]
         stretches += ((*stretch, True) for stretch in aliases.contested.get(start, ()))
         # Work that is out of sight may take any number of counted waits.
-        if any(counted_tickets(op) for v in writes for op in aliases.uses[Fate.ESCAPES].get(v, ())):
+        keepers = (op for value in writes for op in aliases.uses[Fate.ESCAPES].get(value, ()))
+        if counts_fail := any(map(counted_tickets, keepers)):
             stretches.append((body.position[start] + 1, len(body.ops), frozenset(writes), True))
+        stretches += ((*stretch, True) for stretch in self._by_any_name(body, counts_fail)[start])
         for first, stop, buffers, is_contested in stretches:
             names = (aliases.base(value) for value in buffers if value in filled)
             for value in reached(names, heirs):
@@ -105,7 +149,7 @@ class EarlyCopies:
                     if first <= body.position.get(use.operation, -1) < end:
                         if is_contested and self._is_read_at_once(aliases, use.operation):
                             continue
-                        if not (is_once and self._is_awaited(pending, use.operation)):
+                        if not self._is_awaited(pending._replace(tickets=sure), use.operation):
                             yield pending, use
 
     def _is_read_at_once(self, aliases: Aliases, user: Operation) -> bool:
@@ -175,8 +219,14 @@ class EarlyCopies:
             return True
         while op is not None and op is not body.root and op.parent is not None:
             waits = self._waits_in(body, op.parent)
-            for positions in (waits.get(ticket, ()) for ticket in pending.tickets):
-                index = bisect_right(positions, pending.since)
+            # Work from an earlier iteration has started before all ops of this one.
+            is_older = body.position[op] < pending.since and not op.is_ancestor(
+                body.ops[pending.since]
+            )
+            for ticket in pending.tickets:
+                positions = waits.get(ticket, ())
+                since = -1 if is_older and ticket.key is None else pending.since
+                index = bisect_right(positions, since)
                 if index < len(positions) and positions[index] < body.position[op]:
                     return True
             op = op.parent_op()
@@ -186,9 +236,15 @@ class EarlyCopies:
         if block not in self._waits:
             found = self._waits[block] = {}
             for op in block.ops:
-                for ticket in (*_awaited_by(op), *self._awaited_in_callee(op)):
+                for ticket in (*self._awaited_by(op), *self._awaited_in_callee(op)):
                     found.setdefault(ticket, []).append(body.position[op])
         return self._waits[block]
+
+    def _awaited_by(self, op: Operation) -> Iterable[Ticket]:
+        if has(op, DirectCall) and self._program.summary(op).waits:
+            return [LIBRARY_WORK]
+        trait = trait_of(op, WaitsForWork)
+        return () if trait is None or is_asynchronous(op) else trait.awaited(op)
 
     def _awaited_in_callee(self, call: Operation) -> Iterable[Ticket]:
         """What the ops of the callee's entry block wait for, in the caller's terms."""
@@ -198,7 +254,7 @@ class EarlyCopies:
             return ()
         if callee not in self._entry_waits:
             ops = callee.regions[0].blocks[0].ops
-            self._entry_waits[callee] = {ticket for op in ops for ticket in _awaited_by(op)}
+            self._entry_waits[callee] = {ticket for op in ops for ticket in self._awaited_by(op)}
         return _renamed(self._entry_waits[callee], dict(zip(parameters_of(callee), call.operands)))
 
     @cached_property
@@ -208,11 +264,6 @@ class EarlyCopies:
     @cached_property
     def _callers_body(self) -> dict[Operation, Body]:
         return self._program.bodies_by_call()
-
-
-def _awaited_by(op: Operation) -> Iterable[Ticket]:
-    trait = trait_of(op, WaitsForWork)
-    return () if trait is None or is_asynchronous(op) else trait.awaited(op)
 
 
 def _with_kinds(tickets: Iterable[Ticket]) -> frozenset[Ticket]:

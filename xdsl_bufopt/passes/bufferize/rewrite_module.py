@@ -40,7 +40,8 @@ def check_copies(analysis: TensorAnalysis, target: Target) -> None:
     Refuses a copy that would lose a required write, or that would read unfinished work. Only the
     rewrite knows all the copies, so it is tried on a clone where they matter.
     """
-    writes, pending = writes_at_risk(analysis), functions_with_pending_tensors(analysis.program)
+    writes = writes_at_risk(analysis)
+    pending = functions_with_pending_tensors(analysis.program, analysis.settings)
     if not writes and not pending:
         return
     module = analysis.program.module
@@ -51,7 +52,7 @@ def check_copies(analysis: TensorAnalysis, target: Target) -> None:
     if writes and copied:
         Landings(analysis, copied).check(writes)
     clones = {original: op for op, original in originals.items()}
-    early = EarlyCopies(Program(clone), set(builder.made))
+    early = EarlyCopies(Program(clone), set(builder.made), analysis.settings)
     for function in pending:
         early.check(clones[function], function)
 

@@ -27,6 +27,8 @@ class Settings:
     """Give a write into an empty or filled tensor a dying input, or a buffer made just for it."""
     drops_returned_arguments: bool = False
     """Whether a result that is an argument's buffer will be dropped, and so costs no copy."""
+    frees_results: bool = False
+    """Whether deallocation follows, so that a declaration returns no argument without a mark."""
 
     def leaves_out(self, op: Operation) -> bool:
         """Whether the op is to stay on tensors, whatever it knows of bufferization."""
