@@ -11,9 +11,10 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.traits import DefaultResource, EffectInstance, MemoryEffectKind
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate, Origin
-from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder, normal
+from xdsl_bufopt.analysis.buffers.pending_work import WaitFinder
 from xdsl_bufopt.analysis.buffers.sizes import element_alignment, stated_alignment
 from xdsl_bufopt.analysis.buffers.summary import Summary
+from xdsl_bufopt.analysis.buffers.tickets import normal
 from xdsl_bufopt.analysis.buffers.work_pieces import Work
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.control.edges import Edge, edges_from, states_all_edges

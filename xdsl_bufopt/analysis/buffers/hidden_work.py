@@ -16,7 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
 from xdsl_bufopt.analysis.buffers.leavers import routines_named_by
-from xdsl_bufopt.analysis.buffers.pending_work import may_lose_its_wait
+from xdsl_bufopt.analysis.buffers.tickets import may_lose_its_wait
 from xdsl_bufopt.analysis.callers import Callers, functions_given_by, symbols_held_by
 from xdsl_bufopt.analysis.control.body import Body
 from xdsl_bufopt.analysis.walk import nested_ops

@@ -23,16 +23,25 @@ Tickets that are equal only by arithmetic are left to `pipelines.py`.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import cast
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_bufopt.analysis.buffers.aliases import Aliases, Fate
-from xdsl_bufopt.analysis.buffers.equivalence import come_from_distinct
 from xdsl_bufopt.analysis.buffers.pipelines import Pipelines
-from xdsl_bufopt.analysis.buffers.sizes import has_separate_elements
+from xdsl_bufopt.analysis.buffers.tickets import (
+    Lost,
+    by_counted_ticket,
+    counted_kinds,
+    is_lost,
+    may_lose_its_wait,
+    normal,
+    normal_item,
+    surely_differ,
+    tags_of,
+    tickets_of,
+)
 from xdsl_bufopt.analysis.buffers.work_pieces import (
     MOST_PIECES,
     MOST_STEPS,
@@ -51,95 +60,13 @@ from xdsl_bufopt.analysis.control.edges import (
     states_sequence,
 )
 from xdsl_bufopt.analysis.walk import nested_ops
-from xdsl_bufopt.interfaces.buffers import is_buffer
-from xdsl_bufopt.interfaces.constants import integer_of
 from xdsl_bufopt.interfaces.lookup import trait_of
-from xdsl_bufopt.interfaces.views import without_casts
 from xdsl_bufopt.interfaces.work import StartsWork, Ticket, WaitsForWork
 from xdsl_bufopt.support.graphs import reached
 
 _MOST_NAMES = 8
 
 _Stretches = list[tuple[int, int, Buffers]]
-
-
-@dataclass(frozen=True)
-class _Lost:
-    """An item of a counted key that has gone out of scope. No wait names it, but any may end it."""
-
-    item: Hashable
-
-
-def _is_lost(piece: Piece) -> bool:
-    return all(any(isinstance(item, _Lost) for item in ticket.key or ()) for ticket in piece)
-
-
-def normal(ticket: Ticket) -> Ticket:
-    """The same ticket, spelled so that it equals every other that is surely the same."""
-    return ticket._replace(key=ticket.key and tuple(map(_normal_item, ticket.key)))
-
-
-def _normal_item(item: Hashable) -> Hashable:
-    if not isinstance(item, SSAValue):
-        return item
-    return without_casts(item) if (number := integer_of(item)) is None else number
-
-
-def _counted_kinds(work: Work) -> list[str]:
-    return [ticket.kind for piece in work.pieces for ticket in piece if ticket.is_counted]
-
-
-def _tickets_of(start: Operation) -> Sequence[Ticket]:
-    """Unlike a piece, this has a ticket as often as the op gives it."""
-    trait = trait_of(start, StartsWork)
-    return trait and trait.tickets(start) or ()
-
-
-def _by_counted_ticket(start: Operation, work: Work) -> Work:
-    counted = (normal(ticket) for ticket in _tickets_of(start) if ticket.is_counted)
-    return work._replace(pieces=tuple(frozenset([ticket]) for ticket in counted))
-
-
-def _surely_differ(aliases: Aliases, first: Ticket, second: Ticket) -> bool:
-    for own, theirs in zip(first.key or (), second.key or ()):
-        if isinstance(own, _Lost):
-            if isinstance(tag := own.item, SSAValue) and is_buffer(tag.type):
-                return isinstance(theirs, SSAValue) and come_from_distinct(aliases, tag, theirs)
-            continue
-        if own is theirs:
-            is_tag = isinstance(own, SSAValue) and is_buffer(own.type)
-            if is_tag and not has_separate_elements(cast(SSAValue, own).type):
-                return False
-            continue
-        if isinstance(own, SSAValue) and isinstance(theirs, SSAValue) and is_buffer(own.type):
-            # Indices into two buffers say nothing, since those may overlap.
-            return come_from_distinct(aliases, own, theirs)
-        if isinstance(own, int) and isinstance(theirs, int) and own != theirs:
-            return True
-    return False
-
-
-def _tags(aliases: Aliases, ticket: Ticket) -> list[SSAValue]:
-    values = (item for item in ticket.key or () if isinstance(item, SSAValue))
-    return [value for value in values if value in aliases.successors]
-
-
-def may_lose_its_wait(
-    body: Body,
-    aliases: Aliases,
-    start: Operation,
-    tickets: Iterable[Ticket],
-    earliest: Mapping[str, Mapping[Ticket, int]],
-) -> bool:
-    """`earliest` has, by kind, the first position of each ticket whose work has no known wait."""
-    may_repeat = body.place_of(start).scope.loop is not None
-    return any(
-        (position < body.position[start] or may_repeat)
-        and not _surely_differ(aliases, ticket, rival)
-        for ticket in tickets
-        if ticket.is_counted and all(map(aliases.may_come_from_outside, _tags(aliases, ticket)))
-        for rival, position in earliest.get(ticket.kind, {}).items()
-    )
 
 
 def pending_by_any_name(
@@ -199,7 +126,7 @@ class WaitFinder:
         self._left: dict[Operation, list[Ticket]] = {}
         """The counted tickets that may not get a wait of their own, though a wait may name them."""
         self._may_end_otherwise = any(
-            _counted_kinds(work) and len(_tickets_of(op)) > 1 for op, work in starts.items()
+            counted_kinds(work) and len(tickets_of(op)) > 1 for op, work in starts.items()
         )
         """Whether work may end while one of its counted tickets has had no wait."""
         self._has_grown = True
@@ -211,7 +138,7 @@ class WaitFinder:
                 self.pending[op].clear()
                 if not self._settle(work := self._starts[op], self.pending[op]):
                     left = self.unawaited.get(op, frozenset[str]())
-                    self.unawaited[op] = left.union(_counted_kinds(work))
+                    self.unawaited[op] = left.union(counted_kinds(work))
         if self._may_end_otherwise:
             self._follow_counted_tickets()
         self._keep_uncountable()
@@ -229,9 +156,9 @@ class WaitFinder:
     def _concerns_of(self, op: Operation) -> list[Hashable]:
         """The tickets that it awaits or follows, its counted kinds, and what it passes on."""
         concerns: list[Hashable] = [*self._awaited.get(op, ()), *self._followed.get(op, ())]
-        concerns += _counted_kinds(self._starts[op]) if op in self._starts else ()
+        concerns += counted_kinds(self._starts[op]) if op in self._starts else ()
         for edge in edges_from(op):
-            concerns += (_normal_item(op.operands[index]) for index in edge.operands or ())
+            concerns += (normal_item(op.operands[index]) for index in edge.operands or ())
         return concerns
 
     def _new_pipelines(self) -> Pipelines:
@@ -242,14 +169,14 @@ class WaitFinder:
 
     def _follow_counted_tickets(self) -> None:
         whole, self._followed = self._starts, {}
-        self._starts = {op: _by_counted_ticket(op, work) for op, work in whole.items()}
+        self._starts = {op: by_counted_ticket(op, work) for op, work in whole.items()}
         self._pipelines = None
         waits = {ticket for each in self._awaited.values() for ticket in each if ticket.is_counted}
         for op, work in self._starts.items():
             self._start = op
             for piece in dict.fromkeys(work.pieces):
                 (ticket,) = piece
-                tags = frozenset(_tags(self._aliases, ticket))
+                tags = frozenset(tags_of(self._aliases, ticket))
                 alike = (own for own in work.pieces if self._are_rivals(Work((piece,), tags), own))
                 alone = Work(tuple(alike), tags)
                 # Callers know a tag's fate, and of any other ticket only its kind.
@@ -297,7 +224,7 @@ class WaitFinder:
             is_too_much = len(work.pieces) > MOST_PIECES or len(steps) > MOST_STEPS
             if op is None or is_too_much or not all(work.pieces):
                 self._keep(started.buffers | work.buffers)
-                if _counted_kinds(started):
+                if counted_kinds(started):
                     return False
                 # The other paths still say where the work is pending.
                 is_awaited = False
@@ -316,7 +243,7 @@ class WaitFinder:
         """Once any work on a tag is out of sight, no wait on that tag is known to end its own."""
         aliases = self._aliases
         tags = {
-            op: _tags(aliases, ticket)
+            op: tags_of(aliases, ticket)
             for op, work in self._starts.items()
             for ticket in work.pieces[0]
             if ticket.is_counted
@@ -343,7 +270,7 @@ class WaitFinder:
             tickets = [Ticket(kind) for kind in kinds]
             is_endless = op in self._starts and op in self.unawaited
             own = self._starts[op].pieces[0] if is_endless else self._left.get(op, ())
-            for ticket in tickets + [t for t in own if t.is_counted and not _tags(aliases, t)]:
+            for ticket in tickets + [t for t in own if t.is_counted and not tags_of(aliases, t)]:
                 known = earliest.setdefault(ticket.kind, {})
                 name = ticket if len(known) < _MOST_NAMES else Ticket(ticket.kind)
                 known.setdefault(name, body.position[op])
@@ -397,7 +324,7 @@ class WaitFinder:
         if all(is_of_kinds(piece, joined) for piece in work.pieces):
             return self._end(outside, owner)
         # It is not known how many pieces the runs have started.
-        goes_on = states_all_edges(owner) and not _counted_kinds(work)
+        goes_on = states_all_edges(owner) and not counted_kinds(work)
         yield owner.next_op if goes_on else None, outside
 
     def _end(self, work: Work, wait: Operation) -> None:
@@ -411,11 +338,11 @@ class WaitFinder:
         piece, *rest = work.pieces
         if rest or piece.isdisjoint(followed) and not is_of_kinds(piece, followed):
             return work
-        self._may_end_otherwise |= bool(_counted_kinds(work))
-        if _counted_kinds(other):
+        self._may_end_otherwise |= bool(counted_kinds(work))
+        if counted_kinds(other):
             self._holders[self._start][start] = None
             self._followers.setdefault(self._start, {})[start] = None
-        if _counted_kinds(other) and not work.buffers <= other.buffers:
+        if counted_kinds(other) and not work.buffers <= other.buffers:
             self._starts[start] = other._replace(buffers=other.buffers | work.buffers)
             self._has_grown = True
         # A long chain of dependences is waited for at its end.
@@ -426,13 +353,13 @@ class WaitFinder:
         """Whether a wait for the one might end the other instead."""
         return any(
             (alike := [own for own in piece if own.is_counted and own.kind == theirs.kind])
-            and not any(_surely_differ(self._aliases, own, theirs) for own in alike)
+            and not any(surely_differ(self._aliases, own, theirs) for own in alike)
             for piece in work.pieces
             for theirs in other
         )
 
     def _hides_a_rival(self, op: Operation, work: Work) -> bool:
-        inner = nested_ops(op)[1:] if op.regions and _counted_kinds(work) else ()
+        inner = nested_ops(op)[1:] if op.regions and counted_kinds(work) else ()
         pieces = (piece for s in inner if s in self._starts for piece in self._starts[s].pieces)
         return any(self._are_rivals(work, piece) for piece in pieces)
 
@@ -440,7 +367,7 @@ class WaitFinder:
         receivers: dict[Hashable, list[Hashable]] = {}
         holders: dict[SSAValue, SSAValue] = {}
         for index, receiver in zip(edge.operands or (), edge.inputs):
-            receivers.setdefault(_normal_item(sent := edge.origin.operands[index]), []).append(
+            receivers.setdefault(normal_item(sent := edge.origin.operands[index]), []).append(
                 receiver
             )
             if sent in self._aliases.successors:
@@ -451,7 +378,7 @@ class WaitFinder:
             return [*receivers.get(item, ()), *[item] * stays]
 
         def counted_spellings(item: Hashable) -> list[Hashable]:
-            return spellings(item) or [_Lost(item)]
+            return spellings(item) or [Lost(item)]
 
         def renamed(ticket: Ticket) -> list[Ticket]:
             spell = counted_spellings if ticket.is_counted else spellings
@@ -463,7 +390,7 @@ class WaitFinder:
         pieces: list[Piece] = []
         for piece in (frozenset(chain(*map(renamed, piece))) for piece in work.pieces):
             # Only a wait for all of their kind ends the lost ones, so their number does not matter.
-            if piece not in pieces or not _is_lost(piece):
+            if piece not in pieces or not is_lost(piece):
                 pieces.append(piece)
         buffers = (held for buffer in work.buffers for held in self._held_as(buffer, edge, holders))
         return Work(tuple(pieces), frozenset(buffers))
