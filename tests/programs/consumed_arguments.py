@@ -1,4 +1,4 @@
-"""Programs whose functions free some of the buffers that they are given, on some paths."""
+"""Programs whose functions free some of the buffers that they make or get, on some paths."""
 
 from programs.borders import Borders, memref
 from programs.properties import Line
@@ -81,7 +81,21 @@ def consuming_program(rng):
     return w.module()
 
 
+def half_freed_program(rng):
+    """A function frees one buffer, and leaks another on a path that is never taken."""
+    w = _Consumer(rng)
+    with w.function(f"@main(%m: {TYPE}, %x: i32) -> i32"):
+        freed, never = w.new("%x"), w.let("arith.cmpi ne, %x, %x : i32")
+        with w.region(f"%r = scf.if {never} -> {TYPE}", f" else {{ scf.yield %m : {TYPE} }}"):
+            w.emit(f"scf.yield {w.new('%x')} : {TYPE}")
+        total = w.mix(w.mix("%x", "%r"), freed)
+        w.emit(f"memref.dealloc {freed} : {TYPE}")
+        w.finish([total])
+    return w.module()
+
+
 LINES = [
+    Line(half_freed_program, "buffer-hoisting"),
     Line(consuming_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(consuming_program, "bufopt", no_leaks=True),
 ]

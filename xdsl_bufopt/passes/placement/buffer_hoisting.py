@@ -84,11 +84,13 @@ class _Planner:
             scf.if %c { memref.dealloc %r }    // forbidden: %a would leak unless %c
         """
         aliases = self.program.aliases(self.body)
-        if free := aliases.fate(buffer, Fate.FREED):
-            return f"it is freed by {op_name(free)}"
         away = aliases.fate(buffer, Fate.RETURNED) or aliases.fate(buffer, Fate.ESCAPES)
-        if away and self.program.frees_buffers:
+        free = aliases.fate(buffer, Fate.FREED)
+        if not free and away and self.program.frees_buffers:
             return f"it may be freed after {op_name(away)}"
+        # No later pass can be counted on where the function has been given frees already.
+        if aliases.uses[Fate.FREED]:
+            return f"it is freed by {op_name(free)}" if free else "its function frees other buffers"
         return None
 
     @cached_property
