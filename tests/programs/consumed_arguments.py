@@ -17,6 +17,11 @@ class _Consumer(Borders):
         loaded = self.let(f"memref.load {buffer}[{self.cell(4)}] : {TYPE}")
         return self.let(f"arith.addi {total}, {loaded} : i32")
 
+    def store_in_box(self, buffer):
+        box = self.let(f"memref.alloca() : memref<{TYPE}>")
+        self.emit(f"memref.store {buffer}, {box}[] : memref<{TYPE}>")
+        return box
+
     def choice(self, buffers):
         first, second = self.rng.sample(buffers, 2)
         return self.let(f"arith.select %c, {first}, {second} : {TYPE}")
@@ -94,7 +99,76 @@ def half_freed_program(rng):
     return w.module()
 
 
+def freed_by_caller_program(rng):
+    """A function without frees makes a buffer on each of two paths, and its caller frees it."""
+    w = _Consumer(rng)
+    with w.function(f"private @make(%c: i1, %x: i32) -> {TYPE}"):
+        for head in (f"%r = scf.if %c -> {TYPE}", "else"):
+            with w.region(head):
+                w.emit(f"scf.yield {w.new('%x')} : {TYPE}")
+        w.emit(f"return %r : {TYPE}")
+    with w.function("@main(%c: i1, %x: i32) -> i32"):
+        made = w.let(f"func.call @make(%c, %x) : (i1, i32) -> {TYPE}")
+        total = w.mix("%x", made)
+        w.emit(f"memref.dealloc {made} : {TYPE}")
+        w.finish([total])
+    return w.module()
+
+
+def open_choice_program(rng):
+    """A callee frees a choice that could be a buffer which is not the module's to free."""
+    w, other = _Consumer(rng), rng.choice(["argument", "stored", "loaded", "manual"])
+    with w.function(f"private @release(%c: i1, %first: i1, %a: {TYPE}, %b: {TYPE})"):
+        chosen = w.let(f"arith.select %first, %a, %b : {TYPE}")
+        with w.region("scf.if %c", f" else {{ memref.dealloc {chosen} : {TYPE} }}"):
+            w.emit(f"memref.dealloc %a : {TYPE}")
+        w.emit("return")
+    with w.function(f"@main(%c: i1, %m: {TYPE}, %x: i32) -> i32"):
+        own, second = w.new("%x"), "%m" if other == "argument" else w.new("%x")
+        if other == "stored":
+            w.store_in_box(w.let(f"memref.assume_alignment {own}, 4 : {TYPE}"))
+        elif other == "loaded":
+            own = w.let(f"memref.load {w.store_in_box(own)}[] : memref<{TYPE}>")
+        total, always = w.mix("%x", own), w.let("arith.cmpi eq, %x, %x : i32")
+        operands = f"%c, {always}, {own}, {second}"
+        w.emit(f"func.call @release({operands}) : (i1, i1, {TYPE}, {TYPE}) -> ()")
+        if other == "manual":
+            w.emit(f"func.call @free_by_hand({second}) : ({TYPE}) -> ()")
+        elif other != "argument":
+            w.emit(f"memref.dealloc {second} : {TYPE}")
+        w.finish([total])
+    if other == "manual":
+        with w.function(f"private @free_by_hand(%b: {TYPE})"):
+            w.emit(f"memref.dealloc %b {{bufferization.manual_deallocation}} : {TYPE}")
+            w.emit("return")
+    return w.module()
+
+
+def choosing_helper_program(rng):
+    """A loop calls a helper, which frees its temporary as a choice that could be an argument."""
+    w = _Consumer(rng)
+    with w.function(f"private @helper(%c: i1, %first: i1, %m: {TYPE}, %x: i32) -> i32"):
+        with w.region("%r = scf.if %c -> i32", " else { scf.yield %x : i32 }"):
+            total = w.mix("%x", own := w.new("%x"))
+            chosen = w.let(f"arith.select %first, {own}, %m : {TYPE}")
+            w.emit(f"memref.dealloc {chosen} : {TYPE}")
+            w.emit(f"scf.yield {total} : i32")
+        w.finish(["%r"])
+    with w.function(f"@main(%c: i1, %m: {TYPE}, %x: i32) -> i32"):
+        always = w.let("arith.cmpi eq, %x, %x : i32")
+        steps = f"{w.constant(0)} to {w.constant(rng.randint(2, 3))} step {w.constant(1)}"
+        with w.region(f"%r = scf.for %i = {steps} iter_args(%sum = %x) -> i32"):
+            operands = f"(%c, {always}, %m, %sum) : (i1, i1, {TYPE}, i32)"
+            total = w.let(f"func.call @helper{operands} -> i32")
+            w.emit(f"scf.yield {total} : i32")
+        w.finish(["%r"])
+    return w.module()
+
+
 LINES = [
+    Line(choosing_helper_program, "bufopt", no_leaks=True),
+    Line(freed_by_caller_program, "buffer-hoisting", no_leaks=True),
+    Line(open_choice_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(half_freed_program, "buffer-hoisting"),
     Line(consuming_program, "buffer-deallocation-pipeline", no_leaks=True),
     Line(consuming_program, "bufopt", no_leaks=True),
